@@ -1,19 +1,18 @@
 """`infrawise.toml`: its types, and reading it."""
 
+import os
 import re
 import tomllib
 from datetime import date, datetime
-from pathlib import Path
 from typing import Any, Literal
 
 import msgspec
 from msgspec import Struct
 
 from infrawise_py.errors import InfrawiseError, unknown_name
-from infrawise_py.files import MIB, PathLike, read_text
+from infrawise_py.files import DEFAULT_CONFIG, MIB, PathLike, read_text
 from infrawise_py.rules import find_rule
 
-DEFAULT_PATH = "infrawise.toml"
 MAX_BYTES = MIB
 Tags = dict[str, str | list[str]]
 
@@ -70,9 +69,9 @@ _SECTIONS: dict[str, type[Struct]] = {
 
 def load_config(path: PathLike | None = None) -> Config:
     """Reads the named file, or `infrawise.toml` in the working directory if there is one."""
-    if path is None and not Path(DEFAULT_PATH).exists():
+    if path is None and not os.path.lexists(DEFAULT_CONFIG):
         return Config()
-    path = path or DEFAULT_PATH
+    path = path or DEFAULT_CONFIG
     try:
         document = tomllib.loads(read_text(path, "configuration", MAX_BYTES))
     except (ValueError, RecursionError) as error:

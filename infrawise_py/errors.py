@@ -1,10 +1,26 @@
 """The one exception that callers see."""
 
-from collections.abc import Iterable
+import errno
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 
 class InfrawiseError(Exception):
     """Bad usage, configuration, credentials or input. The text names the cause and the way out."""
+
+
+@contextmanager
+def explaining_the_system() -> Iterator[None]:
+    """Turns what the operating system refuses into an error that names the cause."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno in (errno.EMFILE, errno.ENFILE):
+            raise InfrawiseError("The process may open too few files. Raise the limit: ulimit -n 1024") from None
+        if error.strerror is None:
+            raise
+        what = f"Cannot use {error.filename}" if error.filename else "The system refused a request"
+        raise InfrawiseError(f"{what}: {error.strerror}.") from None
 
 
 def unknown_name(kind: str, name: str, valid: Iterable[str], where: str = "") -> InfrawiseError:

@@ -1,13 +1,12 @@
-"""Reading input within a limit, and writing output whole or not at all."""
+"""Reading input within a limit."""
 
 import json
 import os
-import secrets
-import stat
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from pathlib import Path
 from typing import TypeVar
-
-import msgspec
 
 from infrawise_py.errors import InfrawiseError
 from infrawise_py.words import encodable
@@ -15,8 +14,16 @@ from infrawise_py.words import encodable
 T = TypeVar("T")
 PathLike = str | os.PathLike[str]
 
+DEFAULT_CONFIG = "infrawise.toml"
 MIB = 2**20
 MAX_JSON_BYTES = 1024 * MIB
+
+_inputs: ContextVar[dict[tuple[int, int], str] | None] = ContextVar("inputs", default=None)
+
+
+def real(path: PathLike) -> Path:
+    """With its links followed. Unlike `Path.resolve`, it leaves a link that loops for `open` to refuse."""
+    return Path(os.path.realpath(path))
 
 
 def display_path(path: PathLike) -> str:
@@ -26,8 +33,38 @@ def display_path(path: PathLike) -> str:
     return encodable((absolute if unrelated else Path(os.path.relpath(absolute))).as_posix())
 
 
+@contextmanager
+def remembering_inputs() -> Iterator[None]:
+    """Notes each file that is read meanwhile, so that no output replaces one."""
+    token = _inputs.set({})
+    try:
+        yield
+    finally:
+        _inputs.reset(token)
+
+
+def note_input(path: PathLike, what: str) -> None:
+    if (inputs := _inputs.get()) is not None and (identity := _identity(path)):
+        inputs[identity] = what
+
+
+def read_as(path: PathLike) -> str | None:
+    """What this run has read the file as, under any of its names."""
+    identity = _identity(path)
+    return identity and (_inputs.get() or {}).get(identity)
+
+
+def _identity(path: PathLike) -> tuple[int, int] | None:
+    with suppress(OSError):
+        if Path(path).is_file():
+            status = Path(path).stat()
+            return status.st_dev, status.st_ino
+    return None
+
+
 def read_text(path: PathLike, what: str, limit: int) -> str:
     too_large = InfrawiseError(f"The {what} {path} is larger than the limit of {limit // MIB} MiB.")
+    note_input(path, what)
     try:
         with Path(path).open("rb") as file:
             size = os.fstat(file.fileno()).st_size
@@ -43,6 +80,8 @@ def read_text(path: PathLike, what: str, limit: int) -> str:
 
 def read_versioned(path: PathLike, kind: type[T], what: str, version_key: str, newest: int, made_by: str) -> T:
     """Decodes one of Infrawise's own JSON files."""
+    import msgspec
+
     text = read_text(path, what, MAX_JSON_BYTES)
     header = msgspec.defstruct("Header", [("version", int | None, msgspec.field(default=None, name=version_key))])
     try:
@@ -55,38 +94,3 @@ def read_versioned(path: PathLike, kind: type[T], what: str, version_key: str, n
     except (msgspec.DecodeError, RecursionError) as error:
         cause = "it is nested too deeply" if isinstance(error, RecursionError) else error
         raise InfrawiseError(f"The {what} {path} is damaged ({cause}). Make it again with {made_by}.") from None
-
-
-def check_writable(path: PathLike) -> None:
-    """Fails now rather than after a long scan."""
-    target = Path(path)
-    if target.is_dir():
-        raise InfrawiseError(f"Cannot write {path}: it is a folder. Name a file.")
-    if not target.absolute().parent.is_dir():
-        raise InfrawiseError(f"Cannot write {path}: the folder {target.parent} does not exist.")
-    if not os.access(target if target.exists() else target.absolute().parent, os.W_OK):
-        raise InfrawiseError(f"Cannot write {path}: permission denied.")
-
-
-def write_atomically(path: PathLike, data: bytes) -> None:
-    try:
-        if Path(path).exists() and not Path(path).is_file():  # A device or a pipe cannot be replaced.
-            Path(path).write_bytes(data)
-        else:
-            _replace(Path(path).resolve(), data)
-    except OSError as error:
-        raise InfrawiseError(f"Cannot write {path}: {error.strerror}.") from None
-
-
-def _replace(target: Path, data: bytes) -> None:
-    temporary = target.with_name(f".infrawise-{secrets.token_hex(6)}.tmp")
-    try:
-        with temporary.open("xb") as file:
-            if target.exists():
-                temporary.chmod(stat.S_IMODE(target.stat().st_mode))
-            file.write(data)
-            file.flush()
-            os.fsync(file.fileno())
-        temporary.replace(target)
-    finally:
-        temporary.unlink(missing_ok=True)

@@ -107,7 +107,7 @@ class Coverage(Record, frozen=True, kw_only=True):
 
 
 class Unread(Record, frozen=True, kw_only=True):
-    """A call that failed. `service` is its name for --skip."""
+    """A call that failed, or a piece of code that could not be read. `service` is a call's name for --skip."""
 
     operation: str
     resource: str
@@ -116,6 +116,7 @@ class Unread(Record, frozen=True, kw_only=True):
     scope: str
     service: str
     code: str | None = None
+    denied_by: str | None = None  # The kind of policy, where adding the action would not help.
 
 
 class Undecided(Record, frozen=True, kw_only=True):
@@ -204,6 +205,11 @@ class Report(Record, frozen=True, kw_only=True):
     @property
     def open_findings(self) -> list[Finding]:
         return [finding for finding in self.findings if not finding.suppressed]
+
+    @property
+    def decided(self) -> bool:
+        """Whether no check was blocked."""
+        return not any(entry.status in ("partial", "blocked") for entry in self.coverage)
 
     def reaches(self, threshold: Severity | str) -> bool:
         """Whether a finding fails a gate. `verify` never does; with a baseline, only what is new or worse can."""

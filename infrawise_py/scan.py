@@ -16,7 +16,7 @@ from typing import Any, TypedDict, TypeVar, Unpack
 from infrawise_py.assess import assess
 from infrawise_py.baseline import diff
 from infrawise_py.config import Config, load_config
-from infrawise_py.errors import InfrawiseError
+from infrawise_py.errors import InfrawiseError, explaining_the_system
 from infrawise_py.files import PathLike
 from infrawise_py.merging import merge
 from infrawise_py.planning import with_plan
@@ -104,6 +104,7 @@ def lost_account(account: str) -> Report:
     return lost(account_ids([account])[0])
 
 
+@explaining_the_system()
 def lint(
     *paths: PathLike,
     parameters: Mapping[str, str] | None = None,
@@ -121,6 +122,7 @@ def lint(
     return report if earlier is None else diff(earlier, report)
 
 
+@explaining_the_system()
 def _read(options: ScanOptions, where: Where) -> Report:
     from infrawise_py.sources.aws.options import read_options
 

@@ -1,5 +1,6 @@
 """Small pieces of English that messages share."""
 
+import re
 from collections.abc import Sequence
 
 
@@ -36,3 +37,10 @@ def encodable(text: str) -> str:
 def printable(text: str) -> str:
     """Spells out control characters, so that someone else's text cannot move a cursor or reorder a line."""
     return text if text.isprintable() else "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+
+
+def inert(text: str, *, line_starts: bool = True) -> str:
+    """Spells out what would begin a CI runner's command: `::` at the start of a line, and `##[` anywhere."""
+    if "##" in text:
+        text = re.sub(r"(?i)#(?=#(vso|teamcity)?\[)", r"\\u0023", text)
+    return re.sub(r"(?m)^([^\S\n]*):(?=:)", r"\1\\u003a", text) if line_starts else text

@@ -3,11 +3,13 @@
 import atexit
 import gc
 import os
+import signal
 import sys
 
 from infrawise_py import log
-from infrawise_py.errors import InfrawiseError
-from infrawise_py.words import printable
+from infrawise_py.errors import InfrawiseError, explaining_the_system
+from infrawise_py.processes import prepare_streams
+from infrawise_py.words import inert, printable
 
 BAD_USAGE = 2
 
@@ -17,9 +19,14 @@ def main() -> None:
     gc.set_threshold(50_000, 10, 10)
     atexit.register(gc.freeze)
     try:
-        from infrawise_py.cli.app import app
+        with explaining_the_system():
+            prepare_streams()
+            signal.signal(signal.SIGTERM, _terminate)
+            from infrawise_py.cli.app import app
+            from infrawise_py.files import remembering_inputs
 
-        app(prog_name="infrawise")
+            with remembering_inputs():
+                app(prog_name="infrawise")
     except InfrawiseError as error:
         _fail(str(error))
     except KeyboardInterrupt:
@@ -35,6 +42,15 @@ def main() -> None:
         _fail(f"Infrawise met a fault of its own ({type(error).__name__}). Run again with -v to see where.")
 
 
+def _terminate(number: int, _: object) -> None:
+    """Workers need no signal: each ends when its pipe from this process closes."""
+    from infrawise_py.writing import remove_unfinished
+
+    remove_unfinished()
+    signal.signal(number, signal.SIG_DFL)
+    signal.raise_signal(number)
+
+
 def _fail(message: str) -> None:
-    print(f"Error: {printable(message)}", file=sys.stderr)
+    print(inert(f"Error: {printable(message)}"), file=sys.stderr)
     sys.exit(BAD_USAGE)

@@ -13,9 +13,11 @@ import typer
 from infrawise_py import log
 from infrawise_py.cli.options import Output
 from infrawise_py.errors import InfrawiseError
+from infrawise_py.files import real
 from infrawise_py.render import FORMATS, FixFormat, Style, render
 from infrawise_py.runs.observer import Observer
-from infrawise_py.words import printable
+from infrawise_py.words import inert, printable
+from infrawise_py.writing import check_writable, write_atomically
 
 if TYPE_CHECKING:
     from infrawise_py.report import Report
@@ -25,13 +27,16 @@ WIDEST = 110
 
 
 def check_output(output: Path | None, *inputs: Path | None) -> None:
-    """Fails before the work rather than after it."""
+    """Fails before the work rather than after it. Files that only the work finds are checked as it is written."""
     if output is not None:
-        from infrawise_py.files import check_writable
-
         check_writable(output)
-        if any(given is not None and given.resolve() == output.resolve() for given in inputs):
+        if any(given is not None and real(given) == real(output) for given in inputs):
             raise InfrawiseError(f"--output would overwrite {output}, which this command also uses. Name another file.")
+
+
+def kept(out: Output, *reports: Path | None, usual_format: str = "text") -> tuple[Path | None, ...]:
+    """A report may be replaced by a report, and by nothing that cannot be opened again."""
+    return () if chosen_format(out, usual_format) == "json" else reports
 
 
 def style(output: Path | None = None, fix_format: FixFormat = "cli", details: bool = False) -> Style:
@@ -41,12 +46,10 @@ def style(output: Path | None = None, fix_format: FixFormat = "cli", details: bo
     return Style(fix_format, details, colour, min(max(shutil.get_terminal_size().columns, 40), WIDEST))
 
 
-def write(text: str, output: Path | None = None) -> None:
+def write(text: str, output: Path | None = None, what: str = "output") -> None:
     data = text.encode(errors="backslashreplace")
     if output is not None:
-        from infrawise_py.files import write_atomically
-
-        write_atomically(output, data)
+        write_atomically(output, data, what)
         return
     try:
         sys.stdout.buffer.write(data)
@@ -58,7 +61,7 @@ def write(text: str, output: Path | None = None) -> None:
 
 
 def tell(text: str) -> None:
-    print(printable(text), file=sys.stderr)
+    print(inert(printable(text)), file=sys.stderr)
 
 
 def chosen_format(options: Output, usual: str = "text") -> str:
@@ -66,14 +69,15 @@ def chosen_format(options: Output, usual: str = "text") -> str:
     return options.format or next((name for name, suffixes in FORMATS.items() if suffix in suffixes), usual)
 
 
-def deliver(report: "Report", options: Output, usual_format: str = "text") -> None:
+def deliver(report: "Report", options: Output, usual_format: str = "text", *, strict: bool = False) -> None:
     """Writes the report, and ends with the exit status that it calls for."""
     format = chosen_format(options, usual_format)
     if options.plan:
         from infrawise_py.planning import with_plan
 
         report = with_plan(report)
-    write(render(report, format, style(options.output, options.fix_format, options.details)), options.output)
+    text = render(report, format, style(options.output, options.fix_format, options.details))
+    write(text, options.output, "report" if format == "json" else "output")
     if options.output or (format != "text" and not report.complete):
         from infrawise_py.render.outline import remedy, verdict
 
@@ -81,7 +85,7 @@ def deliver(report: "Report", options: Output, usual_format: str = "text") -> No
         tell(" ".join(filter(None, (wrote, verdict(report), remedy(report)))))
     if options.fail_on and report.reaches(options.fail_on):
         raise typer.Exit(FINDING)
-    if not (report.complete or options.allow_incomplete):
+    if not (report.complete or options.allow_incomplete) or (strict and not report.decided):
         raise typer.Exit(INCOMPLETE)
 
 

@@ -12,6 +12,7 @@ from typer import Option
 
 from infrawise_py import log
 from infrawise_py.errors import InfrawiseError, unknown_name
+from infrawise_py.files import DEFAULT_CONFIG
 from infrawise_py.render import FORMATS, FixFormat
 
 if TYPE_CHECKING:
@@ -76,6 +77,10 @@ class Source:
     demo: Annotated[bool, Option("--demo", help="Read the recording of a small shop.")] = False
     config: ConfigFile = None
     verbose: Verbose = False
+
+    @property
+    def files(self) -> tuple[Path | None, ...]:
+        return self.record, self.replay, self.config or Path(DEFAULT_CONFIG)
 
     def for_api(self) -> "ScanOptions":
         given: Any = {name: value for name, value in vars(self).items() if value is not None and name != "verbose"}

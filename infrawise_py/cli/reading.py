@@ -19,7 +19,7 @@ def scan(*, source: Source, baseline: Baseline = None, workers: Workers = None, 
     """Read one AWS account, and report what can lose, duplicate or stall messages."""
     from infrawise_py.scan import scan
 
-    console.check_output(out.output, source.record, source.replay, source.config)
+    console.check_output(out.output, *source.files, *console.kept(out, baseline))
     with console.progress() as observer:
         report = scan(**source.for_api() | {"baseline": baseline, "workers": workers, "observer": observer})
     console.deliver(report, out)
@@ -41,7 +41,7 @@ def sweep(
     """Read many accounts, through a role in each."""
     from infrawise_py.scan import sweep
 
-    console.check_output(out.output, source.record, source.replay, source.config)
+    console.check_output(out.output, *source.files, *console.kept(out, baseline))
     with console.progress() as observer:
         report = sweep(
             role=role,

@@ -14,16 +14,11 @@ GraphFormat = Literal["mermaid", "dot", "json"]
 _GRAPH_SUFFIXES: dict[str, GraphFormat] = {".dot": "dot", ".gv": "dot", ".json": "json"}
 
 
-def _kept(out: Output, *reports: Path) -> tuple[Path, ...]:
-    """A report may be replaced by a report, and by nothing that cannot be opened again."""
-    return () if console.chosen_format(out) == "json" else reports
-
-
 def render(*, report: Annotated[Path, Argument(help="A JSON report.")], baseline: Baseline = None, out: Output) -> None:
     """Show a saved report in another format."""
     from infrawise_py.scan import diff, load_report
 
-    console.check_output(out.output, *_kept(out, report))
+    console.check_output(out.output, *console.kept(out, report, baseline))
     loaded = load_report(report)
     console.deliver(loaded if baseline is None else diff(load_report(baseline), loaded), out)
 
@@ -63,7 +58,7 @@ def graph(
     from infrawise_py.render.graph import render_graph
     from infrawise_py.render.outline import unread_notes
 
-    console.check_output(output, report, source.record, source.replay, source.config)
+    console.check_output(output, report, *source.files)
     read = scanned_or_saved(source, report)
     format = format or _GRAPH_SUFFIXES.get(output.suffix.lower() if output else "", "mermaid")
     console.write(render_graph(diagram(read, around), format), output)

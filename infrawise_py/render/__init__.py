@@ -5,6 +5,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Literal
 
 from infrawise_py.errors import unknown_name
+from infrawise_py.words import inert
 
 if TYPE_CHECKING:
     from infrawise_py.report import Report
@@ -36,4 +37,5 @@ def render(report: "Report", format: str = "text", style: Style | None = None) -
     if format not in FORMATS:
         raise unknown_name("format", format, FORMATS)
     text: str = import_module(f"{__name__}.{format}").render(report, style or Style())
-    return text
+    # No line of JSON starts with a name, and each of GitHub's is a command of our own.
+    return inert(text, line_starts=format not in ("json", "ndjson", "sarif", "github"))

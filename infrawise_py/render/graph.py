@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 import msgspec
 
 from infrawise_py.diagram import Diagram, Link
-from infrawise_py.words import printable
+from infrawise_py.words import inert, printable
 
 _MERMAID_SHAPES = {"function": "[]", "queue": "([])", "database": "[()]", "stream": "[[]]"}
 _DOT_SHAPES = {"function": "box", "queue": "cds", "database": "cylinder", "stream": "box3d"}
@@ -56,4 +56,4 @@ GRAPH_FORMATS: dict[str, Callable[[Diagram], Iterator[str]]] = {"mermaid": _merm
 
 
 def render_graph(diagram: Diagram, format: str = "mermaid") -> str:
-    return "".join(f"{line}\n" for line in GRAPH_FORMATS[format](diagram))
+    return inert("".join(f"{line}\n" for line in GRAPH_FORMATS[format](diagram)))

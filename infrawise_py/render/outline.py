@@ -12,7 +12,7 @@ from infrawise_py.model import arns
 from infrawise_py.model.inventory import group
 from infrawise_py.report import Evidence, Finding, Report, Unread
 from infrawise_py.sources.aws.calls import SKIPPABLE
-from infrawise_py.sources.aws.failures import wording
+from infrawise_py.sources.aws.failures import WAYS_OUT, wording
 from infrawise_py.words import count, some
 
 HEADINGS = {
@@ -92,13 +92,12 @@ def verdict(report: Report) -> str:
     summary = report.summary
     levels = ((level, summary.by_severity.get(level)) for level in Severity)
     counts = [f"{n} {'to verify' if level is Severity.VERIFY else level}" for level, n in levels if n]
-    undecided = any(entry.status in ("partial", "blocked") for entry in report.coverage)
     if counts:
         text = f"{count(summary.findings, 'finding')}: {', '.join(counts)}."
     elif summary.failed_scopes == summary.scopes > 0:
         text = "Nothing could be checked."
     else:
-        text = "No findings in what could be checked." if undecided or not report.complete else "No findings."
+        text = "No findings." if report.decided and report.complete else "No findings in what could be checked."
     if summary.suppressed:
         text += f" {summary.suppressed} more suppressed." if counts else f" {summary.suppressed} suppressed."
     if not report.complete:
@@ -205,17 +204,23 @@ def unread_notes(report: Report) -> list[str]:
 
 
 def remedy(report: Report) -> str | None:
-    denied = [entry for entry in report.unread if entry.reason == "denied"]
     advice = []
-    if denied:
-        services = sorted({entry.service for entry in denied})
+    denials = group((entry for entry in report.unread if entry.reason == "denied"), lambda e: e.denied_by or "")
+    for denier, denied in sorted(denials.items()):
+        services, actions = sorted({e.service for e in denied}), ", ".join(sorted({e.iam_action for e in denied}))
         skip = f", or leave them out with --skip {','.join(services)}" if set(services) <= set(SKIPPABLE) else ""
-        advice.append(f"Add the IAM actions {', '.join(sorted({entry.iam_action for entry in denied}))}{skip}.")
-    if any(entry.operation == "AssumeRole" for entry in denied):
+        if denier:
+            scopes = some(sorted({entry.scope for entry in denied}))
+            advice.append(
+                f"{'An' if denier[0] == 'e' else 'A'} {denier} forbids {actions} in {scopes}, whatever the role is "
+                f"granted. Ask its owner for an exception{skip or ', or choose other regions with --region'}."
+            )
+        else:
+            advice.append(f"Add the IAM actions {actions}{skip}.")
+    if any(entry.operation == "AssumeRole" for entry in denials.get("", ())):
         advice.append("The role must exist in each account, and trust the caller.")
-    if any(entry.reason == "throttled" for entry in report.unread):
-        advice.append("Something else is using the quota: scan again later, or with a lower --rate.")
-    return " ".join(advice) or None
+    reasons = {entry.reason for entry in report.unread}
+    return " ".join(advice + [way_out for reason, way_out in WAYS_OUT.items() if reason in reasons]) or None
 
 
 def suppression_notes(report: Report) -> list[str]:

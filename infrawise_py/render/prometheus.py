@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from infrawise_py.engine import Severity
 from infrawise_py.render import Style
 from infrawise_py.report import Report
-from infrawise_py.words import printable
+from infrawise_py.words import inert, printable
 
 Labels = tuple[tuple[str, str], ...]
 
@@ -69,4 +69,4 @@ def _lines(name: str, meaning: str, samples: Mapping[Labels, int]) -> Iterator[s
 
 
 def _escaped(text: str) -> str:
-    return printable(text).replace("\\", "\\\\").replace('"', '\\"')
+    return inert(printable(text), line_starts=False).replace("\\", "\\\\").replace('"', '\\"')

@@ -3,7 +3,7 @@
 import textwrap
 
 from infrawise_py.render import Style
-from infrawise_py.words import printable
+from infrawise_py.words import inert, printable
 
 
 class Lines:
@@ -12,7 +12,7 @@ class Lines:
         self._lines: list[str] = []
 
     def __str__(self) -> str:
-        return "\n".join(self._lines).strip("\n") + "\n"
+        return inert("\n".join(self._lines).strip("\n") + "\n")
 
     def blank(self) -> None:
         if self._lines and self._lines[-1]:

@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from infrawise_py import log
 from infrawise_py.config import Config
 from infrawise_py.errors import InfrawiseError
-from infrawise_py.files import MAX_JSON_BYTES, PathLike, check_writable
+from infrawise_py.files import MAX_JSON_BYTES, PathLike
 from infrawise_py.processes import PYTHON, python_environment
 from infrawise_py.report import Report, Unread
 from infrawise_py.runs.job import ANY_REGION, Event, Finished, Job, Notice, Planned, Target, combined, refused
@@ -24,7 +24,8 @@ from infrawise_py.sources.aws import access, calls
 from infrawise_py.sources.aws.failures import Failure
 from infrawise_py.sources.aws.options import ReadOptions
 from infrawise_py.sources.aws.recording import RECORDING_VERSION, RecordedScope, Recording, save_recording
-from infrawise_py.sources.aws.transport import keep_bodies_out_of_logs
+from infrawise_py.sources.aws.transport import keep_bodies_out_of_logs, sockets_allowed
+from infrawise_py.writing import check_writable
 
 # Starting a worker costs about as much CPU as reading this many small scopes.
 SCOPES_PER_WORKER = 6
@@ -34,11 +35,11 @@ TYPICAL_REGIONS = 17
 async def read_live(
     where: Where, options: ReadOptions, config: Config, observer: Observer, record: PathLike | None
 ) -> Report:
-    if record:
-        check_writable(record)
     keep_bodies_out_of_logs()
     read_at = datetime.now(UTC).replace(microsecond=0)
     session = access.open_session(where.profile)
+    if record:
+        check_writable(record, "recording")
     home = access.home_region(session) or ("us-east-1" if where.all_regions else None)
     if not (where.regions or home):
         raise InfrawiseError("No region is set. Pass --region or --all-regions, or set one in the profile.")
@@ -64,8 +65,8 @@ async def read_live(
     results = await _run(job, session, 1 if access.prompts_for_mfa(session) else where.workers, observer)
     if results and all(result.report.scopes[0].status == "failed" for result in results):
         reasons = {entry.reason for result in results for entry in result.report.unread}
-        if reasons == {"expired"}:
-            access.refuse(session, caller.region, [Failure("expired")])
+        if reasons in ({"expired"}, {"clock-skew"}):
+            access.refuse(session, caller.region, [Failure(*reasons)])
     for failure in unlisted:  # The accounts that the listing did not reach are one failed scope, of this shard's own.
         rest = RecordedScope("unlisted" + (f"-{where.shard.index}" if where.shard is not None else ""), ANY_REGION)
         results.append(refused(rest, replace(failure, scope=f"{rest.account}/{rest.region}"), read_at, options, config))
@@ -112,7 +113,7 @@ async def _run(job: Job, session: AioSession, workers: int | None, observer: Obs
             observer.progress(len(results), sum(expected.values()), "scopes")
 
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    shares = _split(job.targets, workers or min(cores, total // SCOPES_PER_WORKER))
+    shares = _split(job.targets, min(workers or min(cores, total // SCOPES_PER_WORKER), sockets_allowed() // 4))
     if len(shares) > 1:
         await asyncio.gather(*(_in_worker(replace(job, targets=share), hear) for share in shares))
     else:
@@ -140,8 +141,7 @@ async def _in_worker(job: Job, hear: Callable[[Event], None]) -> None:
     )
     assert process.stdin is not None and process.stdout is not None
     try:
-        process.stdin.write(msgspec.json.encode(job))
-        process.stdin.close()
+        process.stdin.write(msgspec.json.encode(job) + b"\n")  # It stays open: the worker ends when it closes.
         while (line := await process.stdout.readline()).endswith(b"\n"):
             event: Event = msgspec.json.decode(line, type=Event)
             if isinstance(event, Planned):
@@ -150,6 +150,7 @@ async def _in_worker(job: Job, hear: Callable[[Event], None]) -> None:
                 owed[event.recorded.account].discard(event.recorded.region)
             hear(event)
     finally:
+        process.stdin.close()
         if not process.stdout.at_eof():
             with suppress(ProcessLookupError):
                 process.kill()

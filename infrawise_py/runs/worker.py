@@ -2,10 +2,11 @@
 
 import asyncio
 import dataclasses
+import os
 import signal
 import sys
+import threading
 from collections.abc import Callable
-from contextlib import suppress
 from importlib import import_module
 from typing import Any
 
@@ -14,6 +15,7 @@ from aiobotocore.session import AioSession
 
 from infrawise_py import log
 from infrawise_py.assess import assess
+from infrawise_py.processes import prepare_streams
 from infrawise_py.rules import all_rules
 from infrawise_py.runs.job import ANY_REGION, Event, Finished, Job, Notice, Planned, Target, refused
 from infrawise_py.sources.aws import access, calls
@@ -22,10 +24,8 @@ from infrawise_py.sources.aws.failures import Failure
 from infrawise_py.sources.aws.gateway import Gateway, unread_entry
 from infrawise_py.sources.aws.recording import RecordedScope, recorded_calls
 from infrawise_py.sources.aws.redaction import Context
-from infrawise_py.sources.aws.transport import Transport, keep_bodies_out_of_logs
+from infrawise_py.sources.aws.transport import SOCKETS_PER_SCOPE, Transport, keep_bodies_out_of_logs, sockets_allowed
 
-SCOPES_AT_ONCE = 24
-SOCKETS_PER_SCOPE = 100
 WARM_UP_DELAY = 0.25
 
 
@@ -37,7 +37,7 @@ def give_up(job: Job, target: Target, region: str, call: calls.Call[Any], resour
 async def run_job(
     job: Job, session: AioSession, emit: Callable[[Event], None], on_call: Callable[[int, int], None] | None = None
 ) -> None:
-    at_once = _scopes_at_once()
+    at_once = max(1, sockets_allowed() // SOCKETS_PER_SCOPE)
     scope_slots, account_slots = asyncio.Semaphore(at_once), asyncio.Semaphore(at_once)
 
     async def read_scope(inside: AioSession, target: Target, region: str) -> None:
@@ -80,23 +80,19 @@ def _load_rules() -> None:
     import_module("networkx")
 
 
-def _scopes_at_once() -> int:
-    if sys.platform == "win32":
-        return SCOPES_AT_ONCE
-    import resource
-
-    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-    wanted = SCOPES_AT_ONCE * SOCKETS_PER_SCOPE
-    if 0 <= soft < wanted:
-        with suppress(ValueError, OSError):
-            resource.setrlimit(resource.RLIMIT_NOFILE, (wanted if hard < 0 else min(wanted, hard), hard))
-        return max(1, resource.getrlimit(resource.RLIMIT_NOFILE)[0] // SOCKETS_PER_SCOPE)
-    return SCOPES_AT_ONCE
+def _end_with_the_parent() -> None:
+    """However the parent ends, its side of the pipe closes."""
+    os.read(0, 1)
+    os._exit(1)
 
 
 def main() -> None:
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # Ctrl-C reaches the whole process group; the parent speaks for it.
-    job = msgspec.json.decode(sys.stdin.buffer.read(), type=Job)
+    prepare_streams()
+    if not (line := sys.stdin.buffer.readline()).endswith(b"\n"):
+        return
+    threading.Thread(target=_end_with_the_parent, daemon=True).start()
+    job = msgspec.json.decode(line, type=Job)
     if job.verbose:
         log.enable()
 

@@ -4,6 +4,7 @@ import asyncio
 import os
 import re
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from aiobotocore.credentials import AioRefreshableCredentials
@@ -11,10 +12,11 @@ from aiobotocore.session import AioSession
 from botocore import exceptions
 
 from infrawise_py.errors import InfrawiseError, unknown_name
+from infrawise_py.files import note_input
 from infrawise_py.model import arns
 from infrawise_py.report import Unread
 from infrawise_py.sources.aws import calls, transport
-from infrawise_py.sources.aws.failures import Failure, wording
+from infrawise_py.sources.aws.failures import WAYS_OUT, Failure, wording
 from infrawise_py.sources.aws.gateway import Gateway
 from infrawise_py.sources.aws.options import ReadOptions
 from infrawise_py.sources.aws.redaction import Context
@@ -48,6 +50,8 @@ def open_session(profile: str | None) -> AioSession:
         ) from None
     except exceptions.ConfigParseError as error:
         raise InfrawiseError(f"{error}. Mend that file.") from None
+    for name in ("config_file", "credentials_file"):
+        note_input(Path(session.get_config_variable(name)).expanduser(), "AWS configuration")
     session.set_default_client_config(transport.client_config())
     return session
 
@@ -76,11 +80,10 @@ async def check_credentials(session: AioSession) -> None:
     except (exceptions.SSOError, exceptions.TokenRetrievalError):
         raise InfrawiseError(f"The SSO session has expired, or was never started. {_login_hint(session)}") from None
     except exceptions.ClientError as error:
-        code = error.response.get("Error", {}).get("Code")
-        state = "have expired" if str(code).startswith("Expired") else "were refused"
-        raise InfrawiseError(
-            f"The credentials {state} ({error.operation_name}: {code}). {_login_hint(session)}"
-        ) from None
+        failure = transport.refusal(calls.ASSUME_ROLE, error)
+        state = "have expired" if failure.reason == "expired" else "were refused"
+        way_out = WAYS_OUT[failure.reason] if failure.reason in ("clock-skew", "proxy") else _login_hint(session)
+        raise InfrawiseError(f"The credentials {state} ({error.operation_name}: {failure.code}). {way_out}") from None
     except (exceptions.BotoCoreError, RuntimeError, OSError, ValueError) as error:
         cause = str(error).strip().partition("\n")[0].rstrip(".")
         raise InfrawiseError(f"Cannot get AWS credentials: {cause}. {_login_hint(session)}") from None
@@ -128,6 +131,11 @@ def refuse(session: AioSession, region: str, failures: Sequence[Failure]) -> Non
     reasons = {failure.reason for failure in failures}
     if "expired" in reasons:
         raise InfrawiseError(f"The AWS credentials have expired. {_login_hint(session)}")
+    if "clock-skew" in reasons:
+        raise InfrawiseError(f"AWS refuses the request's signature as out of date. {WAYS_OUT['clock-skew']}")
+    if reasons and reasons <= {"proxy", "not-aws"}:
+        cause = min(reasons)
+        raise InfrawiseError(f"Cannot reach AWS in {region}: each call {wording(cause)}. {WAYS_OUT[cause]}")
     if reasons == {"invalid-credentials"}:
         raise InfrawiseError(
             f"AWS does not accept the credentials in {region} ({failures[0].code}): the keys are wrong, or the region "
@@ -136,6 +144,8 @@ def refuse(session: AioSession, region: str, failures: Sequence[Failure]) -> Non
     if any(failure.code == "TlsError" for failure in failures):
         raise InfrawiseError("AWS's TLS certificate was not accepted. Behind a proxy, set AWS_CA_BUNDLE.")
     if reasons and reasons <= {"unreachable", "timeout"}:
+        if any(failure.code == "ProxyError" for failure in failures):
+            raise InfrawiseError("Cannot reach AWS through the proxy. Check HTTPS_PROXY and NO_PROXY.")
         endpoint = re.sub(r"//[^/]*@", "//", os.environ.get("AWS_ENDPOINT_URL", "")) or f"AWS in {region}"
         raise InfrawiseError(f"Cannot reach {endpoint}. Check the network, the region and AWS_ENDPOINT_URL.")
 
@@ -150,6 +160,8 @@ async def list_accounts(session: AioSession, caller: Caller) -> tuple[dict[str, 
         cause = f"{unread[0].iam_action} {wording(unread[0].reason)}."
         if unread[0].code == "AWSOrganizationsNotInUseException":
             cause = f"Account {caller.account} is not in an organization."
+        elif unread[0].denied_by:
+            cause += f" A policy ({unread[0].denied_by}) forbids it."
         elif unread[0].reason == "denied":
             cause += " It works only in the management account or a delegated administrator."
         raise InfrawiseError(f"{cause} You can name accounts with --account.")

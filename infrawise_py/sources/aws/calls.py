@@ -31,6 +31,7 @@ class Call(Generic[R]):
     gone: tuple[str, ...]  # The error codes that mean "no such resource".
     redact: Callable[[redaction.Raw, redaction.Context], redaction.Raw] | None
     when: When
+    not_offered: str | None  # The error code that means "this region has no such service".
 
     @property
     def name(self) -> str:
@@ -59,6 +60,7 @@ class _Service:
         action: str | None = None,
         quota: Quota | None = None,
         when: When = "always",
+        not_offered: str | None = None,
     ) -> Call[R]:
         """`root` marks a call that names no resource, so that "not found" from it is a failure and not an answer."""
         iam = self.iam or self.client
@@ -73,6 +75,7 @@ class _Service:
             () if root else self.gone,
             redact,
             when,
+            not_offered,
         )
         ALLOWLIST[call.name] = call
         return call
@@ -146,7 +149,7 @@ GET_REST_RESOURCES = _rest(
     "GetResources", replies.Integrations, redaction.rest_integrations, action="GET", quota=Quota("GetResources", 2.5, 5)
 )
 _http = _Service("apigatewayv2", 10, gone=("NotFoundException",), iam="apigateway")
-GET_APIS = _http("GetApis", replies.Apis, root=True, action="GET")
+GET_APIS = _http("GetApis", replies.Apis, root=True, action="GET", not_offered="BadRequestException")
 GET_INTEGRATIONS = _http("GetIntegrations", replies.Integrations, redaction.http_integrations, action="GET")
 
 _rds = _Service("rds", 10, ("Marker", "Marker"), ("DBParameterGroupNotFound", "DBProxyNotFoundFault"))

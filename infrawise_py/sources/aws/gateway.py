@@ -125,4 +125,5 @@ def unread_entry(call: Call[Any], resource: str, failure: Failure, scope: str) -
         scope=scope,
         service=call.service,
         code=failure.code,
+        denied_by=failure.denied_by,
     )

@@ -7,12 +7,13 @@ import msgspec
 from msgspec import Struct
 
 from infrawise_py.errors import InfrawiseError
-from infrawise_py.files import PathLike, read_versioned, write_atomically
+from infrawise_py.files import PathLike, read_versioned
 from infrawise_py.report import Shard, Unread
 from infrawise_py.sources.aws import calls
 from infrawise_py.sources.aws.failures import Failure
 from infrawise_py.sources.aws.gateway import Gateway, request_key
 from infrawise_py.sources.aws.options import ReadOptions
+from infrawise_py.writing import write_atomically
 
 RECORDING_VERSION = 1
 
@@ -53,7 +54,7 @@ def recorded_calls(gateway: Gateway) -> list[RecordedCall]:
 
 def save_recording(path: PathLike, recording: Recording) -> None:
     recording.scopes.sort(key=lambda scope: (scope.account, scope.region))
-    write_atomically(path, msgspec.json.format(msgspec.json.encode(recording), indent=1) + b"\n")
+    write_atomically(path, msgspec.json.format(msgspec.json.encode(recording), indent=1) + b"\n", "recording")
 
 
 def load_recording(path: PathLike) -> Recording:

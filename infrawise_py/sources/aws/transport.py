@@ -7,8 +7,9 @@ import ssl
 import threading
 import time
 from collections import Counter, defaultdict
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, nullcontext
 from contextvars import ContextVar
+from email.utils import mktime_tz, parsedate_tz
 from typing import Any, ClassVar, Self
 
 import msgspec
@@ -21,8 +22,10 @@ from tenacity import AsyncRetrying, RetryCallState, retry_if_result, wait_random
 
 from infrawise_py import log
 from infrawise_py.model import arns
+from infrawise_py.processes import open_files
 from infrawise_py.sources.aws.calls import ALLOWLIST, Call, R
 from infrawise_py.sources.aws.failures import Failure, classify
+from infrawise_py.sources.aws.genuine import NotAnAnswer, check_answer
 from infrawise_py.sources.aws.pacing import Pacer
 from infrawise_py.sources.aws.redaction import Context
 from infrawise_py.version import __version__
@@ -34,6 +37,9 @@ ATTEMPTS = 7  # A throttled call is tried until the time limit.
 BACKOFF = 0.1
 IN_FLIGHT = 24  # Per operation.
 OUTAGE = 20  # An operation that has failed this often and never worked is not tried again.
+SCOPES_AT_ONCE = 24
+SOCKETS_PER_SCOPE = 100
+OTHER_FILES = 16  # Standard streams, the event loop, and a module or a service's model while it loads.
 
 _reading: ContextVar[bool] = ContextVar("reading", default=False)
 
@@ -62,8 +68,18 @@ class _SharedTlsSession(AIOHTTPSession):  # type: ignore[misc]  # aiobotocore ha
             return self._contexts[key]
 
 
+def sockets_allowed() -> int:
+    return max(1, open_files(SCOPES_AT_ONCE * SOCKETS_PER_SCOPE + OTHER_FILES) - OTHER_FILES)
+
+
+def _is_short_of_sockets() -> bool:
+    return sockets_allowed() < 8 * SOCKETS_PER_SCOPE
+
+
 def client_config() -> AioConfig:
     return AioConfig(
+        # Each client's idle connections would keep the descriptors that the others need.
+        connector_args={"force_close": True, "keepalive_timeout": None} if _is_short_of_sockets() else None,
         connect_timeout=CONNECT_TIMEOUT,
         read_timeout=READ_TIMEOUT,
         retries={"total_max_attempts": 1, "mode": "standard"},
@@ -71,6 +87,14 @@ def client_config() -> AioConfig:
         user_agent_extra=f"infrawise/{__version__}",
         http_session_cls=_SharedTlsSession,
     )
+
+
+def refusal(call: Call[R], error: Any) -> Failure:
+    """What botocore's ClientError means."""
+    details, said = error.response.get("ResponseMetadata", {}), error.response.get("Error", {})
+    status, date = details.get("HTTPStatusCode", 0), parsedate_tz(details.get("HTTPHeaders", {}).get("date", ""))
+    skew = abs(mktime_tz(date) - time.time()) if date else 0
+    return classify(call, str(said.get("Code") or status), status, str(said.get("Message")), skew)
 
 
 class Transport:
@@ -83,7 +107,14 @@ class Transport:
         self._opening = asyncio.Lock()
         self._pacers: dict[str, Pacer] = {}
         self._slots: defaultdict[str, asyncio.Semaphore] = defaultdict(lambda: asyncio.Semaphore(IN_FLIGHT))
+        # A closed socket gives its descriptor back a moment later, so each call is counted twice.
+        self._sockets = (
+            asyncio.Semaphore(min(sockets_allowed(), SOCKETS_PER_SCOPE) // 2 or 1)
+            if _is_short_of_sockets()
+            else nullcontext()
+        )
         self._worked: set[str] = set()
+        self._was_accepted = False
         self._given_up: Counter[str] = Counter()
         self._outages: dict[str, Failure] = {}
 
@@ -117,10 +148,11 @@ class Transport:
 
         async def attempt() -> R | Failure:
             ticket = await pacer.wait(call.name)
-            if not failures:  # The clock starts when the call does, not while it waits for its first turn.
-                limit.reschedule(asyncio.get_running_loop().time() + CALL_TIME_LIMIT)
-            started = time.monotonic()
-            answer = await self._once(client, call, params)
+            async with self._sockets:
+                if not failures:  # The clock starts when the call does, not while it waits for its first turn.
+                    limit.reschedule(asyncio.get_running_loop().time() + CALL_TIME_LIMIT)
+                started = time.monotonic()
+                answer = await self._once(client, call, params)
             log.debug(
                 call.name,
                 scope=f"{self._context.account}/{self._context.region}",
@@ -130,6 +162,7 @@ class Transport:
             )
             if not isinstance(answer, Failure):
                 pacer.succeeded()
+                self._was_accepted = True
             else:
                 failures.append(answer)
                 if answer.reason == "throttled":
@@ -160,8 +193,12 @@ class Transport:
                 raw["Next"] = raw.get(call.paging[1]) or None
             return msgspec.convert(raw, call.reply)
         except exceptions.ClientError as error:
-            status = error.response.get("ResponseMetadata", {}).get("HTTPStatusCode", 0)
-            return classify(call, str(error.response.get("Error", {}).get("Code") or status), status)
+            return self._refusal(call, params, error)
+        except NotAnAnswer:
+            return Failure("not-aws")
+        except exceptions.ProxyConnectionError as error:
+            status = getattr(error.kwargs.get("error"), "status", 500)
+            return Failure("proxy", str(status)) if status < 500 else Failure("unreachable", "ProxyError")
         except (exceptions.ReadTimeoutError, exceptions.ConnectTimeoutError):
             return Failure("timeout")
         except exceptions.SSLError:
@@ -174,6 +211,15 @@ class Transport:
             return Failure("expired", type(error).__name__)
         except (ResponseParserError, ValueError, TypeError, KeyError, AttributeError):
             return Failure("malformed")
+
+    def _refusal(self, call: Call[R], params: dict[str, Any], error: Any) -> Failure:
+        failure = refusal(call, error)
+        if error.operation_name != call.operation:  # It was the renewal of the credentials that was refused.
+            return Failure("expired", failure.code)
+        if failure.code == call.not_offered and not params:
+            return Failure("not-offered", failure.code)
+        is_revoked = failure.reason == "invalid-credentials" and self._was_accepted and call.client != "sts"
+        return Failure("expired", failure.code) if is_revoked else failure
 
     async def _not_offered(self, call: Call[R], error: Exception) -> bool:
         """Both must hold: DNS can fail for other reasons, and botocore's list can be out of date."""
@@ -189,4 +235,5 @@ class Transport:
             if name not in self._clients:
                 opening = self._session.create_client(name, region_name=self._context.region, config=client_config())
                 self._clients[name] = await self._exits.enter_async_context(opening)
+                self._clients[name].meta.events.register_first("before-parse", check_answer)
         return self._clients[name]

@@ -1,0 +1,45 @@
+"""Tells AWS's answer from what a proxy, a sign-in page or a broken connection leaves in its place.
+
+botocore reads any of those as an answer with nothing in it, and that would mean "no functions" or "no reservation".
+"""
+
+from typing import Any
+from xml.etree import ElementTree
+
+import msgspec
+
+_REQUEST_IDS = ("x-amzn-requestid", "x-amz-request-id", "x-amz-apigw-id")
+_OBJECT = msgspec.json.Decoder(dict[str, msgspec.Raw])
+
+
+class NotAnAnswer(Exception):
+    """It says nothing of the body, which could hold anything."""
+
+
+def check_answer(operation_model: Any, response_dict: dict[str, Any], **_: object) -> None:
+    """For botocore's `before-parse` event."""
+    if response_dict["status_code"] >= 300:
+        return
+    names = _top_names(operation_model.service_model.resolved_protocol, response_dict["body"])
+    if names and not any(name in response_dict["headers"] for name in _REQUEST_IDS):
+        # A stand-in for AWS may send no request id, so its answer is known by its fields.
+        shape = operation_model.output_shape
+        fields = {member.serialization.get("name", name) for name, member in shape.members.items()}
+        if not names & {*fields, shape.serialization.get("resultWrapper"), "ResponseMetadata", "requestId"}:
+            raise NotAnAnswer
+
+
+def _top_names(protocol: str, body: bytes) -> set[str]:
+    try:
+        if "json" in protocol:
+            return set(_OBJECT.decode(body))
+        if "cbor" in protocol:  # A map, which botocore refuses by itself if it is cut off.
+            if body[:1] < b"\xa0":
+                raise NotAnAnswer
+            return set()
+        root = ElementTree.fromstring(body)
+    except (msgspec.DecodeError, ElementTree.ParseError, UnicodeDecodeError, RecursionError):
+        raise NotAnAnswer from None
+    if root.tag.rpartition("}")[2].lower() in ("html", "error", "errorresponse"):
+        raise NotAnAnswer
+    return {child.tag.rpartition("}")[2] for child in root}
