@@ -36,6 +36,7 @@ class Reading:
     tags: dict[str, dict[str, str]] | None = None
     failed: bool = False
     account_name: str | None = None
+    passed_over: list[str] = field(default_factory=list)  # What was met and not read, and is not known to matter.
 
 
 def run_rules(inventory: Inventory) -> list[engine.RuleResult]:
@@ -53,7 +54,7 @@ def assess(reading: Reading, config: Config) -> Report:
     for result in run_rules(inventory):
         judged = {found.id: triage.judge(describe(found, inventory)) for found in result.found}
         findings += [finding for finding in judged.values() if finding is not None]
-        coverage.append(_coverage(result))
+        coverage.append(_coverage(result, reading.passed_over))
         undecided += _undecided(result, [key for key, finding in judged.items() if finding is None])
     scope = inventory.scope
     entry = ScopeEntry(
@@ -107,14 +108,14 @@ def describe(found: engine.Found, inventory: Inventory) -> Finding:
 
 
 def _changed(found: engine.Found) -> list[str]:
-    return [change.resource for change in found.finding.fix.changes]
+    return [change.resource for change in found.own_changes]
 
 
 def _plain(value: object) -> object:
     return msgspec.to_builtins(list(value)) if isinstance(value, tuple) else value
 
 
-def _coverage(result: engine.RuleResult) -> Coverage:
+def _coverage(result: engine.RuleResult, passed_over: list[str]) -> Coverage:
     reasons: Counter[str] = Counter({result.not_run.value: 0} if result.not_run else {})
     for gap, checks in result.gaps.items():
         reasons[gap.reason] += checks
@@ -124,6 +125,7 @@ def _coverage(result: engine.RuleResult) -> Coverage:
         checked=result.checked,
         unknown=len(result.unknown),
         reasons=dict(sorted(reasons.items())),
+        passed_over={} if result.not_run else dict(sorted((result.passed_over + Counter(passed_over)).items())),
     )
 
 
@@ -131,7 +133,7 @@ def _undecided(result: engine.RuleResult, filtered_out: list[str]) -> list[Undec
     def ids(subjects: list[str]) -> list[str]:
         return sorted(engine.finding_id(result.rule.id, result.scope, subject) for subject in subjects)
 
-    if result.not_run or result.listing_gaps:
+    if result.not_run or result.listing_gaps or result.passed_over:
         return [Undecided(scope=result.scope, rule=result.rule.id, passed=ids(result.passed))]
     left = sorted(ids(list(result.unknown)) + filtered_out)
     return [Undecided(scope=result.scope, rule=result.rule.id, ids=left)] if left else []

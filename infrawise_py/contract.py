@@ -27,6 +27,15 @@ MOST_NAMES = 20
 ALL = slice(None)
 ASYNC_EVENT_AGE = 21_600
 KAFKA_RETRIES_WITH_A_DESTINATION = 10
+UNSEEN_TRIGGERS = (
+    "Direct invocations, Step Functions, function URLs, load balancers, CloudWatch Logs, IoT, Cognito and other "
+    "accounts or regions cannot be seen, so a function with no trigger here may still be called."
+)
+UNSEEN_DOWNSTREAMS = (
+    "Only an RDS endpoint, a queue or a topic that is written in the environment is seen: none that comes from a "
+    "secret, a parameter or the code, and no other service."
+)
+UNSEEN_CONSUMERS = "Only this account's mappings and pipes are seen, not a program that receives messages by itself."
 
 
 def known_terms(readers: Readers) -> Terms:
@@ -52,6 +61,7 @@ def consumer_contract(inventory: Inventory, function: Function, shown: slice = A
         }
     )
     contract["triggers"] = [known_terms(_trigger(inventory, function, each)) for each in triggers[shown]]
+    contract["notSeen"] = {"triggers": UNSEEN_TRIGGERS, "downstreams": UNSEEN_DOWNSTREAMS}
     if shown.stop is not None and shown.stop < len(triggers):
         contract["nextOffset"] = shown.stop
     return contract
@@ -71,6 +81,7 @@ def queue_settings(inventory: Inventory, queue: Queue) -> Terms:
             "messagesWaiting": lambda: read(queue.depth),
             "knownConsumers": lambda: [inventory.name(arn) for arn in readers],
             "consumerCount": lambda: len(read(consumers)),
+            "notSeen": lambda: {"knownConsumers": UNSEEN_CONSUMERS},
             "deadLetterQueueOf": lambda: [
                 inventory.name(role.owner) for role in (roles.known() or read(roles))[:MOST_NAMES]
             ],
@@ -115,7 +126,7 @@ def _trigger(inventory: Inventory, function: Function, trigger: Mapping | PushTr
     if attempt(read, trigger.asynchronous).value:
         return readers | _asynchronous(inventory, function, trigger)
     if trigger.kind == "pipe" and inventory.is_queue(trigger.source):
-        return readers | _queue_terms(inventory, inventory.queue(trigger.source))
+        return readers | _queue_terms(inventory, inventory.queue(trigger.source), lambda: True)
     return readers
 
 
@@ -136,20 +147,27 @@ def _polled(inventory: Inventory, function: Function, mapping: Mapping) -> Reade
             "Only the records listed in batchItemFailures are retried, or on a stream all from the first "
             "of them. An exception fails the whole batch."
             if mapping.reports_item_failures()
-            else "batchItemFailures is ignored: raise to retry the whole batch, or return to drop all of it."
+            else "Raise to retry the whole batch. Any return drops all of it, batchItemFailures too: turn on "
+            "ReportBatchItemFailures before the handler returns that."
         ),
         "filtered": lambda: read(mapping.filter_digest) is not None,
         "cap": lambda: cap(mapping),
         "concurrencyCeiling": most_at_once,
     }
     if mapping.kind == "sqs":
-        return readers | _queue_terms(inventory, inventory.queue(mapping.source))
+        return readers | _queue_terms(inventory, inventory.queue(mapping.source), mapping.reports_item_failures)
     if attempt(is_kind, mapping.kind, (*STREAM_KINDS, "kafka")).value:
         return readers | _stream_terms(inventory, mapping)
     return readers
 
 
-def _queue_terms(inventory: Inventory, queue: Queue) -> Readers:
+def _queue_terms(inventory: Inventory, queue: Queue, takes_a_list: Callable[[], bool]) -> Readers:
+    def ordering() -> str:
+        if not read(queue.fifo):
+            return "none, and a message can arrive twice"
+        then = "list it and the rest as failed" if takes_a_list() else "raise an error"
+        return f"in order within a message group: stop at the first failure, and {then}"
+
     def end() -> str:
         target = read(queue.dead_letter_target)
         if target is None or target in inventory.missing:
@@ -161,11 +179,7 @@ def _queue_terms(inventory: Inventory, queue: Queue) -> Readers:
         return f"moved to {inventory.name(target)}"
 
     return {
-        "ordering": lambda: (
-            "in order within a message group: stop at the first failure, and list the rest as failed"
-            if read(queue.fifo)
-            else "none, and a message can arrive twice"
-        ),
+        "ordering": ordering,
         "visibilityTimeoutSeconds": lambda: read(queue.visibility_timeout),
         "maxDeliveries": lambda: read(queue.max_receive_count) or "unlimited",
         "afterLastFailure": end,

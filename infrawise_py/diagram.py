@@ -78,7 +78,7 @@ def diagram(report: Report, around: str | None = None) -> Diagram:
 
 
 def scope_diagram(inventory: Inventory) -> Diagram:
-    edges = sorted({*all_edges(inventory).known(), *_paused(inventory)}, key=lambda edge: edge[:3])
+    edges = sorted({*all_edges(inventory).known, *_paused(inventory)}, key=lambda edge: edge[:3])
     roles = {edge.source: _SOURCES[edge.kind] for edge in edges if edge.kind in _SOURCES}
     listed = (inventory.functions + inventory.queues).known()
     ids = sorted({*(resource.arn for resource in listed), *(end for edge in edges for end in edge[:2])})

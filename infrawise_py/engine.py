@@ -9,9 +9,11 @@ from enum import Enum, StrEnum
 from typing import Any, Generic, Literal, Protocol, TypeVar
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from infrawise_py.facts import EVIDENCE_LIMIT, Fact, Gap, Many, attempt
-from infrawise_py.fixes import Fix
+from infrawise_py.fixes import Change, Fix
+from infrawise_py.fixes.groundwork import with_groundwork
 from infrawise_py.model import Inventory
 
 CoverageStatus = Literal["checked", "partial", "blocked", "not-applicable", "not-run"]
@@ -99,6 +101,7 @@ class Found(Struct, frozen=True):
     subject: str
     finding: Finding
     evidence: list[Fact[Any]]
+    own_changes: tuple[Change, ...]  # The fix's, without the groundwork.
 
     @property
     def resource(self) -> str:
@@ -118,6 +121,7 @@ class RuleResult:
     passed: list[str] = field(default_factory=list)
     unknown: dict[str, Gap] = field(default_factory=dict)
     listing_gaps: list[Gap] = field(default_factory=list)
+    passed_over: Counter[str] = field(default_factory=Counter)  # Subjects outside what the rule promises, by cause.
     not_run: Needs | None = None
 
     @property
@@ -136,7 +140,7 @@ class RuleResult:
         if self.not_run:
             return "not-run"
         if not gaps:
-            return "checked" if self.checked else "not-applicable"
+            return "checked" if self.checked else "not-run" if self.passed_over else "not-applicable"
         if self.checked or all(gap.broke_off for gap in gaps):
             return "partial"
         return "not-run" if all(gap.skipped for gap in gaps) else "blocked"
@@ -156,12 +160,16 @@ def run(rule: Rule[Any], inventory: Inventory) -> RuleResult:
     result.listing_gaps = [*filter(None, [subjects.gap]), *inventory.blind_spots]
     for subject in subjects.known():
         outcome = attempt(rule.check, inventory, subject)
-        if outcome.gap:
+        if outcome.gap and outcome.gap.by_design:
+            result.passed_over[outcome.gap.reason] += 1
+        elif outcome.gap:
             result.unknown[subject.arn] = outcome.gap
         elif outcome.value is None:
             result.passed.append(subject.arn)
         else:
             evidence = list({id(fact): fact for fact in outcome.evidence}.values())[:EVIDENCE_LIMIT]
-            found = Found(finding_id(rule.id, scope, subject.arn), rule.id, subject.arn, outcome.value, evidence)
-            result.found.append(found)
+            fix = outcome.value.fix
+            finding = replace(outcome.value, fix=with_groundwork(inventory, fix))
+            key = finding_id(rule.id, scope, subject.arn)
+            result.found.append(Found(key, rule.id, subject.arn, finding, evidence, fix.changes))
     return result

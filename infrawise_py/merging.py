@@ -66,22 +66,27 @@ def _coverage(reports: Sequence[Report]) -> list[Coverage]:
     merged = []
     for rule, entries in sorted(by_rule.items()):
         reasons: Counter[str] = Counter()
+        passed_over: Counter[str] = Counter()
         for entry in entries:
             reasons.update(entry.reasons)
+            passed_over.update(entry.passed_over)
         merged.append(
             Coverage(
                 rule=rule,
-                status=_status({entry.status for entry in entries}),
+                status=_status({entry.status for entry in entries}, by_design=not reasons),
                 checked=sum(entry.checked for entry in entries),
                 unknown=sum(entry.unknown for entry in entries),
                 reasons=dict(sorted(reasons.items())),
+                passed_over=dict(sorted(passed_over.items())),
             )
         )
     return merged
 
 
-def _status(statuses: set[CoverageStatus]) -> CoverageStatus:
+def _status(statuses: set[CoverageStatus], *, by_design: bool) -> CoverageStatus:
     applying = statuses - {"not-applicable"}
+    if applying == {"checked", "not-run"} and by_design:
+        return "checked"
     if len(applying) <= 1:
         return applying.pop() if applying else "not-applicable"
     return "blocked" if applying == {"blocked", "not-run"} else "partial"

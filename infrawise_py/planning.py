@@ -8,10 +8,13 @@ from msgspec.structs import replace
 
 from infrawise_py.assess import all_findings
 from infrawise_py.engine import Found, Severity
+from infrawise_py.facts import attempt, unseal
 from infrawise_py.fixes import Change
 from infrawise_py.fixes.apply import apply, taken_from_pool
 from infrawise_py.fixes.concurrency import RESERVATION, can_grant
-from infrawise_py.model import Inventory, Mapping
+from infrawise_py.fixes.groundwork import Steps
+from infrawise_py.model import Database, Inventory, Mapping
+from infrawise_py.model.edges import databases_of
 from infrawise_py.report import Plan, Report, Step
 from infrawise_py.rules import all_rules
 
@@ -65,8 +68,14 @@ def plans(inventory: Inventory, reported: Collection[str] | None = None) -> list
         if finding.id not in ignored and finding.finding.severity is not Severity.VERIFY:
             for consumer in _consumers(inventory, finding):
                 remaining[consumer].append(f"{finding.rule}: {finding.finding.fix.advice}")
+    made = {key: number for number, key in enumerate(draft.changes)}
     return [
-        Plan(scope=inventory.scope.key, consumer=consumer, steps=_steps(draft, consumer), remaining=remaining[consumer])
+        Plan(
+            scope=inventory.scope.key,
+            consumer=consumer,
+            steps=_steps(inventory, draft, consumer, made),
+            remaining=remaining[consumer],
+        )
         for consumer in sorted(draft.wanted_by.keys() | remaining.keys())
     ]
 
@@ -79,29 +88,38 @@ def _advance(draft: _Draft, due: list[Found], optional: bool) -> None:
     """Applies the fixes that agree with each other. The rest are worked out again on the result."""
     taken: dict[Key, Change] = {}
     reserved = 0
-    for found in sorted(due, key=lambda found: _largest_first(found.finding.fix.changes[0])):
+    loaded: set[str] = set()
+    for found in sorted(due, key=lambda found: _largest_first(found.own_changes[0])):
         fix = found.finding.fix
         for change in fix.changes:
             for consumer in _owner(draft.inventory, change) or _consumers(draft.inventory, found):
                 draft.wanted_by[consumer][change.key].add(found.rule)
         fresh = [change for change in fix.changes if taken.get(change.key) != change]
         extra = taken_from_pool(draft.inventory, fresh)
-        if any(change.key in taken for change in fresh) or (
-            extra > 0 and not can_grant(draft.inventory, reserved + extra)
-        ):
+        is_granted = extra <= 0 or attempt(can_grant, draft.inventory, reserved + extra).value
+        # Two reservations that each fit a database may not fit it together.
+        databases = {each.arn for change in fresh for each in _databases_behind(draft.inventory, change)}
+        if not is_granted or databases & loaded or any(change.key in taken for change in fresh):
             continue
         reserved += max(extra, 0)
+        loaded |= databases
         taken |= {change.key: change for change in fresh}
         # A caution comes before the first setting changes. A choice belongs with the number.
-        settings = [change for change in fix.changes if change.kind != "new-queue"] or fix.changes
+        settings = [change for change in found.own_changes if change.kind != "new-queue"] or found.own_changes
         numbers = [change for change in settings if change.setting != "DestinationConfig"] or settings
         for note, change in ((fix.choice, numbers[0]), (fix.caution, settings[0])):
             if note:
                 draft.notes[change.key][note] = None
-    draft.changes |= taken
+    draft.changes = {key: change for key, change in draft.changes.items() if key not in taken} | taken
     if not optional:
         draft.required |= taken.keys()
     draft.inventory = apply(draft.inventory, taken.values())
+
+
+def _databases_behind(inventory: Inventory, change: Change) -> list[Database]:
+    if change.setting != RESERVATION or unseal(inventory.function(change.resource).reserved_concurrency, None) is None:
+        return []
+    return attempt(databases_of, inventory, inventory.function(change.resource)).value or []
 
 
 def _largest_first(change: Change) -> int:
@@ -123,13 +141,19 @@ def _owner(inventory: Inventory, change: Change) -> list[str]:
     return [change.resource] if change.kind == "function" else []
 
 
-def _steps(draft: _Draft, consumer: str) -> list[Step]:
-    def position(key: Key) -> tuple[bool, int, int, Key]:
+def _steps(inventory: Inventory, draft: _Draft, consumer: str, made: dict[Key, int]) -> list[Step]:
+    def position(key: Key) -> tuple[bool, int, int, int]:
         change = draft.changes[key]
         order = _ORDER.index(change.setting) if change.setting in _ORDER else len(_ORDER)
-        return key not in draft.required, order + (change.setting == RESERVATION), _largest_first(change), key
+        return key not in draft.required, order + (change.setting == RESERVATION), _largest_first(change), made[key]
 
     wanted = draft.wanted_by[consumer]
+    # Another consumer's plan may have laid the groundwork in the draft, and each plan must stand by itself.
+    for key in sorted(wanted.keys() & draft.changes.keys(), key=position):
+        steps = Steps(inventory)
+        attempt(steps.take, [draft.changes[key]])
+        for needed in steps.changes.keys() - wanted.keys():
+            wanted[needed] = set(wanted[key])
     return [
         Step(
             change=draft.changes[key],

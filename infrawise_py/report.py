@@ -104,6 +104,7 @@ class Coverage(Record, frozen=True, kw_only=True):
     checked: int
     unknown: int
     reasons: dict[str, int] = {}
+    passed_over: dict[str, int] = {}  # What was met and, by design, not looked into. It does not change the status.
 
 
 class Unread(Record, frozen=True, kw_only=True):

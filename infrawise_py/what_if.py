@@ -4,13 +4,13 @@ from typing import NamedTuple
 
 from infrawise_py.assess import describe, run_rules
 from infrawise_py.errors import InfrawiseError, unknown_name
-from infrawise_py.facts import unseal
+from infrawise_py.facts import attempt, unseal
 from infrawise_py.fixes import Change, change
 from infrawise_py.fixes.apply import apply, taken_from_pool
-from infrawise_py.fixes.concurrency import RESERVATION
-from infrawise_py.fixes.queues import new_queue
+from infrawise_py.fixes.concurrency import RESERVATION, provisioned
+from infrawise_py.fixes.queues import create_queue
 from infrawise_py.lookup import Lookup
-from infrawise_py.model import Function, Inventory, Mapping, Queue, limits
+from infrawise_py.model import Function, Inventory, Mapping, Queue, Version, limits
 from infrawise_py.report import Finding, finding_order
 from infrawise_py.words import some
 
@@ -30,10 +30,12 @@ SETTINGS: dict[str, type[Function | Mapping | Queue]] = {
     "MessageRetentionPeriod": Queue,
     "maxReceiveCount": Queue,
 }
+_BATCHING = ("BatchSize", "MaximumBatchingWindowInSeconds")
 _SWITCHES = ("ReportBatchItemFailures", "Enabled")
 _REMOVABLE = (RESERVATION, "MaximumConcurrency", "maxReceiveCount")
 _SOURCES = {
     "MaximumConcurrency": ("sqs",),
+    "ReportBatchItemFailures": ("sqs", "kinesis", "dynamodb", "kafka"),
     "ParallelizationFactor": ("kinesis", "dynamodb"),
     "MaximumRetryAttempts": ("kinesis", "dynamodb", "kafka"),
     "MaximumRecordAgeInSeconds": ("kinesis", "dynamodb", "kafka"),
@@ -81,13 +83,16 @@ def proposal(
             raise InfrawiseError(f"{setting} is true or false.")
     elif value is not None or setting not in _REMOVABLE:
         least, most = limits.RANGES[setting]
-        if setting == "Timeout" and isinstance(resource, Function) and not unseal(resource.managed_instances, True):
-            most = limits.MAX_TIMEOUT
+        if isinstance(resource, Function) and not unseal(resource.managed_instances, True):
+            most = {"Timeout": limits.MAX_TIMEOUT, "MemorySize": limits.MAX_MEMORY}.get(setting, most)
         if value is None or isinstance(value, bool) or not least <= value <= most:
             raise InfrawiseError(f"{setting} must be from {least} to {most}.")
     if isinstance(resource, Mapping) and resource.kind not in _SOURCES.get(setting, (resource.kind,)):
         raise InfrawiseError(f"A {resource.kind} mapping has no {setting}.")
     match setting:
+        case "Timeout" if isinstance(resource, Function):
+            aliases = (Change("function", alias.arn, setting, value) for alias in _aliases(inventory, resource))
+            return [change(resource, setting, value), *aliases]
         case "MaximumConcurrency":
             scaling = change(resource, "ScalingConfig", {} if value is None else {setting: value})
             return [change(resource, "ProvisionedPollerConfig", {}), scaling]
@@ -95,10 +100,60 @@ def proposal(
             return [change(resource, "FunctionResponseTypes", [setting] if value else [])]
         case "maxReceiveCount" if isinstance(resource, Queue):
             target = unseal(resource.dead_letter_target, None) if value else None
-            created = [new_queue(inventory, f"{resource.name}-dlq")] if value and not target else []
+            created = [create_queue(f"{resource.arn}-proposed-dlq", fifo=False)] if value and not target else []
             policy = {"deadLetterTargetArn": created[0].resource if created else target, setting: value}
             return [*created, change(resource, "RedrivePolicy", policy)]
     return [change(resource, setting, value)]
+
+
+def _aliases(inventory: Inventory, function: Function) -> list[Version]:
+    """Those that triggers invoke. The next version that is published to one brings the function's settings."""
+    return [v for v in inventory.versions.known() if v.function == function.arn and not v.qualifier.isdecimal()]
+
+
+def refusal(inventory: Inventory, resource: Function | Mapping | Queue, setting: str, value: int | None) -> str | None:
+    """Why AWS would not take a value that is in its range."""
+    if value is None:
+        return None
+    if setting == "MaximumRecordAgeInSeconds" and 0 <= value < limits.MIN_RECORD_AGE:
+        return f"a record's age is -1, or at least {limits.MIN_RECORD_AGE}"
+    if setting == RESERVATION and isinstance(resource, Function):
+        warm = attempt(provisioned, inventory, resource).value or 0
+        return f"{resource.name} has {warm} of provisioned concurrency" if value < warm else None
+    if not (isinstance(resource, Mapping) and resource.kind == "sqs" and setting in _BATCHING):
+        return None
+    now = dict(zip(_BATCHING, (unseal(resource.batch_size, 1), unseal(resource.batching_window, None)), strict=True))
+    batch, window = (now | {setting: value}).values()
+    is_large = (batch or 0) > limits.MAX_UNBUFFERED_BATCH
+    if unseal(inventory.queue(resource.source).fifo, resource.source.endswith(".fifo")):
+        return (
+            f"a FIFO queue takes a batch of {limits.MAX_UNBUFFERED_BATCH} at most, and no window"
+            if is_large or window
+            else None
+        )
+    return (
+        f"a batch above {limits.MAX_UNBUFFERED_BATCH} needs a batching window first"
+        if is_large and window == 0
+        else None
+    )
+
+
+def cautions(inventory: Inventory, resource: Function | Mapping | Queue, setting: str, value: int | None) -> list[str]:
+    """What comes of a change, and that no finding shows."""
+    notes = []
+    if setting == "Timeout" and isinstance(resource, Function) and (aliases := _aliases(inventory, resource)):
+        names = some([alias.qualifier for alias in aliases])
+        notes.append(f"This is judged as it will be once a new version is published to the alias {names}.")
+    if setting == "ReportBatchItemFailures" and not value:
+        notes.append("First stop the handler returning batchItemFailures, or the records that it lists are lost.")
+    if isinstance(resource, Queue) and setting == "MessageRetentionPeriod":
+        is_shorter = (value or 0) < unseal(resource.message_retention_period, limits.MAX_RETENTION)
+        notes += ["Waiting messages that are older than this are deleted."] * is_shorter
+    if isinstance(resource, Mapping) and resource.kind == "sqs":
+        visibility = unseal(inventory.queue(resource.source).visibility_timeout, limits.MAX_VISIBILITY)
+        if visibility < (timeout := attempt(inventory.timeout, resource).value or 0):
+            notes.append(f"AWS refuses to update this mapping until the visibility timeout is at least {timeout} s.")
+    return notes
 
 
 def effect(inventory: Inventory, changes: list[Change]) -> Effect:

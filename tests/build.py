@@ -198,6 +198,24 @@ def report_of(inventory, config=None, **reading):
     return assess(Reading(inventory, **reading), config or Config())
 
 
+def harm(inventory, changes):
+    """The defects that these changes add or make worse. One that takes the place of a worse one is none."""
+    before, after = all_findings(inventory), all_findings(apply(inventory, changes))
+    ranks = {found.id: found.finding.severity.rank for found in before}
+    left = {found.id for found in after}
+    cured = [found for found in before if found.id not in left]
+
+    def is_milder(found):
+        rank = found.finding.severity.rank
+        return any(rank < old.finding.severity.rank and {*old.concerns} & {*found.concerns} for old in cured)
+
+    worse = (found for found in after if found.finding.severity.rank > ranks.get(found.id, 0))
+    # A first cap only lowers what the pollers take, though it gives these two rules something to report.
+    is_first_cap = any(each.setting == "ScalingConfig" for each in changes)
+    shown = {"cap-exceeds-reservation", "low-max-receive-count"} if is_first_cap else set()
+    return {(found.rule, found.subject) for found in worse if found.rule not in shown and not is_milder(found)}
+
+
 def expect(rule, inventory, verdict, *shown):
     """`verdict` is "quiet", "unknown", or the findings' severities. A fix that has changes must remove its finding."""
     result = engine.run(rule, inventory)

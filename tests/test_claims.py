@@ -6,12 +6,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from infrawise_py.assess import run_rules
-from infrawise_py.facts import Fact, Many
+from infrawise_py.assess import all_findings, run_rules
+from infrawise_py.facts import Fact, Many, unseal
 from infrawise_py.render import render
 from infrawise_py.rules import all_rules
 from tests.accounts import partly_unread, random_account
-from tests.build import DENIED, consumer, function, mapping, queue, report_of
+from tests.build import DENIED, consumer, function, harm, mapping, queue, report_of
 
 CONCURRENCY = ("unreserved-poller", "function-disabled", "sqs-overpull", "cap-exceeds-reservation", "pool-starvation")
 
@@ -51,6 +51,31 @@ def test_unread_facts_never_flip_a_verdict(random, share):
         for subject in true_findings.keys() - seen_findings.keys():
             assert subject not in seen.passed, truth.rule.id
             assert seen.status in ("partial", "blocked"), truth.rule.id
+
+
+@given(st.randoms(use_true_random=True), st.sampled_from([0.02, 0.1, 0.3]))
+def test_unread_facts_never_make_a_fix_bolder(random, share):
+    """It may become advice, or a milder fix. On the real account, it does no harm that the true fix spares."""
+    whole = random_account(random)
+    truths = {found.id: found.finding.fix.changes for found in all_findings(whole)}
+    for seen in all_findings(partly_unread(whole, random, share)):
+        changes, truth = seen.finding.fix.changes, truths[seen.id]
+        assert lifts(whole, changes) <= lifts(whole, truth), seen.rule
+        # AWS refuses to enable a mapping whose queue's unread visibility timeout turns out to be too short.
+        assert not changes or seen.rule == "mapping-disabled" or harm(whole, changes) <= harm(whole, truth), seen.rule
+
+
+def lifts(inventory, changes):
+    """The changes that let a function run more, or for less long."""
+    found = set()
+    for change in changes:
+        if change.setting == "ReservedConcurrentExecutions":
+            now = unseal(inventory.function(change.resource).reserved_concurrency, None)
+            if change.value is None or (now is not None and change.value > now):
+                found.add((change.key, change.value))
+        elif change.setting == "Timeout":
+            found.add((change.key, change.value))
+    return found
 
 
 @given(st.randoms(use_true_random=True))

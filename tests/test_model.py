@@ -34,7 +34,17 @@ def test_an_environment_value_is_reduced_to_what_it_names(value, expected):
 @pytest.mark.parametrize(
     ("engine", "setting", "expected"),
     [
-        (Engine("postgres", "16", "db.t3.micro"), None, 112),
+        (Engine("mysql", "8", "db.t3.micro"), None, 60),
+        (Engine("mysql", "8", "db.m5.large"), None, 630),
+        (Engine("aurora-mysql", "8", "db.t3.small"), None, 45),
+        (Engine("aurora-mysql", "8", "db.r4.large"), None, 1000),
+        (Engine("aurora-mysql", "8", "db.r5.12xlarge"), None, 6000),
+        (Engine("aurora-mysql", "8", "db.r6g.16xlarge"), None, 6000),
+        (Engine("aurora-mysql", "8", "db.r6i.32xlarge"), None, 7000),
+        (Engine("aurora-mysql", "8", "db.x2g.16xlarge"), None, 7000),
+        (Engine("aurora-mysql", "8", "db.serverless", 1, 0.5), None, 90),
+        (Engine("aurora-mysql", "8", "db.serverless", 4, 0.5), None, 135),
+        (Engine("aurora-mysql", "8", "db.serverless", 128, 0.5), None, 5000),
         (Engine("postgres", "16", "db.r6g.16xlarge"), None, 5000),
         (Engine("aurora-mysql", "8", "db.t3.medium"), None, 90),
         (Engine("aurora-mysql", "8", "db.r5.large"), None, 1000),
@@ -47,6 +57,25 @@ def test_an_environment_value_is_reduced_to_what_it_names(value, expected):
 )
 def test_connection_limits(engine, setting, expected):
     assert unseal(connection_limit(engine, setting, "test", "db").max_connections, "unread") == expected
+
+
+@pytest.mark.parametrize(
+    ("size", "acus", "published"),
+    [
+        ("db.serverless", 1, 189),
+        ("db.serverless", 4, 823),
+        ("db.serverless", 8, 1669),
+        ("db.serverless", 16, 3360),
+        ("db.t4g.medium", None, 405),
+        ("db.t3.large", None, 844),
+        ("db.r5.large", None, 1600),
+        ("db.r6g.large", None, 1722),
+        ("db.r5.xlarge", None, 3300),
+    ],
+)
+def test_an_estimate_is_a_little_under_the_figure_that_aws_publishes(size, acus, published):
+    limit = connection_limit(Engine("aurora-postgresql", "16", size, acus, 1), None, "test", "db")
+    assert 0.9 * published <= unseal(limit.max_connections, None) <= published
 
 
 def test_filters_that_mean_the_same_have_one_digest():
@@ -63,7 +92,7 @@ def test_filters_that_mean_the_same_have_one_digest():
         ({"Principal": {"Service": "sns.amazonaws.com"}, "Action": ["kms:Decrypt", "kms:GenerateDataKey*"]}, ("sns",)),
         ({"Principal": {"Service": "sns.amazonaws.com"}, "Action": "kms:Decrypt"}, ()),
         ({"Principal": {"AWS": "*"}, "Action": "kms:*"}, ("*",)),
-        ({"Principal": 3, "Action": "kms:*"}, ("*",)),
+        ({"Principal": 3, "Action": "kms:*"}, None),
     ],
 )
 def test_a_key_policy_errs_towards_admitting(statement, expected):

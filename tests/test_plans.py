@@ -5,6 +5,7 @@ import re
 import shlex
 
 import botocore.session
+import networkx
 import pytest
 from botocore import xform_name
 from botocore.validate import ParamValidator
@@ -19,7 +20,7 @@ from infrawise_py.planning import plans
 from infrawise_py.render.fix_code import code
 from infrawise_py.sources.code.documents import load_document
 from tests.accounts import random_account
-from tests.build import DAY, HOST, account, consumer, database, function, mapping, q, queue
+from tests.build import DAY, HOST, account, consumer, database, function, harm, mapping, q, queue
 
 SESSION = botocore.session.get_session()
 
@@ -41,6 +42,37 @@ def test_a_plan_leaves_no_defect_that_had_a_fix_and_adds_none(random, optional):
         assert not found.finding.fix.changes, found.finding.message
     pool, left = unseal(inventory.unreserved_pool, None), unseal(fixed.unreserved_pool, None)
     assert left >= min(pool, limits.UNRESERVABLE)
+
+
+def check_each_step(inventory, changes):
+    # Of queues that redrive to each other, one must get its longer retention first.
+    targets = {each.arn: unseal(each.dead_letter_target, None) for each in inventory.queues.known()}
+    circular = {
+        ("dlq-retention", arn)
+        for cycle in networkx.simple_cycles(networkx.DiGraph(e for e in targets.items() if e[1]))
+        for arn in cycle
+    }
+    for done, step in enumerate(changes):
+        so_far = apply(inventory, changes[:done])
+        if step.kind == "mapping" and (polling := so_far.resources[step.resource]).kind == "sqs":
+            visibility = unseal(so_far.queue(polling.source).visibility_timeout, None)
+            assert visibility >= so_far.timeout(polling), "AWS refuses to update the mapping"
+        assert harm(inventory, changes[: done + 1]) <= circular, step
+
+
+@given(st.randoms(use_true_random=True))
+def test_stopping_halfway_through_a_fix_does_no_harm(random):
+    inventory = random_account(random)
+    for found in all_findings(inventory):
+        if found.rule != "mapping-disabled":  # No other rule has looked at that mapping, and its caution says so.
+            check_each_step(inventory, found.finding.fix.changes)
+
+
+@given(st.randoms(use_true_random=True))
+def test_stopping_halfway_through_a_plan_does_no_harm(random):
+    inventory = random_account(random)
+    for plan in plans(inventory):
+        check_each_step(inventory, [step.change for step in plan.steps])
 
 
 @given(st.randoms(use_true_random=True))

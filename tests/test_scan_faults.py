@@ -54,7 +54,9 @@ def test_one_reservation_read_for_each_polled_function_and_every_page(serve, imp
     functions = json.loads(render(report, "json"))["functions"]
     assert len(functions) == 2100
     assert {f["name"]: f["reservedConcurrency"] for f in functions if "reservedConcurrency" in f} == estate.reserved
-    assert len(render(report).splitlines()) < 150
+    high, _, rest = render(report).partition("\nMedium\n")
+    assert all(f.resource.rpartition(":")[2] in high for f in report.findings if f.severity == "high")
+    assert len(rest.splitlines()) < 120
 
 
 def test_it_keeps_to_the_quota_and_recovers_when_that_is_shared(serve):

@@ -4,11 +4,12 @@ from bisect import bisect_right
 from collections.abc import Sequence
 from math import inf
 
-from infrawise_py.facts import attempt, read
+from infrawise_py.facts import Many, read
 from infrawise_py.fixes.change import Change, change
-from infrawise_py.model import Database, Function, Inventory, Mapping, limits
+from infrawise_py.model import Database, Function, Inventory, Mapping, WarmCapacity, limits, remembered
 from infrawise_py.model.capacity import cap, function_ceiling
 from infrawise_py.model.edges import connection_demand, databases_of
+from infrawise_py.model.inventory import group
 
 RESERVATION = "ReservedConcurrentExecutions"
 HOW_TO_CHOOSE = (
@@ -19,57 +20,73 @@ HOW_TO_CHOOSE = (
 
 def can_grant(inventory: Inventory, extra: int) -> bool:
     """Whether the account can reserve this much more. Code has no account, so there the fix says what it takes."""
-    if extra <= 0 or not inventory.live:
-        return True
-    return extra <= (attempt(read, inventory.unreserved_pool).value or 0) - limits.UNRESERVABLE
+    return extra <= 0 or not inventory.live or extra <= read(inventory.unreserved_pool) - limits.UNRESERVABLE
 
 
 def reserve(inventory: Inventory, function: Function, amount: int) -> Change | None:
-    extra = amount - (read(function.reserved_concurrency) or 0)
-    is_safe = can_grant(inventory, extra) and not _would_exhaust_a_database(inventory, function, amount)
-    return change(function, RESERVATION, amount) if is_safe else None
+    current = read(function.reserved_concurrency)
+    if current is not None and amount > current:
+        is_safe = not _would_exhaust_a_database(inventory, function, amount)
+    else:
+        is_safe = amount >= provisioned(inventory, function)
+    return change(function, RESERVATION, amount) if is_safe and can_grant(inventory, amount - (current or 0)) else None
 
 
-def unreserve(inventory: Inventory, function: Function) -> Change | None:
+def unreserve(inventory: Inventory, function: Function, needed: int) -> Change | None:
+    """The last resort, for an account that is known to have no room for the reservation that is needed."""
+    if can_grant(inventory, needed - (read(function.reserved_concurrency) or 0)):
+        return None
     return None if _would_exhaust_a_database(inventory, function, inf) else change(function, RESERVATION, None)
 
 
+def provisioned(inventory: Inventory, function: Function) -> int:
+    """The provisioned concurrency of all its versions, below which AWS refuses a reservation."""
+    warm = Many(_warm_by_function(inventory).get(function.arn, ()), inventory.warm_capacity.gap)
+    return sum(read(each.allocated) for each in read(warm))
+
+
+@remembered
+def _warm_by_function(inventory: Inventory) -> dict[str, tuple[WarmCapacity, ...]]:
+    return group(inventory.warm_capacity.known(), lambda warm: warm.function)
+
+
+def unread_floor(inventory: Inventory, changes: Sequence[Change]) -> str:
+    """The caution for a first or a lower reservation, where provisioned concurrency was not asked for."""
+    if not inventory.live or inventory.measured_days is not None or all(c.setting != RESERVATION for c in changes):
+        return ""
+    return "Reserve no less than its provisioned concurrency, if it has any: AWS refuses that, and --metrics reads it."
+
+
 def _would_exhaust_a_database(inventory: Inventory, function: Function, amount: float) -> bool:
-    """A low reservation may be all that protects one."""
+    """A low reservation may be all that protects one, so an unread database ends the reasoning."""
 
     def tips_over(database: Database) -> bool:
-        limit, demand = read(database.max_connections), connection_demand(inventory, database).total
-        return limit is not None and demand <= limit < demand - function_ceiling(inventory, function) + amount
+        if (limit := read(database.max_connections)) is None:
+            return False
+        room = limit - amount + function_ceiling(inventory, function)
+        return room < 0 or connection_demand(inventory, database).reaches(int(room) + 1)
 
-    databases = attempt(databases_of, inventory, function).value or []
-    return any(attempt(tips_over, database).value for database in databases)
+    return any(map(tips_over, databases_of(inventory, function)))
 
 
 def smallest_cap(mapping: Mapping) -> int:
-    return limits.MIN_CAP if mapping.kind == "sqs" else mapping.invokes_per_poller
-
-
-def set_cap(mapping: Mapping, amount: int) -> tuple[Change, ...]:
-    """Holds an SQS mapping, or one in provisioned mode, to at most `amount` invocations."""
-    scaling = change(mapping, "ScalingConfig", {"MaximumConcurrency": min(amount, limits.MAX_CAP)})
+    """Leaving provisioned mode for a lower cap would take two calls, with no cap at all between them."""
     if read(mapping.maximum_pollers) is None:
-        return (scaling,)
+        return limits.MIN_CAP
+    return mapping.invokes_per_poller * (limits.MIN_SQS_POLLERS if mapping.kind == "sqs" else 1)
+
+
+def set_cap(mapping: Mapping, amount: int) -> Change:
+    """Holds an SQS mapping, or one in provisioned mode, to at most `amount` invocations."""
+    if read(mapping.maximum_pollers) is None:
+        return change(mapping, "ScalingConfig", {"MaximumConcurrency": min(amount, limits.MAX_CAP)})
     pollers = amount // mapping.invokes_per_poller
-    if mapping.kind == "sqs" and pollers < 2:
-        # Provisioned mode cannot go this low, and excludes MaximumConcurrency.
-        return change(mapping, "ProvisionedPollerConfig", {}), scaling
     config: dict[str, object] = {"MaximumPollers": pollers}
     if (minimum := read(mapping.minimum_pollers)) is not None:
         config["MinimumPollers"] = min(minimum, pollers)
     if (poller_group := read(mapping.poller_group)) is not None:
         config["PollerGroupName"] = poller_group
-    return (change(mapping, "ProvisionedPollerConfig", config),)
-
-
-def caution_for(changes: Sequence[Change]) -> str | None:
-    if any(each.setting == "ProvisionedPollerConfig" and not each.value for each in changes):
-        return "This turns provisioned mode off, since it cannot go this low. The mapping then scales up more slowly."
-    return None
+    return change(mapping, "ProvisionedPollerConfig", config)
 
 
 def share_out(budget: int, wants: Sequence[int], floors: Sequence[int]) -> list[int] | None:
@@ -94,4 +111,4 @@ def fit_caps(mappings: Sequence[Mapping], budget: int) -> tuple[Change, ...] | N
     if shares is None:
         return None
     pairs = zip(mappings, shares, strict=True)
-    return tuple(step for mapping, share in pairs if share != cap(mapping) for step in set_cap(mapping, share))
+    return tuple(set_cap(mapping, share) for mapping, share in pairs if share != cap(mapping))

@@ -1,19 +1,21 @@
-"""Changes that create a queue for failures, or that rewrite a redrive policy."""
+"""Changes to queues: a new one for failures, a rewritten redrive policy, and the times that they need."""
 
 import hashlib
 import re
 from itertools import count
+from math import ceil
 
 from infrawise_py.facts import read
 from infrawise_py.fixes.change import Change, change
-from infrawise_py.model import Inventory, Queue, arns, limits
+from infrawise_py.model import Inventory, Mapping, Queue, arns, limits, remembered
 
 _MAX_NAME = 80
 ROLE_CAUTION = "The function's role needs sqs:SendMessage on the new queue first, or AWS refuses the change."
 
 
 def new_queue(inventory: Inventory, name: str, *, fifo: bool = False, sender: tuple[str, str] | None = None) -> Change:
-    """Creates a queue under a name that is free."""
+    """Creates a queue under a name that is known to be free."""
+    read(inventory.queues)
     arn = next(
         candidate
         for number in count(1)
@@ -62,3 +64,27 @@ def redrive(queue: Queue, *, target: str | None = None, receives: int | None = N
         "maxReceiveCount": receives or read(queue.max_receive_count),
     }
     return change(queue, "RedrivePolicy", policy)
+
+
+def visibility_for(timeout: int, window: int) -> int:
+    return min(6 * (timeout + window), limits.MAX_VISIBILITY)
+
+
+@remembered
+def visibility_needed(inventory: Inventory, queue: Queue) -> int:
+    """By the slowest of its known consumers, so that no fix of the queue undoes another."""
+
+    def needs(mapping: Mapping) -> list[int]:
+        return [visibility_for(inventory.timeout(mapping), read(mapping.batching_window))]
+
+    return max(inventory.mappings_on(queue).where(Mapping.is_active).expand(needs).known(), default=0)
+
+
+def retention_for(retrying: int) -> int:
+    """Twice the time that the retries take leaves as long again for waiting in a backlog."""
+    return min(limits.MAX_RETENTION, ceil(2 * retrying / limits.DAY) * limits.DAY)
+
+
+def receives_for(visibility: int) -> int:
+    """As many as the longest retention has that room for."""
+    return limits.MAX_RETENTION // (2 * visibility)

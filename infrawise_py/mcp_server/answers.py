@@ -63,6 +63,7 @@ class FindingLine(Record, frozen=True, kw_only=True):
 
 class Overview(Paged, frozen=True, kw_only=True):
     functions: list[FunctionLine]
+    not_seen: str
 
 
 class Findings(Paged, frozen=True, kw_only=True):
@@ -106,6 +107,7 @@ class ChangeEffect(Answer, frozen=True, kw_only=True):
     removed: list[FindingLine]
     changed: list[FindingLine]
     undecided: list[str]
+    notes: list[str]
 
 
 class Refreshed(Answer, frozen=True, kw_only=True):

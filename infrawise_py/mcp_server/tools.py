@@ -9,7 +9,7 @@ import msgspec
 from msgspec import UNSET, Meta, UnsetType
 
 from infrawise_py import what_if
-from infrawise_py.contract import consumer_contract, queue_settings
+from infrawise_py.contract import UNSEEN_TRIGGERS, consumer_contract, queue_settings
 from infrawise_py.errors import InfrawiseError, unknown_name
 from infrawise_py.files import PathLike
 from infrawise_py.mcp_server import answers
@@ -59,7 +59,9 @@ class Tools:
             if wanted in function.name.casefold() and (not trigger or any(t.kind == trigger for t in function.triggers))
         ]
         lines, following = page(chosen, lambda function: _function_line(scanned, function), offset, limit)
-        return answers.Overview(data=scanned.data, total=len(chosen), next_offset=following, functions=lines)
+        return answers.Overview(
+            data=scanned.data, total=len(chosen), next_offset=following, functions=lines, not_seen=UNSEEN_TRIGGERS
+        )
 
     async def get_consumer_contract(
         self, function: Name, offset: Annotated[Offset, Meta(description="The first trigger to show.")] = 0
@@ -155,6 +157,8 @@ class Tools:
             raise unknown_name("setting", setting, what_if.SETTINGS)
         inventory, changed = what_if.holder(scanned.lookup, resource, spelled, source)
         changes = what_if.proposal(inventory, changed, spelled, value)
+        if refusal := what_if.refusal(inventory, changed, spelled, value):
+            raise InfrawiseError(f"AWS would refuse this: {refusal}.")
         effect = await asyncio.to_thread(what_if.effect, inventory, changes)
         added, removed, altered = (page(findings, finding_line, 0, answers.NOTES)[0] for findings in effect[:3])
         return answers.ChangeEffect(
@@ -164,6 +168,7 @@ class Tools:
             removed=removed,
             changed=altered,
             undecided=effect.undecided,
+            notes=what_if.cautions(inventory, changed, spelled, value),
         )
 
     async def lint_path(

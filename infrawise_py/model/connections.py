@@ -4,7 +4,6 @@ https://docs.aws.amazon.com/AmazonRDS/latest/UserGuide/CHAP_Limits.html#RDS_Limi
 """
 
 import re
-from math import log2
 from typing import NamedTuple
 
 from infrawise_py.facts import Fact, Gap
@@ -19,10 +18,15 @@ _GIB_PER_VCPU = {
     "x1": 15.25,
     "x2ie": 32,
     "z1d": 8,
+    "r3": 7.625,
+    "r4": 7.625,
     "m": 4,
     "r": 8,
     "c": 2,
 }
+# AWS's tables for Aurora MySQL: the least memory, in GiB, that gets each number.
+_AURORA_MYSQL = {4: 90, 8: 135, 15: 1000, 30: 2000, 60: 3000, 120: 4000, 240: 5000, 384: 6000, 768: 7000}
+_SERVERLESS_MYSQL = {2: 90, 8: 135, 16: 1000, 32: 2000, 64: 3000, 128: 4000, 256: 5000, 384: 6000}
 _MEMORY_FORMULA = re.compile(r"(?:LEAST\()?\{DBInstanceClassMemory/([1-9]\d{0,15})\}(?:,(\d{1,9})\))?", re.IGNORECASE)
 
 
@@ -78,19 +82,35 @@ def _memory(engine: Engine) -> float | None:
     return per_vcpu * vcpus * GIB if per_vcpu and vcpus else None
 
 
+def _usable(engine: Engine, memory: float) -> float:
+    """DBInstanceClassMemory: the RAM, less what the system and RDS keep. AWS publishes only examples of it.
+
+    The shares are fitted to those, and err low, since a cap is worked out from the result.
+    """
+    if engine.instance_class == "db.serverless":
+        return 0.935 * memory - 0.195 * GIB  # 189 connections at 1 ACU, 823 at 4 and 3360 at 16.
+    # MySQL takes 60 with 1 GiB, and 630 with 8. Aurora PostgreSQL takes 405 with 4, and 1600 with 16.
+    return min(0.955 * memory - 0.251 * GIB, (0.887 if "aurora" in engine.name else 0.9235) * memory)
+
+
 def _estimate(engine: Engine, formula: str, memory: float) -> float | None:
+    usable = _usable(engine, memory)
     if custom := _MEMORY_FORMULA.fullmatch(formula):
-        return min(memory / int(custom[1]), int(custom[2] or 10**9))
+        return min(usable / int(custom[1]), int(custom[2] or 10**9))
     if formula:
         return None
     if "postgres" in engine.name:
         scales_very_low = engine.instance_class == "db.serverless" and engine.min_capacity in (0, 0.5)
-        return min(memory / 9_531_392, 2000 if scales_very_low else 5000)
+        return min(usable / 9_531_392, 2000 if scales_very_low else 5000)
     if engine.name in ("aurora", "aurora-mysql"):
-        # AWS's own table (90 on a t3.medium, 1000 on an r5.large) is this formula with the logarithms rounded down.
-        return max(45 * int(log2(memory / 805_306_368)), 1000 * int(log2(memory / 8_187_281_408)), 45)
+        return _aurora_mysql(engine, memory / GIB)
     if engine.name == "mysql" or (engine.name == "mariadb" and re.match(r"10\.[0-4]\b", engine.version)):
-        return memory / 12_582_880
+        return usable / 12_582_880
     if engine.name == "mariadb":
-        return min(memory / 25_165_760, 12_000)
-    return min(memory / 9_868_951, 20_000) if engine.name.startswith("oracle") else None
+        return min(usable / 25_165_760, 12_000)
+    return min(usable / 9_868_951, 20_000) if engine.name.startswith("oracle") else None
+
+
+def _aurora_mysql(engine: Engine, gib: float) -> int:
+    steps = _SERVERLESS_MYSQL if engine.instance_class == "db.serverless" else _AURORA_MYSQL
+    return max((connections for least, connections in steps.items() if gib >= least), default=45)

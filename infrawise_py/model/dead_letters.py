@@ -2,9 +2,9 @@
 
 from typing import NamedTuple
 
-from infrawise_py.facts import Many, read
+from infrawise_py.facts import Many, attempt, read
 from infrawise_py.model.inventory import Inventory, group, remembered
-from infrawise_py.model.resources import Function, InvokeConfig, Queue, Version
+from infrawise_py.model.resources import Function, InvokeConfig, PushTrigger, Queue, Version
 
 
 class Role(NamedTuple):
@@ -28,17 +28,30 @@ def core_roles(inventory: Inventory) -> Many[Role]:
     )
 
 
+def _of_triggers(triggers: Many[PushTrigger]) -> Many[Role]:
+    return triggers.expand(lambda trigger: _roles(trigger.source, read(trigger.dead_letter_target)))
+
+
+def _is_foreign(inventory: Inventory, trigger: PushTrigger) -> bool:
+    return inventory.live and trigger.kind == "sns" and not inventory.scope.holds(trigger.source)
+
+
 @remembered
-def all_roles(inventory: Inventory) -> Many[Role]:
+def _own_roles(inventory: Inventory) -> Many[Role]:
     def destinations(function: Function) -> list[Role]:
         return _roles(function.arn, *(config.on_failure for config in invoke_configs(inventory, function)))
 
     return (
         core_roles(inventory)
-        + inventory.push_triggers.expand(lambda trigger: _roles(trigger.source, read(trigger.dead_letter_target)))
+        + _of_triggers(inventory.push_triggers.where(lambda trigger: not _is_foreign(inventory, trigger)))
         + inventory.versions.expand(lambda version: _roles(version.function, read(version.dead_letter_target)))
         + inventory.functions.expand(destinations)
     )
+
+
+@remembered
+def all_roles(inventory: Inventory) -> Many[Role]:
+    return _own_roles(inventory) + _of_triggers(inventory.subscriptions.where(lambda t: _is_foreign(inventory, t)))
 
 
 def invoke_configs(inventory: Inventory, function: Function) -> tuple[InvokeConfig, ...]:
@@ -50,9 +63,9 @@ def invoke_configs(inventory: Inventory, function: Function) -> tuple[InvokeConf
 
 def failure_target(inventory: Inventory, function: Function, qualifier: str | None) -> str | None:
     """Where an asynchronous event goes when its last try fails."""
-    invoked = inventory.invoked(function.arn, qualifier)
-    if target := read(invoked.dead_letter_target):
+    if target := read(function.dead_letter_target):  # Every version uses that of $LATEST, whatever its own says.
         return target
+    invoked = inventory.invoked(function.arn, qualifier)
     applying = {qualifier, *(read(invoked.versions) if isinstance(invoked, Version) else ())}
     return next((c.on_failure for c in read(function.invoke_configs) if c.on_failure and c.qualifier in applying), None)
 
@@ -63,7 +76,10 @@ def _by_target(inventory: Inventory, roles: Many[Role]) -> dict[str, tuple[Role,
 
 
 def roles_of(inventory: Inventory, queue: Queue, roles: Many[Role]) -> Many[Role]:
-    return Many(_by_target(inventory, roles).get(queue.arn, ()), inventory.gap_around(queue, roles))
+    # A subscription to another account's topic may never be readable, but its DLQ needs a policy that admits SNS.
+    is_closed = roles.gap and roles is all_roles(inventory) and attempt(read, queue.has_policy).value is False
+    gap = inventory.gap_around(queue, _own_roles(inventory) if is_closed else roles)
+    return Many(_by_target(inventory, roles).get(queue.arn, ()), gap)
 
 
 def known_owners(inventory: Inventory, queue: Queue) -> list[str]:

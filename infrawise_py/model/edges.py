@@ -1,15 +1,19 @@
 """The edges of the trigger graph: everything along which one resource hands work to another."""
 
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, TypeVar
 
-from infrawise_py.facts import NOT_ASKED, Many, Tally, read
+from infrawise_py.facts import NOT_ASKED, Gap, Many, Tally, attempt, read
 from infrawise_py.model import arns
 from infrawise_py.model.capacity import function_ceiling
 from infrawise_py.model.dead_letters import invoke_configs
 from infrawise_py.model.inventory import Inventory, group, remembered
 from infrawise_py.model.references import is_host
-from infrawise_py.model.resources import UNRESOLVED, Database, Function, Mapping, PushTrigger, Queue
+from infrawise_py.model.resources import UNRESOLVED, Database, Function, Mapping, PushTrigger, Queue, Resource
+
+R = TypeVar("R", bound=Resource)
+ANYWHERE = "*"
 
 
 class Edge(NamedTuple):
@@ -23,8 +27,38 @@ class Edge(NamedTuple):
         return self.kind == "reference"
 
 
-def _edges(source: str, target: str | None, kind: str, via: str | None = None) -> list[Edge]:
-    return [Edge(source, arns.split_qualifier(target)[0], kind, via)] if target else []
+@dataclass(frozen=True, eq=False)
+class Edges:
+    known: list[Edge]
+    doubtful: dict[Edge, Gap]  # Each may exist. One whose target was not read leads ANYWHERE.
+    unlisted: Gap | None  # A listing is incomplete, so an edge may start anywhere too.
+
+    def __add__(self, other: "Edges") -> "Edges":
+        return Edges(self.known + other.known, self.doubtful | other.doubtful, self.unlisted or other.unlisted)
+
+    @property
+    def gap(self) -> Gap | None:
+        return self.unlisted or next(iter(self.doubtful.values()), None)
+
+
+def _drawn(listing: Many[R], targets: Callable[[R], Sequence[tuple[str | None, str]]]) -> Edges:
+    """`targets` gives each target with the edge's kind. A trigger's edges start at its source."""
+    known, doubtful = [], {}
+    for item in listing.known():
+        start, via, doubt = item.arn, None, None
+        if isinstance(item, Mapping | PushTrigger):
+            if (active := attempt(item.is_active)).value is False:
+                continue
+            start, via, doubt = arns.stream_of(item.source), item.arn, active.gap
+        ends = attempt(targets, item)
+        for target, kind in [(ANYWHERE, "")] if ends.gap else ends.value or ():
+            if target:
+                edge = Edge(start, arns.split_qualifier(target)[0], kind, via)
+                if gap := ends.gap or doubt:
+                    doubtful[edge] = gap
+                else:
+                    known.append(edge)
+    return Edges(known, doubtful, listing.gap)
 
 
 @remembered
@@ -32,60 +66,55 @@ def databases_by_host(inventory: Inventory) -> dict[str, Database]:
     return {host: database for database in inventory.databases.known() for host in database.hosts}
 
 
+def _resolved_triggers(inventory: Inventory) -> Many[PushTrigger]:
+    return inventory.push_triggers.where(lambda trigger: trigger.target_kind != UNRESOLVED)
+
+
 @remembered
-def declared_edges(inventory: Inventory) -> Many[Edge]:
-    def polls(mapping: Mapping) -> list[Edge]:
-        return _edges(arns.stream_of(mapping.source), mapping.function, mapping.kind, mapping.arn)
+def delivery_edges(inventory: Inventory) -> Edges:
+    polls = _drawn(inventory.mappings, lambda m: [(m.function, m.kind)])
+    return polls + _drawn(_resolved_triggers(inventory), lambda t: [(t.target, t.kind)])
 
-    def skips(mapping: Mapping) -> list[Edge]:
-        # Only this source's failures go there, as with a queue's DLQ.
-        return _edges(arns.stream_of(mapping.source), read(mapping.on_failure), "on-failure", mapping.arn)
 
-    def pushes(trigger: PushTrigger) -> list[Edge]:
-        return _edges(trigger.source, trigger.target, trigger.kind, trigger.arn)
+@remembered
+def declared_edges(inventory: Inventory) -> Edges:
+    def dead_letters(owner: Function | PushTrigger | Queue) -> list[tuple[str | None, str]]:
+        return [(read(owner.dead_letter_target), "dead-letter")]
 
-    def fails(trigger: PushTrigger) -> list[Edge]:
-        return _edges(trigger.source, read(trigger.dead_letter_target), "dead-letter", trigger.arn)
+    def destinations(function: Function) -> list[tuple[str | None, str]]:
+        configs = invoke_configs(inventory, function)
+        return [end for each in configs for end in ((each.on_failure, "on-failure"), (each.on_success, "on-success"))]
 
-    def redrives(queue: Queue) -> list[Edge]:
-        return _edges(queue.arn, read(queue.dead_letter_target), "dead-letter")
-
-    def destinations(function: Function) -> Iterator[Edge]:
-        for config in invoke_configs(inventory, function):
-            yield from _edges(function.arn, config.on_failure, "on-failure")
-            yield from _edges(function.arn, config.on_success, "on-success")
-
-    mappings = inventory.mappings.where(Mapping.is_active)
-    triggers = inventory.push_triggers.where(lambda trigger: trigger.target_kind != UNRESOLVED and trigger.is_active())
     return (
-        mappings.expand(polls)
-        + mappings.expand(skips)
-        + triggers.expand(pushes)
-        + triggers.expand(fails)
-        + inventory.queues.expand(redrives)
-        + inventory.functions.expand(lambda f: _edges(f.arn, read(f.dead_letter_target), "dead-letter"))
-        + inventory.functions.expand(destinations)
+        delivery_edges(inventory)
+        # Only this source's failures go there, as with a queue's DLQ.
+        + _drawn(inventory.mappings, lambda m: [(read(m.on_failure), "on-failure")])
+        + _drawn(_resolved_triggers(inventory), dead_letters)
+        + _drawn(inventory.queues, dead_letters)
+        + _drawn(inventory.functions, dead_letters)
+        + _drawn(inventory.functions, destinations)
     )
 
 
 @remembered
-def inferred_edges(inventory: Inventory) -> Many[Edge]:
+def inferred_edges(inventory: Inventory) -> Edges:
     databases = databases_by_host(inventory)
 
-    def references(function: Function) -> list[Edge]:
+    def references(function: Function) -> list[tuple[str, str]]:
         targets = (databases[name].arn if name in databases else name for name in read(function.references))
-        return [Edge(function.arn, target, "reference") for target in dict.fromkeys(targets)]
+        return [(target, "reference") for target in dict.fromkeys(targets)]
 
-    return inventory.functions.expand(references)
+    return _drawn(inventory.functions, references)
 
 
-def all_edges(inventory: Inventory) -> Many[Edge]:
+@remembered
+def all_edges(inventory: Inventory) -> Edges:
     return declared_edges(inventory) + inferred_edges(inventory)
 
 
 @remembered
 def _inferred_by_target(inventory: Inventory) -> dict[str, tuple[Edge, ...]]:
-    return group(inferred_edges(inventory).known(), lambda edge: edge.target)
+    return group(inferred_edges(inventory).known, lambda edge: edge.target)
 
 
 def databases_of(inventory: Inventory, function: Function) -> list[Database]:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable
 from itertools import count, pairwise
 
 from infrawise_py.facts import Gap, Unknown
-from infrawise_py.model.edges import Edge, all_edges, declared_edges
+from infrawise_py.model.edges import ANYWHERE, Edge, Edges, all_edges, declared_edges
 from infrawise_py.model.inventory import Inventory, remembered
 
 
@@ -18,7 +18,7 @@ class TriggerGraph:
         self._edges = {(edge.source, edge.target): edge for edge in edges}
         self._graph: nx.DiGraph[str] = nx.DiGraph()
         self._graph.add_edges_from(self._edges)
-        self._component = {
+        self.components = {
             node: members
             for members in nx.strongly_connected_components(self._graph)
             for node in members
@@ -27,7 +27,7 @@ class TriggerGraph:
 
     def loop(self, start: str, allowed: Callable[[str], bool]) -> list[Edge] | None:
         """A cycle through `start` over allowed nodes."""
-        if (members := self._component.get(start)) is None:
+        if (members := self.components.get(start)) is None:
             return None
         import networkx as nx
 
@@ -53,12 +53,31 @@ class TriggerGraph:
 
 @remembered
 def whole_graph(inventory: Inventory) -> TriggerGraph:
-    return TriggerGraph(all_edges(inventory).known())
+    return TriggerGraph(all_edges(inventory).known)
 
 
 @remembered
 def declared_graph(inventory: Inventory) -> TriggerGraph:
-    return TriggerGraph(declared_edges(inventory).known())
+    return TriggerGraph(declared_edges(inventory).known)
+
+
+def rule_out_unread_loops(inventory: Inventory, edges: Edges, start: str) -> None:
+    """Ends the check if an edge that was not read could close a loop through `start`."""
+    if gap := edges.unlisted or _possible_loops(inventory, edges).get(start):
+        raise Unknown(gap)
+
+
+@remembered
+def _possible_loops(inventory: Inventory, edges: Edges) -> dict[str, Gap]:
+    if not edges.doubtful:
+        return {}
+    onward = (Edge(ANYWHERE, each.arn, "") for each in (inventory.functions + inventory.queues).known())
+    components = TriggerGraph([*edges.known, *edges.doubtful, *onward]).components
+    found: dict[str, Gap] = {}
+    for edge, gap in edges.doubtful.items():
+        if edge.source not in found and edge.target in (members := components.get(edge.source, ())):
+            found |= dict.fromkeys(members, gap)
+    return found
 
 
 class WeightedGraph:

@@ -11,16 +11,16 @@ def is_aws_managed(key: str) -> bool:
     return key == AWS_MANAGED or key.endswith(f":{AWS_MANAGED}")
 
 
-def admitted_services(policy: object) -> tuple[str, ...]:
+def admitted_services(policy: object) -> tuple[str, ...] | None:
     """The services that might be able to send under this policy; "*" if any might.
 
-    It errs towards admitting: conditions and denials are not weighed, and what cannot be understood admits all.
+    It errs towards admitting: conditions and denials are not weighed. None if it cannot be understood.
     """
     try:
         statements = _each(policy["Statement"])  # type: ignore[index]  # Any other shape is caught below.
         admitted = [_admitted(statements, action) for action in _NEEDED_ACTIONS]
     except (AttributeError, KeyError, TypeError):
-        return ("*",)
+        return None
     return tuple(sorted(name for name in set.union(*admitted) if all({name, "*"} & names for names in admitted)))
 
 

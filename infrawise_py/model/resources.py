@@ -103,6 +103,7 @@ class Queue(Resource, frozen=True, kw_only=True):
     dead_letter_target: Fact[str | None] = UNREAD
     max_receive_count: Fact[int | None] = UNREAD  # None without a redrive policy.
     depth: Fact[int] = UNREAD
+    has_policy: Fact[bool] = UNREAD
     kms_key: Fact[str | None] = UNREAD
     key_admits: Fact[tuple[str, ...]] = UNREAD  # The services that the key's policy may admit; "*" for any.
     oldest_message_age: Fact[float] = UNREAD

@@ -179,7 +179,7 @@ def coverage_summary(report: Report) -> str:
 
 
 def coverage_notes(report: Report, named: int = 6) -> list[str]:
-    """One note for each reason that left something undecided. A number is how many checks it blocked."""
+    """One note for each reason that left something undecided, with how many checks it blocked, or passed it over."""
     by_reason: defaultdict[str, defaultdict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
     for entry in sorted(report.coverage, key=lambda entry: -entry.unknown):
         for reason, checks in entry.reasons.items():
@@ -188,7 +188,8 @@ def coverage_notes(report: Report, named: int = 6) -> list[str]:
     for reason, rules in sorted(by_reason.items(), key=lambda item: (list(item[1]) == ["not-run"], item[0])):
         listed = (f"{status.replace('-', ' ').capitalize()}: {some(rules[status], named)}." for status in sorted(rules))
         notes.append(f"{' '.join(listed)} Why: {reason}.")
-    return notes
+    passed_over = {what: times for entry in report.coverage for what, times in entry.passed_over.items()}
+    return notes + [f"Not read{f' ({n})' if n > 1 else ''}: {what}." for what, n in sorted(passed_over.items())]
 
 
 def unread_notes(report: Report) -> list[str]:

@@ -14,6 +14,7 @@ ROOMY = 20  # Up to this many findings, each group is shown whole. Past it, each
 EVIDENCE_ROWS = 6
 NAMES = 3
 SITES = 40
+HIGH_NAMES = 200
 
 
 def render(report: Report, style: Style) -> str:
@@ -97,14 +98,20 @@ class _Page:
             self.lines.say(f"and {count(len(rows) - limit, 'more value')}", 6, "dim")
 
     def _others(self, variants: list[tuple[Finding, ...]]) -> None:
-        if variants:
-            listed = [outline.alike(same) for same in variants[:NAMES]]
-            rest = sum(map(len, variants[NAMES:]))
-            self.lines.say(f"Also: {'; '.join(listed)}{f'; {rest} more' if rest else ''}.", 4, hang=6)
+        if not variants:
+            return
+        if variants[0][0].severity is Severity.HIGH:
+            self.lines.say(
+                f"Also: {self._places(tuple(each for same in variants for each in same))}.", 4, "bold", hang=6
+            )
+            return
+        listed = [f"{outline.places(same, self._report, 1)} ({same[0].values})" for same in variants[:NAMES]]
+        rest = sum(map(len, variants[NAMES:]))
+        self.lines.say(f"Also: {'; '.join(listed)}{f'; {rest} more' if rest else ''}.", 4, hang=6)
 
     def _places(self, findings: tuple[Finding, ...]) -> str:
-        limit = len(findings) if self._style.details else SITES if findings[0].site else NAMES
-        return outline.places(findings, self._report, limit)
+        limit = HIGH_NAMES if findings[0].severity is Severity.HIGH else SITES if findings[0].site else NAMES
+        return outline.places(findings, self._report, len(findings) if self._style.details else limit)
 
     def _plans(self, plans: list[Plan]) -> None:
         lines = self.lines

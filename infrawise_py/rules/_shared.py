@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 
 from infrawise_py.facts import Many, adorn, read
-from infrawise_py.fixes import Change, change
-from infrawise_py.fixes.queues import new_queue
+from infrawise_py.fixes import Change, Fix, change, first_fix
+from infrawise_py.fixes.queues import ROLE_CAUTION, new_queue
 from infrawise_py.model import Function, Inventory, Mapping, PushTrigger, Queue, limits
 from infrawise_py.words import span
 
@@ -37,6 +37,10 @@ def retries_forever(mapping: Mapping) -> bool:
 def add_destination(inventory: Inventory, mapping: Mapping) -> tuple[Change, Change]:
     queue = new_queue(inventory, f"{inventory.name(mapping.function)}-failures")
     return queue, change(mapping, "DestinationConfig", {"OnFailure": {"Destination": queue.resource}})
+
+
+def destination_fix(inventory: Inventory, mapping: Mapping, advice: str) -> Fix:
+    return first_fix(lambda: Fix(advice, add_destination(inventory, mapping), ROLE_CAUTION), otherwise=Fix(advice))
 
 
 def period(inventory: Inventory) -> str:

@@ -10,7 +10,7 @@ https://docs.aws.amazon.com/apigateway/latest/developerguide/limits.html
 """
 
 from infrawise_py.engine import Finding, Severity, rule
-from infrawise_py.facts import attempt, read
+from infrawise_py.facts import read
 from infrawise_py.fixes import Fix, change, first_fix
 from infrawise_py.model import Function, Inventory, PushTrigger, remembered
 from infrawise_py.model.inventory import is_kind
@@ -29,13 +29,13 @@ def check(inventory: Inventory, integration: PushTrigger) -> Finding | None:
     alternatives = "raise the integration's timeout, or make the request asynchronous"
 
     def lower_timeout() -> Fix | None:
-        needs_the_time = (attempt(read, function.duration_p99).value or 0) > NEAR_TIMEOUT * fitting
+        needs_the_time = inventory.measured_days is not None and read(function.duration_p99) > NEAR_TIMEOUT * fitting
         if integration.qualifier or needs_the_time or not _serves_only_apis(inventory, function):
             return None
         return Fix(
             f"Lower the function's timeout to {fitting} s; or {alternatives}.",
             (change(function, "Timeout", fitting),),
-            caution="Longer runs are then cut off, for every caller.",
+            caution="Check its durations first (--metrics does): longer runs are then cut off, for every caller.",
         )
 
     return Finding(
@@ -54,5 +54,5 @@ def check(inventory: Inventory, integration: PushTrigger) -> Finding | None:
 @remembered
 def _serves_only_apis(inventory: Inventory, function: Function) -> bool:
     """Another trigger may need the long timeout."""
-    others = (trigger for trigger in inventory.triggers_of(function).known() if trigger.kind != "api")
-    return not read(inventory.mappings_of(function)) and not any(others)
+    other = inventory.triggers_of(function).first(lambda trigger: trigger.kind != "api" or read(trigger.asynchronous))
+    return other is None and not read(inventory.mappings_of(function))

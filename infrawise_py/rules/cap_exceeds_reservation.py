@@ -5,14 +5,15 @@ add up to more, a backlog is throttled, and each throttle uses up a receive.
 
 Severity: medium.
 
-Raise the reservation to the sum where the account has room for it. Otherwise lower the caps.
+Raise the reservation to the sum where the account, and any database that the function names, are known to have room
+for it. Otherwise lower the caps.
 
 https://docs.aws.amazon.com/lambda/latest/dg/services-sqs-scaling.html
 """
 
 from infrawise_py.engine import Finding, Severity, rule
 from infrawise_py.fixes import Fix, first_fix
-from infrawise_py.fixes.concurrency import cappable, caution_for, fit_caps, reserve, unreserve
+from infrawise_py.fixes.concurrency import cappable, fit_caps, reserve, unreserve
 from infrawise_py.model import Function, Inventory
 from infrawise_py.model.capacity import cap, working_reservation
 from infrawise_py.rules._shared import ends
@@ -37,8 +38,8 @@ def check(inventory: Inventory, function: Function) -> Finding | None:
 
     def lower_caps() -> Fix | None:
         if changes := fit_caps(cappable(inventory, function), reserved):
-            return Fix(f"Lower the caps so that they add up to {reserved} at most.", changes, caution_for(changes))
-        if (removal := unreserve(inventory, function)) is None:
+            return Fix(f"Lower the caps so that they add up to {reserved} at most.", changes)
+        if caps.gap or (removal := unreserve(inventory, function, total)) is None:
             return None
         advice = f"Remove the reservation: the caps cannot fit {reserved}, and they bound the mappings without it."
         return Fix(advice, (removal,), "The function's other callers are then not limited.")
@@ -52,6 +53,8 @@ def check(inventory: Inventory, function: Function) -> Finding | None:
         fix=first_fix(
             raise_reservation,
             lower_caps,
-            otherwise=Fix("Make the reservation cover the sum of the caps, if the pool and its downstreams have room."),
+            otherwise=Fix(
+                "Lower the caps. Raise the reservation to their sum only if the pool and its downstreams have room."
+            ),
         ),
     )

@@ -53,7 +53,10 @@ def check(inventory: Inventory, subject: Queue | PushTrigger) -> Finding | None:
         values=f"{len(targets)} consumers, {'different filters' if differ else 'same filter'}",
         resource=queue.arn,
         related=[*targets, *(rival.arn for rival in active.known())],
-        fix=Fix("Give each consumer its own queue, fed by an SNS topic or an EventBridge rule."),
+        fix=Fix(
+            "Give each consumer its own queue, fed by an SNS topic or an EventBridge rule. Attach the new queues "
+            "and their consumers before the senders switch, and let this one drain."
+        ),
     )
 
 

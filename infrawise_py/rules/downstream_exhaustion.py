@@ -15,7 +15,7 @@ https://docs.aws.amazon.com/AmazonRDS/latest/UserGuide/CHAP_Limits.html#RDS_Limi
 from infrawise_py.engine import Finding, Severity, rule
 from infrawise_py.facts import Many, read
 from infrawise_py.fixes import Change, Fix, first_fix
-from infrawise_py.fixes.concurrency import cappable, caution_for, fit_caps, reserve, share_out, smallest_cap
+from infrawise_py.fixes.concurrency import cappable, fit_caps, reserve, share_out, smallest_cap, unread_floor
 from infrawise_py.model import Database, Function, Inventory
 from infrawise_py.model.edges import clients_of, connection_demand
 from infrawise_py.rules._shared import ends
@@ -84,7 +84,7 @@ def _fit(inventory: Inventory, parts: list[tuple[Function, int]], budget: int) -
     return Fix(
         f"Hold {some(held)}, so that the consumers open {sum(shares)} connections at most.",
         tuple(changes),
-        caution_for(changes),
+        unread_floor(inventory, changes) or None,
         choice="The split is yours to choose. Lower it if an invocation opens more than one connection, or if other "
         "clients need more than is left.",
     )

@@ -5,7 +5,7 @@ from the start.
 
 Severity: medium. Needs --metrics. Durations cover all versions, so the longest timeout in use counts.
 
-Raise the timeout, or make the work smaller.
+Make the work smaller, or raise the timeout. The visibility timeout of a queue that it polls must grow first.
 
 https://docs.aws.amazon.com/lambda/latest/dg/configuration-timeout.html
 """
@@ -31,7 +31,7 @@ def check(inventory: Inventory, function: Function) -> Finding | None:
 
     def raise_timeout() -> Fix | None:
         # A published version keeps its timeout, and an API would give up first.
-        behind_api = any(trigger.kind == "api" for trigger in inventory.triggers_of(function).known())
+        behind_api = inventory.triggers_of(function).first(lambda trigger: trigger.kind == "api") is not None
         if needed > MAX_TIMEOUT or behind_api or any(mapping.qualifier for mapping in mappings):
             return None
         return Fix(f"Raise the timeout to {needed} s, half again the p99.", (change(function, "Timeout", needed),))
@@ -41,5 +41,8 @@ def check(inventory: Inventory, function: Function) -> Finding | None:
         message=f"The p99 duration of {function.name} was {round(p99, 1):g} s in {period(inventory)}, "
         f"{p99 / timeout:.0%} of its {timeout} s timeout, so a small slowdown cuts runs off.",
         values=f"p99 {round(p99, 1):g} s, timeout {timeout} s",
-        fix=first_fix(raise_timeout, otherwise=Fix("Make each run's work smaller, or allow it more time.")),
+        fix=first_fix(
+            raise_timeout,
+            otherwise=Fix("Make each run's work smaller, or raise its triggers' timeouts and then its own."),
+        ),
     )

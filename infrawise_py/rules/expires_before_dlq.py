@@ -10,13 +10,11 @@ Raise the queue's retention, or allow fewer receives.
 https://docs.aws.amazon.com/AWSSimpleQueueService/latest/SQSDeveloperGuide/sqs-dead-letter-queues.html
 """
 
-from math import ceil
-
 from infrawise_py.engine import Finding, Severity, rule
 from infrawise_py.facts import read
 from infrawise_py.fixes import Fix, change
-from infrawise_py.fixes.queues import redrive
-from infrawise_py.model import Inventory, Queue, limits
+from infrawise_py.fixes.queues import receives_for, redrive, retention_for
+from infrawise_py.model import Inventory, Queue
 from infrawise_py.rules._shared import consumers_of, redriven_queues
 from infrawise_py.words import seconds
 
@@ -30,12 +28,11 @@ def check(inventory: Inventory, queue: Queue) -> Finding | None:
     retrying = visibility * receives
     if retrying < retention:
         return None
-    # Twice the retry time leaves as long again for waiting in a backlog.
-    needed = min(limits.MAX_RETENTION, ceil(2 * retrying / limits.DAY) * limits.DAY)
+    needed = retention_for(retrying)
     advice = f"Raise the retention to {seconds(needed)}."
     changes = [change(queue, "MessageRetentionPeriod", needed)] if needed > retention else []
     if retrying >= needed:
-        fewer = needed // (2 * visibility)
+        fewer = receives_for(visibility)
         advice = f"Lower maxReceiveCount to {fewer}, with the retention at its maximum of {seconds(needed)}."
         changes.append(redrive(queue, receives=fewer))
     return Finding(

@@ -12,31 +12,36 @@ https://docs.aws.amazon.com/lambda/latest/dg/configuration-concurrency.html
 """
 
 from infrawise_py.engine import Finding, Severity, rule
-from infrawise_py.facts import Gap, Many, read
+from infrawise_py.facts import NOT_ASKED, Gap, Many, Unknown, attempt, read
 from infrawise_py.fixes import Fix, first_fix
 from infrawise_py.fixes.concurrency import HOW_TO_CHOOSE, reserve, unreserve
 from infrawise_py.model import Function, Inventory, Mapping, PushTrigger, limits
 from infrawise_py.model.capacity import cap
 from infrawise_py.words import some
 
+ONLY_POLLED = Gap(
+    "the reservation of a function that no mapping polls is read only with --all-functions", by_design=True
+)
 PAUSE = "If this is a deliberate pause, disable the trigger first."
 
 
 def _subjects(inventory: Inventory) -> Many[Function]:
     polled = inventory.polled_functions
-    if not inventory.all_reservations:
-        return polled + Many([], Gap("unpolled functions need --all-functions", by_design=True))
     arns = {function.arn for function in polled.known()}
-    return polled + inventory.functions.where(lambda f: f.arn not in arns and inventory.triggers_of(f).first())
+    others = inventory.functions.where(lambda function: function.arn not in arns)
+    if inventory.all_reservations:
+        return polled + others.where(lambda function: inventory.triggers_of(function).first())
+    return polled + others
 
 
 @rule("function-disabled", _subjects)
 def check(inventory: Inventory, function: Function) -> Finding | None:
+    mappings = inventory.mappings_of(function)
+    if attempt(read, function.reserved_concurrency).gap == NOT_ASKED and not mappings.first():
+        raise Unknown(ONLY_POLLED)
     if read(function.reserved_concurrency) != 0 or read(function.managed_instances):
         return None
-    triggers: Many[Mapping | PushTrigger] = inventory.mappings_of(function)
-    if inventory.all_reservations:
-        triggers += inventory.triggers_of(function)
+    triggers: Many[Mapping | PushTrigger] = mappings + inventory.triggers_of(function)
     if not triggers.first(lambda trigger: trigger.is_active()):
         return None
     active = triggers.where(lambda trigger: trigger.is_active()).known()
@@ -51,21 +56,16 @@ def check(inventory: Inventory, function: Function) -> Finding | None:
         values="reserved 0",
         related=[arn for trigger in active for arn in (trigger.arn, trigger.source)],
         fix=first_fix(
-            lambda: _raise(inventory, function),
-            lambda: _remove(inventory, function),
-            otherwise=Fix("Raise the reservation, to no more than the function's database can take.", caution=PAUSE),
+            lambda: _lift(inventory, function),
+            otherwise=Fix("Raise the reservation, to no more than the function's downstreams can take.", caution=PAUSE),
         ),
     )
 
 
-def _raise(inventory: Inventory, function: Function) -> Fix | None:
+def _lift(inventory: Inventory, function: Function) -> Fix | None:
     active = [mapping for mapping in read(inventory.mappings_of(function)) if mapping.is_active()]
     needed = max(limits.ADVISED_RESERVATION, sum(cap(mapping) or limits.ADVISED_RESERVATION for mapping in active))
-    if (reservation := reserve(inventory, function, needed)) is None:
-        return None
-    return Fix(f"Raise the reservation to {needed}.", (reservation,), PAUSE, HOW_TO_CHOOSE)
-
-
-def _remove(inventory: Inventory, function: Function) -> Fix | None:
-    removal = unreserve(inventory, function)
+    if (reservation := reserve(inventory, function, needed)) is not None:
+        return Fix(f"Raise the reservation to {needed}.", (reservation,), PAUSE, HOW_TO_CHOOSE)
+    removal = unreserve(inventory, function, needed)
     return None if removal is None else Fix("Remove the reservation.", (removal,), PAUSE)

@@ -13,10 +13,8 @@ https://docs.aws.amazon.com/lambda/latest/dg/kafka-retry-configurations.html
 
 from infrawise_py.engine import Finding, Severity, rule
 from infrawise_py.facts import read
-from infrawise_py.fixes import Fix
-from infrawise_py.fixes.queues import ROLE_CAUTION
 from infrawise_py.model import Inventory, Mapping
-from infrawise_py.rules._shared import add_destination, consumer_name, ends, retries_forever
+from infrawise_py.rules._shared import consumer_name, destination_fix, ends, retries_forever
 
 
 @rule("kafka-no-destination", lambda inventory: inventory.active_mappings("kafka"))
@@ -30,10 +28,10 @@ def check(inventory: Inventory, mapping: Mapping) -> Finding | None:
         values="retries -1, no destination",
         resource=mapping.function,
         related=ends(mapping),
-        fix=Fix(
+        fix=destination_fix(
+            inventory,
+            mapping,
             "Add an on-failure destination. Choosing the retry count, the record age or bisecting needs provisioned "
             "mode (ProvisionedPollerConfig).",
-            add_destination(inventory, mapping),
-            ROLE_CAUTION,
         ),
     )

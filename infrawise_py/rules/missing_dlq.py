@@ -54,4 +54,5 @@ def _add(inventory: Inventory, queue: Queue) -> Fix:
     return Fix(
         f"Create {inventory.name(target.resource)}, and redrive to it after {limits.ADVISED_RECEIVES} receives.",
         (target, redrive(queue, target=target.resource, receives=limits.ADVISED_RECEIVES)),
+        caution="Later messages of a group then pass the one that failed." if read(queue.fifo) else None,
     )

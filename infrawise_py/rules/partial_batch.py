@@ -5,7 +5,8 @@ and on a queue they use up receives and can be dead-lettered along with the bad 
 
 Severity: medium, for SQS, Kinesis and DynamoDB mappings with a batch size above 1.
 
-Make the handler return batchItemFailures, and then turn on ReportBatchItemFailures. Both are needed.
+Turn on ReportBatchItemFailures first, and only then make the handler return batchItemFailures. While the switch is off,
+Lambda takes that list for a success, and deletes the records in it.
 
 https://docs.aws.amazon.com/lambda/latest/dg/services-sqs-errorhandling.html
 """
@@ -29,8 +30,9 @@ def check(inventory: Inventory, mapping: Mapping) -> Finding | None:
         resource=mapping.function,
         related=ends(mapping),
         fix=Fix(
-            "Make the handler return batchItemFailures, and turn on ReportBatchItemFailures.",
+            "Turn on ReportBatchItemFailures, and only then make the handler return batchItemFailures.",
             (change(mapping, "FunctionResponseTypes", ["ReportBatchItemFailures"]),),
-            caution="The setting alone changes nothing: the handler must list each record that failed.",
+            caution="The switch alone is harmless, and changes nothing until the handler lists each failed record. "
+            "A handler that does so while the switch is off loses those records.",
         ),
     )

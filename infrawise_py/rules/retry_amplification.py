@@ -15,26 +15,31 @@ https://aws.amazon.com/builders-library/timeouts-retries-and-backoff-with-jitter
 
 from itertools import pairwise
 from math import prod
+from typing import NamedTuple
+
+from msgspec.structs import replace
 
 from infrawise_py.engine import Finding, Severity, rule
-from infrawise_py.facts import Many, read
+from infrawise_py.facts import Gap, Unknown, attempt, read
 from infrawise_py.fixes import Fix
 from infrawise_py.model import STREAM_KINDS, Function, Inventory, Mapping, PushTrigger, limits, remembered
-from infrawise_py.model.edges import Edge, all_edges
+from infrawise_py.model.edges import ANYWHERE, Edge, delivery_edges, inferred_edges
 from infrawise_py.model.graph import WeightedGraph
 
 THRESHOLD = 100
+ONE_LAYER = THRESHOLD - 1  # The most that a step counts for, so that it takes two to reach the threshold.
 Step = tuple[str, str]
 
 
 @rule("retry-amplification", lambda inventory: inventory.functions)
 def check(inventory: Inventory, function: Function) -> Finding | None:
-    edges, graph, known = _paths(inventory)
-    path = graph.path_into(function.arn)
+    paths = _paths(inventory)
+    path = paths.sure.path_into(function.arn)
     if path is None:
-        read(known)
+        if gap := paths.unlisted or _doubt_on_the_way(inventory, paths, function):
+            raise Unknown(gap)
         return None
-    runs = {step: _runs(inventory, edges[step]) for step in pairwise(path)}
+    runs = {step: _runs(inventory, paths.edges[step]) for step in pairwise(path)}
     layers = [f"{number} ({inventory.name(step[1])})" for step, number in runs.items() if number > 1]
     product = prod(runs.values())
     return Finding(
@@ -47,14 +52,43 @@ def check(inventory: Inventory, function: Function) -> Finding | None:
     )
 
 
+class _Paths(NamedTuple):
+    edges: dict[Step, Edge]
+    sure: WeightedGraph
+    possible: WeightedGraph | None  # With each unread step at its worst.
+    doubts: dict[Step, Gap]
+    unlisted: Gap | None
+
+
+def _doubt_on_the_way(inventory: Inventory, paths: _Paths, function: Function) -> Gap | None:
+    for step in pairwise((paths.possible and paths.possible.path_into(function.arn)) or ()):
+        if gap := paths.doubts.get(step):
+            is_elsewhere = step[1] not in (function.arn, ANYWHERE)
+            return replace(gap, reason=f"{inventory.name(step[1])} feeds it, and {gap.reason}") if is_elsewhere else gap
+    return None
+
+
 @remembered
-def _paths(inventory: Inventory) -> tuple[dict[Step, Edge], WeightedGraph, Many[object]]:
-    onward = all_edges(inventory).where(lambda edge: edge.kind not in ("dead-letter", "on-failure", "on-success"))
-    weighed = onward.expand(lambda edge: [(_runs(inventory, edge), edge)])
-    heaviest = {(edge.source, edge.target): (runs, edge) for runs, edge in sorted(weighed.known(), key=lambda w: w[0])}
-    # Held below the threshold, so that it takes two layers to reach it.
-    weights = {step: min(runs, THRESHOLD - 1) for step, (runs, _) in heaviest.items()}
-    return {step: edge for step, (_, edge) in heaviest.items()}, WeightedGraph(weights, THRESHOLD), weighed
+def _paths(inventory: Inventory) -> _Paths:
+    onward = delivery_edges(inventory) + inferred_edges(inventory)
+    edges, doubts = {}, {}
+    sure: dict[Step, int] = {}
+    worst: dict[Step, int] = {}
+    for edge in (edge for edge in (*onward.known, *onward.doubtful) if edge.target not in inventory.missing):
+        step, outcome = (edge.source, edge.target), attempt(_runs, inventory, edge)
+        runs = min(outcome.value or ONE_LAYER, ONE_LAYER)
+        worst[step] = max(runs, worst.get(step, 0))
+        if gap := outcome.gap or onward.doubtful.get(edge):
+            doubts[step] = gap
+        elif runs >= sure.get(step, 0):
+            sure[step], edges[step] = runs, edge
+    fed = {target for _, target in worst}
+    if senders := [source for source, target in worst if target == ANYWHERE and source in fed]:
+        # A function whose environment is unread may send to any queue or topic, and so to another such function.
+        worst |= {(source, ANYWHERE): ONE_LAYER for source in senders if len(senders) > 1}
+        worst |= {(ANYWHERE, source): 1 for source, _ in worst if not inventory.is_function(source)}
+    possible = WeightedGraph(worst, THRESHOLD) if doubts else None
+    return _Paths(edges, WeightedGraph(sure, THRESHOLD), possible, doubts, onward.unlisted)
 
 
 def _runs(inventory: Inventory, edge: Edge) -> int:

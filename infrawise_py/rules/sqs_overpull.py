@@ -21,6 +21,8 @@ from infrawise_py.model.capacity import cap, is_uncapped, working_reservation
 from infrawise_py.rules._shared import ends
 from infrawise_py.words import count
 
+MOST_CAPS_IN_A_FIX = 10
+
 
 def severity(inventory: Inventory, mapping: Mapping) -> Severity | None:
     if not is_uncapped(mapping) or not (reserved := working_reservation(inventory.function(mapping.function))):
@@ -74,15 +76,19 @@ def _cap_it(inventory: Inventory, function: Function, mapping: Mapping, reserved
     share = min((reserved - claimed) // sharers, limits.MAX_CAP)
     if share >= limits.MIN_CAP:
         portion = "the reservation" if share == reserved else f"its share of the reservation of {reserved}"
-        return Fix(f"Cap the mapping at {share}, {portion}.", set_cap(mapping, share))
+        return Fix(f"Cap the mapping at {share}, {portion}.", (set_cap(mapping, share),))
+    if sharers > MOST_CAPS_IN_A_FIX:
+        return None
     needed = claimed + sharers * limits.MIN_CAP
-    capped = set_cap(mapping, limits.MIN_CAP)
+    # With the others left uncapped, a reservation that is raised or removed would only feed them.
+    capped = [set_cap(each, limits.MIN_CAP) for each in cappable(inventory, function) if cap(each) is None]
+    which = "the mapping" if sharers == 1 else f"each of the {sharers} uncapped mappings"
     caution = f"The function can then run {needed} at once."
     caution += " For strictly one at a time, use one FIFO message group." if reserved == 1 else ""
     if reservation := reserve(inventory, function, needed):
-        advice = f"A cap cannot go below 2: cap the mapping at 2 and raise the reservation to {needed}."
+        advice = f"Cap {which} at 2, the lowest that a cap goes, and then raise the reservation to {needed}."
         return Fix(advice, (*capped, reservation), caution)
-    if (removal := unreserve(inventory, function)) is None:
+    if (removal := unreserve(inventory, function, needed)) is None:
         return None
-    advice = f"Cap the mapping at 2, and remove the reservation: the account is not known to have room for {needed}."
+    advice = f"Cap {which} at 2, and then remove the reservation: the account has no room for one of {needed}."
     return Fix(advice, (*capped, removal), "The function's other callers are then not limited.")

@@ -12,10 +12,8 @@ https://docs.aws.amazon.com/lambda/latest/dg/kinesis-on-failure-destination.html
 
 from infrawise_py.engine import Finding, Severity, rule
 from infrawise_py.facts import read
-from infrawise_py.fixes import Fix
-from infrawise_py.fixes.queues import ROLE_CAUTION
 from infrawise_py.model import STREAM_KINDS, Inventory, Mapping, limits
-from infrawise_py.rules._shared import add_destination, consumer_name, ends, retries_forever
+from infrawise_py.rules._shared import consumer_name, destination_fix, ends, retries_forever
 from infrawise_py.words import count, seconds
 
 
@@ -35,5 +33,5 @@ def check(inventory: Inventory, mapping: Mapping) -> Finding | None:
         values=f"gives up {bound}",
         resource=mapping.function,
         related=ends(mapping),
-        fix=Fix("Add an on-failure destination.", add_destination(inventory, mapping), ROLE_CAUTION),
+        fix=destination_fix(inventory, mapping, "Add an on-failure destination."),
     )

@@ -5,7 +5,8 @@ shard meanwhile. That lasts a day on DynamoDB, and up to a year on Kinesis.
 
 Severity: medium, when MaximumRetryAttempts and MaximumRecordAgeInSeconds are both -1.
 
-Bound the retries, bisect failing batches, and send what is skipped to an on-failure destination.
+Add an on-failure destination first, or what is skipped leaves no trace. Then bisect failing batches, and bound the
+retries.
 
 https://docs.aws.amazon.com/lambda/latest/dg/kinesis-on-failure-destination.html
 """
@@ -19,7 +20,7 @@ from infrawise_py.rules._shared import add_destination, consumer_name, ends, ret
 from infrawise_py.words import span
 
 RETRIES = 10
-ADVICE = f"Stop after {RETRIES} retries, bisect failing batches, and send skipped records to a destination."
+ADVICE = f"Send skipped records to a destination. Then bisect failing batches, and stop after {RETRIES} retries."
 
 
 @rule("stream-retry-forever", lambda inventory: inventory.active_mappings(*STREAM_KINDS))
@@ -40,7 +41,7 @@ def check(inventory: Inventory, mapping: Mapping) -> Finding | None:
 
 def _bound(inventory: Inventory, mapping: Mapping) -> Fix:
     destination = () if read(mapping.on_failure) else add_destination(inventory, mapping)
-    bounds = change(mapping, "MaximumRetryAttempts", RETRIES), change(mapping, "BisectBatchOnFunctionError", True)
+    bounds = change(mapping, "BisectBatchOnFunctionError", True), change(mapping, "MaximumRetryAttempts", RETRIES)
     return Fix(
         ADVICE,
         (*destination, *bounds),

@@ -5,7 +5,7 @@ callers got errors, and queue messages used up receives.
 
 Severity: medium. Needs --metrics.
 
-Raise the limit that it hit, or cap what drives the function.
+Cap what drives the function, or raise the limit that it hit if its downstreams can take more.
 
 https://docs.aws.amazon.com/lambda/latest/dg/monitoring-concurrency.html
 """
@@ -34,5 +34,5 @@ def check(inventory: Inventory, function: Function) -> Finding | None:
         message=f"{function.name} was throttled {count(throttles, 'time')} in {period(inventory)}."
         f"{adorn(limit)}{observed_peak(inventory, function)}",
         values=count(throttles, "throttle"),
-        fix=Fix("Raise the limit that it hit, or cap the mappings and callers that drive it."),
+        fix=Fix("Cap the mappings and callers that drive it, or raise the limit if its downstreams can take more."),
     )

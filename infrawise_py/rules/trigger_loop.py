@@ -15,8 +15,8 @@ from infrawise_py.engine import Finding, Severity, rule
 from infrawise_py.facts import Fact, read
 from infrawise_py.fixes import Fix
 from infrawise_py.model import Function, Inventory, Queue
-from infrawise_py.model.edges import declared_edges, inferred_edges
-from infrawise_py.model.graph import declared_graph, whole_graph
+from infrawise_py.model.edges import all_edges, declared_edges
+from infrawise_py.model.graph import declared_graph, rule_out_unread_loops, whole_graph
 
 
 @rule("trigger-loop", lambda inventory: inventory.functions + inventory.queues)
@@ -29,12 +29,11 @@ def check(inventory: Inventory, start: Function | Queue) -> Finding | None:
 
     loop = whole_graph(inventory).loop(start.arn, comes_later)
     if loop is None:
-        read(declared_edges(inventory))
-        read(inferred_edges(inventory))
+        rule_out_unread_loops(inventory, all_edges(inventory), start.arn)
         return None
     declared = declared_graph(inventory).loop(start.arn, comes_later)
-    if declared is None:
-        read(declared_edges(inventory))  # An unread edge could close it without inference, and raise the severity.
+    if declared is None:  # An unread edge could close it without inference, and raise the severity.
+        rule_out_unread_loops(inventory, declared_edges(inventory), start.arn)
     loop = declared or loop
     for edge in loop:
         origin = "inferred from the environment" if edge.inferred else "trigger graph"

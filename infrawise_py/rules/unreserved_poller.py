@@ -15,7 +15,7 @@ https://docs.aws.amazon.com/lambda/latest/dg/services-sqs-scaling.html
 from infrawise_py.engine import Finding, Severity, rule
 from infrawise_py.facts import adorn, read
 from infrawise_py.fixes import Fix, first_fix
-from infrawise_py.fixes.concurrency import HOW_TO_CHOOSE, reserve, set_cap
+from infrawise_py.fixes.concurrency import HOW_TO_CHOOSE, provisioned, reserve, set_cap, unread_floor
 from infrawise_py.model import STREAM_KINDS, Function, Inventory, Mapping, limits
 from infrawise_py.model.capacity import ceiling, draws_on_the_pool, is_uncapped
 from infrawise_py.rules._shared import ends, observed_peak, source_names
@@ -63,14 +63,14 @@ def _reach(inventory: Inventory, mappings: list[Mapping]) -> str:
 
 def _bound(inventory: Inventory, function: Function, uncapped: list[Mapping]) -> Fix | None:
     queues = [mapping for mapping in uncapped if mapping.kind == "sqs"]
-    caps = tuple(step for mapping in queues for step in set_cap(mapping, STARTING_CAP))
+    caps = tuple(set_cap(mapping, STARTING_CAP) for mapping in queues)
     if len(queues) == len(uncapped):
         advice = f"Cap the mapping; {STARTING_CAP} is a starting point. A reservation alone would cause sqs-overpull."
         return Fix(advice, caps, choice=HOW_TO_CHOOSE)
     active = [mapping for mapping in read(inventory.mappings_of(function)) if mapping.is_active()]
     capped_here = set(queues)
     needed = sum(STARTING_CAP if m in capped_here else ceiling(inventory, m) or STARTING_CAP for m in active)
-    needed = max(needed, limits.ADVISED_RESERVATION)
+    needed = max(needed, limits.ADVISED_RESERVATION, provisioned(inventory, function))
     if (reservation := reserve(inventory, function, needed)) is None:
         return None
     if any(ceiling(inventory, mapping) is None for mapping in active):
@@ -80,6 +80,7 @@ def _bound(inventory: Inventory, function: Function, uncapped: list[Mapping]) ->
     return Fix(
         f"Reserve concurrency to bound the function; {needed} is a starting point.",
         (*caps, reservation),
-        caution=f"Takes {needed} from the region's unreserved pool, and limits the function's other callers too.",
+        caution=f"Takes {needed} from the region's unreserved pool, and limits the function's other callers too. "
+        f"{unread_floor(inventory, [reservation])}".rstrip(),
         choice=choice,
     )

@@ -14,7 +14,8 @@ https://docs.aws.amazon.com/lambda/latest/dg/services-sqs-configure.html
 from infrawise_py.engine import Finding, Severity, rule
 from infrawise_py.facts import adorn, read
 from infrawise_py.fixes import Fix, change
-from infrawise_py.model import Inventory, Mapping, limits
+from infrawise_py.fixes.queues import visibility_for, visibility_needed
+from infrawise_py.model import Inventory, Mapping
 from infrawise_py.rules._shared import consumer_name, ends, period
 
 
@@ -25,7 +26,7 @@ def check(inventory: Inventory, mapping: Mapping) -> Finding | None:
     queue = inventory.queue(mapping.source)
     visibility = read(queue.visibility_timeout)
     timeout, window = inventory.timeout(mapping), read(mapping.batching_window)
-    advised = min(6 * (timeout + window), limits.MAX_VISIBILITY)
+    advised = visibility_for(timeout, window)
     if visibility >= advised:
         return None
     if visibility < timeout + window:
@@ -37,6 +38,9 @@ def check(inventory: Inventory, mapping: Mapping) -> Finding | None:
     function = inventory.function(mapping.function)
     observed = adorn(lambda: f" Its p99 duration was {read(function.duration_p99):.3g} s in {period(inventory)}.")
     plus_window = f" after a {window} s batching window" if window else ""
+    needed = max(advised, visibility_needed(inventory, queue))
+    sum_of = f"is 6 × ({timeout} + {window})" if window else f"is 6 × {timeout}"
+    why = sum_of if needed == advised else "its slowest consumer needs"
     return Finding(
         severity=severity,
         message=f"{queue.name} hides a message for {visibility} s, and {consumer_name(inventory, mapping)} may run for "
@@ -45,9 +49,8 @@ def check(inventory: Inventory, mapping: Mapping) -> Finding | None:
         resource=queue.arn,
         related=ends(mapping),
         fix=Fix(
-            f"Raise the visibility timeout to {advised} s, which is 6 × "
-            + (f"({timeout} + {window})." if window else f"{timeout}."),
-            (change(queue, "VisibilityTimeout", advised),),
+            f"Raise the visibility timeout to {needed} s, which {why}.",
+            (change(queue, "VisibilityTimeout", needed),),
             caution="A failed message then waits that long before its next try.",
         ),
     )

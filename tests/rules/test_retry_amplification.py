@@ -1,7 +1,8 @@
 import pytest
 
+from infrawise_py import engine
 from infrawise_py.rules.retry_amplification import check
-from tests.build import DENIED, consumer, expect, function, mapping, q, queue
+from tests.build import DENIED, consumer, expect, fn, function, kinesis, mapping, push, q, queue
 
 CASES = {
     "ten by ten": (
@@ -26,10 +27,46 @@ CASES = {
         "quiet",
     ),
     "one layer": (consumer(queue(receives=1000)), "quiet"),
-    "environment unread": (consumer(function(references=DENIED)), "unknown"),
+    "a sender's environment unread": (
+        consumer(
+            function(references=DENIED),
+            queue(receives=10),
+            queue("b", receives=10),
+            function("next"),
+            mapping("b", "next"),
+        ),
+        "unknown",
+    ),
+    "an unread environment cannot reach the threshold": (
+        consumer(function(references=DENIED), queue("b"), function("next"), mapping("b", "next")),
+        "quiet",
+    ),
+    "a stale target elsewhere": (consumer(push("eventbridge", fn("gone")), missing=[fn("gone")]), "quiet"),
+    "an unread layer with none before it": (consumer(function(invoke_configs=DENIED), push("sns")), "quiet"),
+    "a stream's retries count the first try": (
+        consumer(
+            function(references=(q("b"),)),
+            kinesis(maximum_retry_attempts=9),
+            queue("b", receives=10),
+            function("next"),
+            mapping("b", "next"),
+        ),
+        "verify",
+        "= 100",
+    ),
 }
 
 
 @pytest.mark.parametrize("name", CASES)
 def test_retry_amplification(name):
     expect(check, *CASES[name])
+
+
+def test_an_unread_layer_blocks_only_what_it_feeds_and_is_named():
+    sender = function(references=(q("b"),), invoke_configs=DENIED)
+    result = engine.run(
+        check, consumer(sender, push("sns"), queue("b"), function("next"), mapping("b", "next"), function("far"))
+    )
+    assert {subject: gap.reason for subject, gap in result.unknown.items()} == {
+        fn("next"): "worker feeds it, and it was denied"
+    }

@@ -113,7 +113,7 @@ LIST_PROVISIONED = _lambda("ListProvisionedConcurrencyConfigs", lambda_replies.P
 
 _sqs = _Service("sqs", 500, gone=("AWS.SimpleQueueService.NonExistentQueue", "QueueDoesNotExist"))
 LIST_QUEUES = _sqs("ListQueues", replies.QueueUrls, root=True)
-GET_QUEUE_ATTRIBUTES = _sqs("GetQueueAttributes", replies.AttributesReply)
+GET_QUEUE_ATTRIBUTES = _sqs("GetQueueAttributes", replies.AttributesReply, redaction.queue)
 
 DESCRIBE_KINESIS_STREAM = _Service("kinesis", 20)("DescribeStreamSummary", replies.KinesisStream)
 _table_streams = _Service("dynamodbstreams", 10, ("ExclusiveStartShardId", "LastEvaluatedShardId"), iam="dynamodb")

@@ -13,8 +13,8 @@ from msgspec.structs import replace
 
 from infrawise_py.assess import Reading
 from infrawise_py.facts import NOT_ASKED, Fact, Gap, Many, read, unseal
-from infrawise_py.model import STREAM_KINDS, Function, Inventory, Mapping, PushTrigger, Resource, Scope, arns
-from infrawise_py.model.dead_letters import all_roles, dead_letter_queues
+from infrawise_py.model import STREAM_KINDS, Function, Inventory, Mapping, PushTrigger, Queue, Resource, Scope, arns
+from infrawise_py.model.dead_letters import all_roles, dead_letter_queues, known_owners
 from infrawise_py.model.references import is_host
 from infrawise_py.sources.aws import calls, lambda_replies
 from infrawise_py.sources.aws.failures import Failure
@@ -145,7 +145,7 @@ class _Crawl:
         gateway, inventory = self._gateway, self._inventory
         # These three can outlive their targets, so they are read even in an empty region.
         readers = {
-            "subscriptions": push.read_subscriptions(gateway, has_queues=has_queues),
+            "subscriptions": push.read_subscriptions(gateway),
             "rule_targets": push.read_rule_targets(gateway),
             "notifications": push.read_notifications(gateway),
         }
@@ -223,6 +223,14 @@ class _Crawl:
         found = await queues.read_queues(self._gateway, listed, named, self._presence)
         keyed = await asyncio.gather(*(queues.with_key(self._gateway, q) for q in found.known() if q.arn in sent_to))
         self._update(queues=_in_order(found + Many(keyed)))
+        if _may_hold_an_unknown_dlq(self._finished()):
+            others = await push.read_other_subscriptions(self._gateway)
+            self._update(subscriptions=_in_order(self._inventory.subscriptions + others))
+            targets = (unseal(other.dead_letter_target, None) for other in others.known())
+            unlisted = await queues.read_queues(
+                self._gateway, Many(), set(targets) - set(listed.known()), self._presence
+            )
+            self._update(queues=_in_order(unlisted + self._inventory.queues))
         if dead_letter_queues(self._finished()).known():
             await self._store(alarms=surroundings.read_alarms(self._gateway))
         else:
@@ -259,6 +267,17 @@ class _Crawl:
 
 def _may_exist(listing: Many[Any]) -> bool:
     return bool(listing.known() or listing.gap)
+
+
+def _may_hold_an_unknown_dlq(inventory: Inventory) -> bool:
+    """Whether a finding on some queue depends on its being a dead-letter queue, which nothing so far says it is."""
+
+    def is_at_stake(queue: Queue) -> bool:
+        is_idle = not inventory.consumers(queue).where(lambda consumer: consumer.is_active()).known()
+        looks_like_one = is_idle and read(queue.dead_letter_target) is None
+        return not known_owners(inventory, queue) and (looks_like_one or read(queue.depth) > 0)
+
+    return bool(inventory.queues.where(is_at_stake).known())
 
 
 def _present(found: Iterable[T | None]) -> Many[T]:

@@ -59,6 +59,7 @@ class Gateway:
         self._on_progress = on_progress
         self._answered = 0
         self._runaway: list[Unread] = []
+        self._optional: set[bytes] = set()
 
     def arn(self, service: str, resource: str) -> str:
         return arns.build(service, self.region, self.account, resource)
@@ -70,6 +71,11 @@ class Gateway:
             answer = asyncio.create_task(self._send(call, params))
             self.exchanges[key] = Exchange(call, params, resource or self.scope.key, answer)
         return self.exchanges[key].answer
+
+    def try_to_get(self, call: Call[R], resource: str, /, **params: Any) -> asyncio.Future[R | Failure]:
+        """For what lies in another account. Its owner need not allow it, so a failure leaves the scan complete."""
+        self._optional.add(request_key(call.name, params))
+        return self.get(call, resource, **params)
 
     async def pages(
         self, call: Call[P], resource: str | None = None, on_page: Callable[[P], None] | None = None, /, **params: Any
@@ -99,8 +105,8 @@ class Gateway:
     async def unread(self) -> list[Unread]:
         """Waits for every call that was started, and lists the ones that failed."""
         entries = set(self._runaway)
-        for call, _, resource, pending in list(self.exchanges.values()):
-            if isinstance(answer := await pending, Failure) and answer.leaves_unread:
+        for key, (call, _, resource, pending) in list(self.exchanges.items()):
+            if isinstance(answer := await pending, Failure) and answer.leaves_unread and key not in self._optional:
                 entries.add(unread_entry(call, resource, answer, self.scope.key))
         return sorted(entries, key=lambda entry: (entry.operation, entry.resource, entry.reason, entry.code or ""))
 

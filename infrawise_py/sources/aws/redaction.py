@@ -61,6 +61,10 @@ def mappings(raw: Raw, _: Context) -> Raw:
     }
 
 
+def queue(raw: Raw, _: Context) -> Raw:
+    return {"HasPolicy": bool((raw.get("Attributes") or {}).get("Policy"))}
+
+
 def table_stream(raw: Raw, _: Context) -> Raw:
     stream = raw["StreamDescription"]
     ranges = (shard.get("SequenceNumberRange", {}) for shard in stream.get("Shards", []))

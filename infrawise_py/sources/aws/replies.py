@@ -43,6 +43,7 @@ class Attributes(Reply, frozen=True):
 
 class AttributesReply(Reply, frozen=True):
     attributes: Attributes = Attributes()
+    has_policy: bool | None = None
 
 
 class StreamSummary(Reply, frozen=True):
@@ -168,7 +169,7 @@ class Key(Reply, frozen=True):
 
 
 class KeyPolicy(Reply, frozen=True):
-    admits: tuple[str, ...] = ()
+    admits: tuple[str, ...] | None = ()  # None if the policy has a form that is not understood.
 
 
 class Subnet(Reply, frozen=True):

@@ -14,6 +14,8 @@ from infrawise_py.sources.aws.readers.mappings import filter_fact
 from infrawise_py.sources.aws.readers.presence import Presence
 from infrawise_py.sources.aws.readers.queues import redrive_facts
 
+MAX_OTHER_SUBSCRIPTIONS = 200
+_PERSONAL = ("sms", "application", "email", "email-json")
 _STOPPED_PIPE = ("STOPPED", "STOPPING", "DELETING", "CREATE_FAILED", "START_FAILED")
 
 
@@ -33,29 +35,42 @@ def push_trigger(fact: Facts, kind: str, source: str, endpoint: str, **settings:
     )
 
 
-async def read_subscriptions(gateway: Gateway, *, has_queues: bool) -> Many[PushTrigger]:
-    async def read_one(item: replies.Subscription) -> Many[PushTrigger]:
-        arn, call = item.subscription_arn, calls.GET_SUBSCRIPTION
-        target: Fact[str | None] = Fact.unread(OUT_OF_SCOPE)
-        if gateway.scope.holds(arn):
-            reply = await gateway.get(call, arn, SubscriptionArn=arn)
-            if not isinstance(reply, Failure):
-                target = redrive_facts(reply.attributes.redrive_policy, Facts(call.operation, arn))[0]
-            elif reply.gone:
-                return Many()
-            else:
-                target = Fact.unread(reply.gap(call))
-        fact = Facts(calls.LIST_SUBSCRIPTIONS.operation, arn)
-        return Many(
-            [push_trigger(fact, "sns", item.topic_arn, item.target or item.protocol, dead_letter_target=target)]
-        )
-
+async def _listed_subscriptions(gateway: Gateway) -> Many[replies.Subscription]:
     listed = (await gateway.pages(calls.LIST_SUBSCRIPTIONS)).items(lambda page: page.subscriptions)
-    # An unconfirmed subscription has no ARN. One to an email or a URL matters only for its dead-letter queue.
-    wanted = (
-        item for item in listed.known() if item.subscription_arn.startswith("arn:") and (item.target or has_queues)
-    )
-    return await gathered(map(read_one, wanted), listed)
+    return listed.where(lambda item: item.subscription_arn.startswith("arn:"))  # An unconfirmed one has no ARN.
+
+
+def _subscription(item: replies.Subscription, dead_letter_target: Fact[str | None]) -> Many[PushTrigger]:
+    fact, endpoint = Facts(calls.LIST_SUBSCRIPTIONS.operation, item.subscription_arn), item.target or item.protocol
+    return Many([push_trigger(fact, "sns", item.topic_arn, endpoint, dead_letter_target=dead_letter_target)])
+
+
+async def _read_subscription(gateway: Gateway, item: replies.Subscription) -> Many[PushTrigger]:
+    arn, call = item.subscription_arn, calls.GET_SUBSCRIPTION
+    is_own = gateway.scope.holds(arn)
+    reply = await (gateway.get if is_own else gateway.try_to_get)(call, arn, SubscriptionArn=arn)
+    if not isinstance(reply, Failure):
+        return _subscription(item, redrive_facts(reply.attributes.redrive_policy, Facts(call.operation, arn))[0])
+    if is_own and reply.gone:
+        return Many()
+    return _subscription(item, Fact.unread(reply.gap(call) if is_own else OUT_OF_SCOPE))
+
+
+async def read_subscriptions(gateway: Gateway) -> Many[PushTrigger]:
+    """Those that send to a function or a queue."""
+    listed = await _listed_subscriptions(gateway)
+    return await gathered((_read_subscription(gateway, item) for item in listed.known() if item.target), listed)
+
+
+async def read_other_subscriptions(gateway: Gateway) -> Many[PushTrigger]:
+    """Those of URLs, mailboxes and phones. They matter only for their dead-letter queues, and can be countless."""
+    others = [item for item in (await _listed_subscriptions(gateway)).known() if not item.target]
+    others.sort(key=lambda item: (item.protocol in _PERSONAL, item.subscription_arn))
+    found = await gathered(_read_subscription(gateway, item) for item in others[:MAX_OTHER_SUBSCRIPTIONS])
+    gap = Gap(f"only {MAX_OTHER_SUBSCRIPTIONS} subscriptions of URLs, mailboxes and phones are read in a region")
+    # One stands for all of a topic's that are left.
+    left = {item.topic_arn: item for item in others[MAX_OTHER_SUBSCRIPTIONS:]}.values()
+    return found + Many(left).expand(lambda item: _subscription(item, Fact.unread(gap)).known())
 
 
 async def read_rule_targets(gateway: Gateway) -> Many[PushTrigger]:

@@ -50,7 +50,7 @@ async def read_queues(
                     gap = reply.gap(calls.GET_QUEUE_ATTRIBUTES)
                     queues[arn] = Queue.unread(gap, arn=arn, name=arns.short_name(arn))
             else:
-                queues[arn] = _queue_from(arn, reply.attributes)
+                queues[arn] = _queue_from(arn, reply)
                 wanted.add(unseal(queues[arn].dead_letter_target, None))
     # A queue that is named, not listed and not readable may be there, with a redrive policy of its own.
     doubt = next((presence.unreachable[arn] for arn in sorted(asked) if arn in presence.unreachable), None)
@@ -84,8 +84,8 @@ def redrive_facts(text: str | None, fact: Facts) -> tuple[Fact[str | None], Fact
     return fact.required("deadLetterTargetArn", target if is_queue else None), receives
 
 
-def _queue_from(arn: str, attributes: replies.Attributes) -> Queue:
-    fact = Facts(calls.GET_QUEUE_ATTRIBUTES.operation, arn)
+def _queue_from(arn: str, reply: replies.AttributesReply) -> Queue:
+    fact, attributes = Facts(calls.GET_QUEUE_ATTRIBUTES.operation, arn), reply.attributes
     name = arns.short_name(arn)
     if attributes == replies.Attributes():
         return Queue.unread(Gap("GetQueueAttributes gave no attributes"), arn=arn, name=name)
@@ -99,6 +99,7 @@ def _queue_from(arn: str, attributes: replies.Attributes) -> Queue:
         dead_letter_target=target,
         max_receive_count=receives,
         depth=fact.required("ApproximateNumberOfMessages", _whole(attributes.approximate_number_of_messages)),
+        has_policy=fact.required("Policy", reply.has_policy),
         kms_key=fact("KmsMasterKeyId", attributes.kms_master_key_id or None),
     )
 
@@ -120,4 +121,4 @@ async def with_key(gateway: Gateway, queue: Queue) -> Queue:
     policy = await gateway.get(calls.GET_KEY_POLICY, arn, KeyId=arn, PolicyName="default")
     if isinstance(policy, Failure):
         return replace(queue, key_admits=Fact.unread(policy.gap(calls.GET_KEY_POLICY)))
-    return replace(queue, key_admits=Fact("AdmittedServices", policy.admits, "GetKeyPolicy", arn))
+    return replace(queue, key_admits=Facts("GetKeyPolicy", arn).required("AdmittedServices", policy.admits))
