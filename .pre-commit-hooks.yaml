@@ -5,6 +5,6 @@
   entry: infrawise lint
   args: [--fail-on, high, .]
   language: python
-  additional_dependencies: [tfparse, tree-sitter, tree-sitter-hcl]
+  additional_dependencies: [google-re2, tree-sitter, tree-sitter-hcl]
   files: \.(ya?ml|json|template|tf|tofu|tfvars)$
   pass_filenames: false

@@ -34,7 +34,7 @@ runs:
         report="$RUNNER_TEMP/infrawise.json"
         paths=()
         while IFS= read -r path; do [ -z "$path" ] || paths+=("$path"); done <<< "$PATHS"
-        "$infrawise" lint --output "$report" ${BASELINE:+--baseline "$BASELINE"} -- "${paths[@]}"
-        "$infrawise" render "$report" --format markdown >> "$GITHUB_STEP_SUMMARY"
-        [ -z "$SARIF" ] || "$infrawise" render "$report" --format sarif --output "$SARIF"
+        "$infrawise" lint --allow-incomplete --output "$report" ${BASELINE:+--baseline "$BASELINE"} -- "${paths[@]}"
+        "$infrawise" render "$report" --allow-incomplete --format markdown >> "$GITHUB_STEP_SUMMARY"
+        [ -z "$SARIF" ] || "$infrawise" render "$report" --allow-incomplete --format sarif --output "$SARIF"
         "$infrawise" render "$report" --format github ${FAIL_ON:+--fail-on "$FAIL_ON"}

@@ -46,11 +46,16 @@ class TagFilter(Struct, frozen=True):
     tags: Tags = {}
 
 
+class Lint(Struct, frozen=True):
+    exclude: list[str] = []  # Paths, as patterns in a .gitignore.
+
+
 class Config(Struct, frozen=True, kw_only=True):
     suppress: list[Suppression] = []
     severity: list[SeverityOverride] = []
     include: TagFilter = TagFilter()
     exclude: TagFilter = TagFilter()
+    lint: Lint = Lint()
 
     @property
     def tag_keys(self) -> tuple[str, ...]:
@@ -64,6 +69,7 @@ _SECTIONS: dict[str, type[Struct]] = {
     "severity": SeverityOverride,
     "include": TagFilter,
     "exclude": TagFilter,
+    "lint": Lint,
 }
 
 
@@ -79,8 +85,8 @@ def load_config(path: PathLike | None = None) -> Config:
         raise InfrawiseError(f"{path} is not valid TOML: {cause}.") from None
     sections: dict[str, Any] = {}
     for name, body in _known_keys(document, _SECTIONS, str(path)).items():
-        if _SECTIONS[name] is TagFilter:
-            sections[name] = _entry(body, TagFilter, f"{path}, [{name}]")
+        if not issubclass(_SECTIONS[name], Selector):
+            sections[name] = _entry(body, _SECTIONS[name], f"{path}, [{name}]")
         else:
             entries = enumerate(body if isinstance(body, list) else [body], 1)
             sections[name] = [_entry(entry, _SECTIONS[name], f"{path}, [[{name}]] {n}") for n, entry in entries]
@@ -128,6 +134,8 @@ def _tidy(key: str, value: object, where: str) -> object:
             raise unknown_name("severity", text, levels, where)
         case "to" | "region" | "id", str(text):
             return text.lower()
+        case "exclude", str(pattern):
+            return [pattern]
         case "expires", datetime() as moment:
             return moment.date()
         case "expires", str(text):

@@ -9,6 +9,14 @@ class InfrawiseError(Exception):
     """Bad usage, configuration, credentials or input. The text names the cause and the way out."""
 
 
+class BadFile(InfrawiseError):
+    """One piece of the linted code cannot be read. The others may be."""
+
+    def __init__(self, path: str, message: str) -> None:
+        super().__init__(message)
+        self.path = path
+
+
 @contextmanager
 def explaining_the_system() -> Iterator[None]:
     """Turns what the operating system refuses into an error that names the cause."""

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass, field
+from itertools import islice
 
 from msgspec.structs import replace
 
@@ -147,13 +148,15 @@ def _steps(inventory: Inventory, draft: _Draft, consumer: str, made: dict[Key, i
         order = _ORDER.index(change.setting) if change.setting in _ORDER else len(_ORDER)
         return key not in draft.required, order + (change.setting == RESERVATION), _largest_first(change), made[key]
 
-    wanted = draft.wanted_by[consumer]
+    wanted, size = draft.wanted_by[consumer], 0
     # Another consumer's plan may have laid the groundwork in the draft, and each plan must stand by itself.
-    for key in sorted(wanted.keys() & draft.changes.keys(), key=position):
+    while size < (size := len(wanted)):
         steps = Steps(inventory)
-        attempt(steps.take, [draft.changes[key]])
-        for needed in steps.changes.keys() - wanted.keys():
-            wanted[needed] = set(wanted[key])
+        for key in sorted(wanted.keys() & draft.changes.keys(), key=position):
+            before = len(steps.changes)
+            attempt(steps.take, [draft.changes[key]])
+            for needed in islice(reversed(steps.changes), len(steps.changes) - before):
+                wanted.setdefault(needed, set(wanted[key]))
     return [
         Step(
             change=draft.changes[key],

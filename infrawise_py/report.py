@@ -14,6 +14,7 @@ from infrawise_py.fixes.change import Change, Code, Fix
 from infrawise_py.model import Inventory, Scope, snapshot
 
 SCHEMA_VERSION = 1
+READ_CODE = "ReadCode"  # The operation of a piece of code that could not be read.
 
 
 class Record(Struct, frozen=True, rename="camel", omit_defaults=True, kw_only=True):

@@ -17,7 +17,7 @@ from infrawise_py.assess import assess
 from infrawise_py.baseline import diff
 from infrawise_py.config import Config, load_config
 from infrawise_py.errors import InfrawiseError, explaining_the_system
-from infrawise_py.files import PathLike
+from infrawise_py.files import DEFAULT_CONFIG, PathLike
 from infrawise_py.merging import merge
 from infrawise_py.planning import with_plan
 from infrawise_py.report import Report, load_report
@@ -112,12 +112,18 @@ def lint(
     config: Config | PathLike | None = None,
     baseline: Report | PathLike | None = None,
     within: PathLike | None = None,
+    exclude: Sequence[str] = (),
 ) -> Report:
     """Runs the same rules on templates and Terraform, with no AWS call. Nothing outside `within` is read."""
     from infrawise_py.sources.discovery import read_code
+    from infrawise_py.sources.fence import Fence
 
+    fence = Fence([*paths, *var_files], within)
+    if config is None and Path(DEFAULT_CONFIG).is_symlink() and fence.holds(Path.cwd()):
+        fence.checked(Path(DEFAULT_CONFIG))
     settings, earlier = _config(config), _baseline(baseline)
-    readings = read_code(paths, parameters or {}, var_files, settings.tag_keys, within)
+    excluded = [*settings.lint.exclude, *([exclude] if isinstance(exclude, str) else exclude)]
+    readings = read_code(paths, parameters or {}, var_files, excluded, settings.tag_keys, fence)
     report = merge([assess(reading, settings) for reading in readings])
     return report if earlier is None else diff(earlier, report)
 

@@ -1,13 +1,14 @@
 """A failed read never becomes a claim."""
 
 import json
+import re
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from infrawise_py.assess import all_findings, run_rules
-from infrawise_py.facts import Fact, Many, unseal
+from infrawise_py.facts import NOT_ASKED, Fact, Many, unseal
 from infrawise_py.render import render
 from infrawise_py.rules import all_rules
 from tests.accounts import partly_unread, random_account
@@ -28,6 +29,11 @@ def test_claims_nothing_when_concurrency_was_never_read():
 def test_a_read_reservation_is_reported_as_it_is(reserved):
     document = json.loads(render(report_of(consumer(function(reserved=reserved))), "json"))
     assert document["functions"][0]["reservedConcurrency"] == reserved
+
+
+def test_reservations_that_were_not_asked_for_are_counted():
+    report = report_of(consumer(*(function(name, reserved=NOT_ASKED) for name in "ab")))
+    assert re.search(r"Not read \(2\): the reservation .* --all-functions", " ".join(render(report).split()))
 
 
 def test_a_healthy_consumer_is_quiet():

@@ -121,6 +121,49 @@ def test_a_full_disk_leaves_the_old_file(tmp_path):
     assert [(file.name, file.read_text()) for file in tmp_path.iterdir()] == [("report.json", "last night")]
 
 
+def shell(command):
+    return subprocess.run(["sh", "-c", command, INFRAWISE], capture_output=True, text=True)
+
+
+@pytest.mark.parametrize(
+    ("command", "status", "said"),
+    [
+        ('ulimit -f 8; PYTHONUNBUFFERED=1 exec "$0" scan --demo -f json > cut.json', 2, "Cannot write the output"),
+        ('"$0" scan --demo >&-', 2, "Cannot write the output"),
+        ('"$0" scan --demo -o report.json >&-', 0, "Wrote"),
+        ('"$0" scan --demo -o report.json 2>&-', 0, ""),
+        ('"$0" scan --demo -o report.json 2>/dev/full', 0, ""),
+        ('"$0" scan --demo --skip nothing 2>/dev/full', 2, ""),
+        ('"$0" scan --no-such-option 2>/dev/full', 2, ""),
+        ('ulimit -n 5; exec "$0" scan --demo', 2, "ulimit -n"),
+    ],
+)
+def test_streams_and_limits_keep_the_exit_status_true(command, status, said):
+    done = shell(command)
+    assert (done.returncode, done.stdout) == (status, "")
+    assert said in done.stderr
+
+
+def test_few_descriptors_make_a_scan_slower_and_no_less_complete(serve):
+    serve(Estate(100, regions=2, latency=0.02).answer)
+    done = shell('ulimit -n 32; exec "$0" scan --fast --all-regions')
+    assert (done.returncode, done.stderr) == (0, "")
+
+
+@pytest.mark.parametrize("target", ["/dev/stdout", "/dev/fd/3"])
+def test_output_to_an_open_stream_is_added_to_it(target):
+    shell(f'{{ echo EARLIER; "$0" scan --demo -o {target}; echo LATER; }} > log 3>&1')
+    assert Path("log").read_text() == f"EARLIER\n{run('scan', '--demo').stdout}LATER\n"
+
+
+def test_a_termination_during_a_write_leaves_only_the_old_file(tmp_path):
+    Path("report.json").write_text("last night")
+    program = "import os; from infrawise_py.cli import main; os.fsync = lambda _: os.kill(os.getpid(), 15); main()"
+    done = subprocess.run([sys.executable, "-c", program, "scan", "--demo", "-o", "report.json"])
+    assert done.returncode == -signal.SIGTERM
+    assert [(file.name, file.read_text()) for file in tmp_path.iterdir()] == [("report.json", "last night")]
+
+
 def test_a_kill_during_a_write_leaves_the_old_file():
     Path("report.json").write_text("last night")
     program = "import os; from infrawise_py.cli import main; os.fsync = lambda _: os.kill(os.getpid(), 9); main()"
@@ -153,4 +196,4 @@ def test_a_command_loads_only_what_it_needs(arguments, unwanted):
     log = run(*arguments, env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"}).stderr
     loaded = {line.rpartition("|")[2].strip() for line in log.splitlines()}
     assert "typer" in loaded
-    assert not loaded & (unwanted | {"botocore", "mcp", "tfparse"})
+    assert not loaded & (unwanted | {"botocore", "mcp", "re2"})

@@ -1,6 +1,7 @@
 """CloudFormation and SAM."""
 
 import json
+import re
 from pathlib import Path
 from textwrap import dedent, indent
 
@@ -222,6 +223,78 @@ Alarm:
     assert verdict(report, "undeliverable-target") == ["key does not admit the service"]
     assert verdict(report, "dlq-unwatched") == "checked"
     assert verdict(report, "pool-starvation") == "not-run"
+
+
+@pytest.mark.parametrize(
+    ("default", "expected"),
+    [("subnet-0a1b2c3d", ["one zone"]), ("FILL_ME_IN", "blocked"), ("subnet-12345678", "blocked"), ("''", "blocked")],
+)
+def test_a_placeholder_is_no_subnet(default, expected):
+    head = f"Parameters: {{Subnets: {{Type: CommaDelimitedList, Default: {default}}}}}"
+    report = linted(polled("60, VpcConfig: {SubnetIds: !Ref Subnets}"), head)
+    assert verdict(report, "single-zone-function") == expected
+
+
+def test_two_placeholders_are_not_one_queue():
+    second = "Again: {Type: AWS::Lambda::EventSourceMapping, Properties: {EventSourceArn: CHANGE_ME, FunctionName: x}}"
+    assert verdict(linted(polled(source="CHANGE_ME") + second), "competing-consumers") == "checked"
+
+
+@pytest.mark.parametrize(
+    ("url", "passed", "expected"),
+    [
+        ("stacks/child.yaml", ["{Slow: 5}"], "checked"),
+        ("!Sub 'https://${Open}/v1/stacks/child.yaml'", ["{Slow: 5}"], "checked"),
+        ("stacks/child.yaml", ["{Slow: !Ref Open}"], "blocked"),
+        ("stacks/child.yaml", ["{Slow: 5}", "{Slow: 6}"], "blocked"),
+        ("stacks/child.yaml", ["{}"], SHORT),
+    ],
+)
+def test_a_nested_stack_has_the_parameters_that_it_is_passed(url, passed, expected):
+    linted(polled("!Ref Slow"), HEAD)
+    Path("stacks").mkdir()
+    Path("template.yaml").rename("stacks/child.yaml")
+    call = "Child{}: {{Type: AWS::CloudFormation::Stack, Properties: {{TemplateURL: {}, Parameters: {}}}}}"
+    linted("\n".join(call.format(number, url, each) for number, each in enumerate(passed)), HEAD)
+    status = verdict(lint("."), "visibility-timeout")
+    assert status == {"checked": "partial"}.get(str(expected), expected)  # The parent's own stack is a blind spot.
+
+
+@pytest.mark.parametrize(
+    "topic",
+    [
+        "!Ref Open",
+        "!ImportValue news",
+        "!Sub 'arn:aws:sns:${AWS::Region}:${AWS::AccountId}:${Stage}-news'",
+        "!If [IsOpen, !Ref Open, !ImportValue news]",
+        "'{{resolve:ssm:topic}}'",
+    ],
+)
+def test_a_fix_repeats_the_authors_expression_and_shows_no_inner_label(topic):
+    properties = f"{{Protocol: sqs, TopicArn: {topic}, Endpoint: !GetAtt Jobs.Arn}}"
+    feed = f"Feed: {{Type: AWS::SNS::Subscription, Properties: {properties}}}"
+    findings = json.loads(render(linted(polled() + feed, HEAD), "json"))["findings"]
+    (finding,) = (each for each in findings if each["rule"] == "target-no-dlq")
+    (policy,) = (
+        each for name, each in load_document(finding["fix"]["code"]["text"], "fix").items() if "Policy" in name
+    )
+    (statement,) = policy["Properties"]["PolicyDocument"]["Statement"]
+    assert statement["Condition"]["ArnEquals"]["aws:SourceArn"] == load_document(topic, "topic")
+    assert not re.search(r"\$\{(parameter|import|condition|a dynamic|AWS\.)|\}#\d", json.dumps(findings))
+
+
+def test_a_reservation_covers_the_provisioned_concurrency_in_the_code():
+    report = linted("""
+Clicks: {Type: AWS::Kinesis::Stream, Properties: {ShardCount: 2}}
+Reader:
+  Type: AWS::Serverless::Function
+  Properties:
+    AutoPublishAlias: live
+    ProvisionedConcurrencyConfig: {ProvisionedConcurrentExecutions: 30}
+    Events: {Clicks: {Type: Kinesis, Properties: {Stream: !GetAtt Clicks.Arn}}}
+""")
+    (finding,) = (each for each in report.findings if each.rule == "unreserved-poller")
+    assert [change.value for change in finding.fix.changes] == [30]
 
 
 def laid_over(base, fragment):

@@ -1,6 +1,7 @@
-"""Terraform: HCL, with each trap that tfparse sets, and the JSON of a plan."""
+"""Terraform: HCL, and the JSON of a plan."""
 
 import json
+import re
 from pathlib import Path
 
 import pytest
@@ -36,7 +37,7 @@ data "aws_region" "here" {}
 
 def linted(main, files=None, **options):
     for name, text in {"main.tf": main, **(files or {})}.items():
-        Path(name).parent.mkdir(exist_ok=True)
+        Path(name).parent.mkdir(parents=True, exist_ok=True)
         Path(name).write_text(text)
     return lint(".", **options)
 
@@ -57,6 +58,7 @@ def jobs(*arguments):
         ("try(data.aws_region.here.size, 30)", "blocked"),
         ('data.aws_region.here.name == "eu-west-1" ? 360 : 30', "blocked"),
         ('terraform.workspace == "prod" ? 360 : 30', "blocked"),
+        ('try(jsondecode(file("not-built.json")).seconds, 360)', "blocked"),
     ],
 )
 def test_null_is_the_default_and_unknown_is_unread(expression, expected):
@@ -157,7 +159,7 @@ def test_an_override_merges_and_json_is_read():
     [
         (jobs("a = = 1"), "main.tf:2: this is not valid HCL"),
         (jobs() + jobs(), "declared already"),
-        ('module "m" {\n source = "./"\n}', "calls itself"),
+        (jobs("count = 300000"), "passes the limit"),
         (jobs("a = " + "[" * 5000 + "]" * 5000), "levels deep"),
         ("", "Nothing to lint"),
     ],
@@ -166,6 +168,117 @@ def test_an_override_merges_and_json_is_read():
 def test_bad_input_is_named(main, message):
     with pytest.raises(InfrawiseError, match=message):
         linted(main)
+
+
+@pytest.mark.parametrize(
+    ("source", "expected"),
+    [
+        ('file("${path.cwd}/queues.json")', SHORT),
+        ('templatefile("queues.tftpl", { seconds = 30 })', SHORT),
+        ('file("not-built.json")', "blocked"),
+    ],
+)
+def test_resources_over_a_file_are_judged_or_blocked(source, expected):
+    each = f"for_each = jsondecode({source})"
+    mapping = MAPPING.replace("{\n", f"{{\n {each}\n").replace("jobs.arn", "jobs[each.key].arn")
+    files = {"queues.json": '{"a": 30}', "queues.tftpl": '{"a": ${seconds}}'}
+    report = linted(WORKER + mapping + jobs(each, "visibility_timeout_seconds = each.value"), files)
+    assert verdict(report, "visibility-timeout") == expected
+
+
+def test_the_workspace_is_not_guessed_in_a_switch(monkeypatch):
+    main = WORKER + jobs() + MAPPING.replace("{\n", '{\n enabled = terraform.workspace != "default"\n')
+    assert verdict(linted(main), "mapping-disabled") == "blocked"
+    monkeypatch.setenv("TF_WORKSPACE", "prod")
+    assert verdict(lint("."), "visibility-timeout") == SHORT
+
+
+@pytest.mark.parametrize(
+    ("passed", "tags", "kept"),
+    [("aws", "{}", True), ("aws.other", "{}", False), ("aws", '{ team = "media" }', False), ("aws.open", "{}", True)],
+)
+def test_a_providers_tags_reach_the_resources_of_its_modules(passed, tags, kept):
+    providers = "".join(
+        f'provider "aws" {{\n {alias}\n default_tags {{\n tags = {given}\n}}\n}}\n'
+        for alias, given in (("", '{ team = "pay" }'), ('alias = "other"', "{}"), ('alias = "open"', "var.open"))
+    )
+    call = f'module "m" {{\n source = "./m"\n providers = {{ aws = {passed} }}\n}}\n'
+    files = {"m/main.tf": jobs(f"tags = {tags}"), "infrawise.toml": '[include]\ntags = { team = "pay" }'}
+    assert bool(linted(INPUTS + providers + call, files).findings) == kept
+
+
+@pytest.mark.parametrize(
+    ("principal", "expected"),
+    [
+        ('{ AWS = "arn:aws:iam::${var.open}:root" }', ["key does not admit the service"]),
+        ("{ AWS = var.open }", "blocked"),
+        ('{ Service = "sns.amazonaws.com" }', "checked"),
+    ],
+)
+def test_an_unknown_principal_admits_no_service(principal, expected):
+    rest = f"""
+resource "aws_kms_key" "k" {{
+  policy = jsonencode({{ Statement = [{{ Effect = "Allow", Action = "kms:*", Principal = {principal} }}] }})
+}}
+resource "aws_sns_topic_subscription" "s" {{
+  protocol = "sqs"
+  endpoint = aws_sqs_queue.jobs.arn
+}}
+"""
+    report = linted(INPUTS + jobs("kms_master_key_id = aws_kms_key.k.arn") + rest)
+    assert verdict(report, "undeliverable-target") == expected
+
+
+def test_an_alarm_finds_a_queue_whose_name_is_partly_unknown():
+    module = (
+        'variable "prefix" {}\nresource "aws_sqs_queue" "dead" {\n name = "${var.prefix}-dead"\n}\n'
+        + jobs("redrive_policy = jsonencode({ deadLetterTargetArn = aws_sqs_queue.dead.arn })")
+        + 'resource "aws_cloudwatch_metric_alarm" "a" {\n namespace = "AWS/SQS"\n'
+        ' metric_name = "ApproximateNumberOfMessagesVisible"\n dimensions = { QueueName = aws_sqs_queue.dead.name }\n}'
+    )
+    report = linted(INPUTS + 'module "m" {\n source = "./m"\n prefix = var.open\n}', {"m/main.tf": module})
+    assert verdict(report, "dlq-unwatched") == "checked"
+
+
+def fragment(report, rule):
+    return next(f["fix"]["code"]["text"] for f in json.loads(render(report, "json"))["findings"] if f["rule"] == rule)
+
+
+def test_a_new_queue_follows_its_owner_into_every_instance():
+    subscription = """
+variable "topic" {}
+resource "aws_sns_topic_subscription" "news" {
+  for_each  = aws_sqs_queue.jobs
+  protocol  = "sqs"
+  topic_arn = var.topic
+  endpoint  = each.value.arn
+}
+"""
+    calls = "".join(f'module "{name}" {{\n source = "./m"\n topic = var.open\n}}\n' for name in "ab")
+    module = jobs('for_each = toset(["x", "y"])') + subscription
+    before = linted(INPUTS + calls, {"m/main.tf": module})
+    added, changed = fragment(before, "target-no-dlq").rsplit("\n\n", 1)
+    assert '"aws:SourceArn" = var.topic' in added
+    assert not re.search(r"\bname +=|\$\{", added + fragment(before, "missing-dlq"))
+    setting = changed.partition("# ...")[2]
+    after = linted(INPUTS + calls, {"m/main.tf": f"{module.rstrip()[:-1]}{setting}\n{added}"})
+    assert (len(verdict(before, "target-no-dlq")), verdict(after, "target-no-dlq")) == (4, "checked")
+    assert len(after.inventories()[0].queues.known()) == 8
+
+
+def test_a_redrive_policy_that_cannot_be_copied_is_edited_in_place():
+    policy = "redrive_policy = jsonencode({ deadLetterTargetArn = var.open, maxReceiveCount = 1 })"
+    report = linted(INPUTS + WORKER + MAPPING + jobs(policy, "visibility_timeout_seconds = 360", "fifo_queue = true"))
+    assert fragment(report, "low-max-receive-count") == (
+        "# In the redrive_policy of aws_sqs_queue.jobs, set maxReceiveCount to 5."
+    )
+
+
+def test_a_module_that_init_has_fetched_is_read():
+    manifest = json.dumps({"Modules": [{"Key": "m", "Dir": ".terraform/m"}]})
+    files = {".terraform/modules/modules.json": manifest, ".terraform/m/main.tf": WORKER + MAPPING + jobs()}
+    report = linted('module "m" {\n source = "someone/consumer/aws"\n}', files)
+    assert (verdict(report, "visibility-timeout"), report.complete) == (SHORT, True)
 
 
 def planned(*resources, **more):
@@ -223,6 +336,29 @@ def test_a_later_plan_is_joined_by_real_arns():
     assert verdict(report, "visibility-timeout") == SHORT
     assert verdict(report, "low-max-receive-count") == ["maxReceiveCount 3"]
     assert verdict(report, "async-no-destination") == ["no destination, no DLQ"]
+
+
+@pytest.mark.parametrize(
+    ("seconds", "expected"), [([30, 360], "blocked"), ([30, 30, 30], "blocked"), ([30, 30], SHORT * 2)]
+)
+def test_a_plans_index_is_followed_only_where_it_cannot_mislead(seconds, expected):
+    def resource(kind, name, key, values):
+        return {"address": f"{kind}.{name}{key}", "mode": "managed", "type": kind, "name": name, "values": values}
+
+    kind = "aws_lambda_event_source_mapping"
+    resources = [
+        resource("aws_sqs_queue", "q", f"[{n}]", {"visibility_timeout_seconds": s}) for n, s in enumerate(seconds)
+    ]
+    resources += [resource(kind, "m", f"[{n}]", {"function_name": "worker"}) for n in range(2)]
+    resources.append(resource("aws_lambda_function", "f", "", {"function_name": "worker", "timeout": 60}))
+    block = {
+        "address": f"{kind}.m",
+        "expressions": {"event_source_arn": {"references": ["aws_sqs_queue.q", "count.index"]}},
+    }
+    report = planned(
+        planned_values={"root_module": {"resources": resources}}, configuration={"root_module": {"resources": [block]}}
+    )
+    assert verdict(report, "visibility-timeout") == expected
 
 
 def test_a_plan_that_failed_is_not_clean():

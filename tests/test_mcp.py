@@ -8,7 +8,7 @@ from pathlib import Path
 
 from benchmarks.estate import Estate, refusal
 from infrawise_py.render import render
-from tests.build import DENIED, account, function, kinesis, mapping, report_of
+from tests.build import DENIED, account, function, kinesis, mapping, queue, report_of, version
 from tests.conftest import INFRAWISE, ROOT
 from tests.mcp_client import ask, connected, talk
 from tests.test_formats import large_report
@@ -17,7 +17,7 @@ from tests.test_formats import large_report
 def test_every_tool_on_the_demo():
     shutil.copy(ROOT / "examples/shop/template.yaml", ".")
     Path("outside").symlink_to(ROOT / "examples")
-    overview, contract, pushed, queue, findings, rule, simulation, change, refused, linted, *errors = talk(
+    overview, contract, pushed, dead, findings, rule, simulation, change, refused, linted, *errors = talk(
         ["--demo"],
         ("get_lambda_overview", {}),
         ("get_consumer_contract", {"function": "process-order"}),
@@ -56,7 +56,7 @@ def test_every_tool_on_the_demo():
     )
     assert contract["contract"]["downstreams"][0]["maxConnections"] == 100
     assert pushed["contract"]["triggers"][0].items() >= {"maxDeliveries": 3, "afterLastFailure": "dropped"}.items()
-    assert (queue["queue"]["messagesWaiting"], queue["queue"]["deadLetterQueueOf"]) == (14, ["emails"])
+    assert (dead["queue"]["messagesWaiting"], dead["queue"]["deadLetterQueueOf"]) == (14, ["emails"])
     assert (findings["total"], findings["nextOffset"], len(findings["findings"])) == (4, 3, 3)
     assert "batchItemFailures" in rule["explanation"]
     assert simulation["asConfigured"]["throttles"] > simulation["withFix"]["throttles"] == 0
@@ -77,6 +77,24 @@ def test_a_value_that_was_not_read_is_absent_and_named():
     assert "reservedConcurrency" in answer["contract"]["unknown"].keys() - answer["contract"].keys()
     assert {"concurrencyCeiling", "maxDeliveries", "ordering"} <= polled["unknown"].keys() - polled.keys()
     assert streamed["afterLastFailure"] == "it blocks what follows it until it expires"
+
+
+def test_advice_is_safe_and_says_what_it_cannot_see():
+    polling = mapping("a.fifo", qualifier="live", function_response_types=())
+    inventory = account(function(), version("live", 10), polling, queue("a.fifo"), function("lonely"))
+    Path("report.json").write_text(render(report_of(inventory), "json"))
+    fifo, lonely, slower, larger = talk(
+        ["--report", "report.json"],
+        ("get_consumer_contract", {"function": "worker"}),
+        ("get_consumer_contract", {"function": "lonely"}),
+        ("check_change", {"resource": "worker", "setting": "Timeout", "value": 900}),
+        ("check_change", {"resource": "worker", "setting": "BatchSize", "value": 100}),
+    )
+    assert fifo["contract"]["triggers"][0]["ordering"].endswith("raise an error")
+    assert (lonely["contract"]["triggers"], list(lonely["contract"]["notSeen"])) == ([], ["triggers", "downstreams"])
+    assert [each["rule"] for each in slower["added"]] == ["visibility-timeout"]
+    assert "alias live" in slower["notes"][0]
+    assert "FIFO queue takes a batch of 10" in larger
 
 
 def test_answers_stay_small_in_a_large_account():

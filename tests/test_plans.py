@@ -20,7 +20,23 @@ from infrawise_py.planning import plans
 from infrawise_py.render.fix_code import code
 from infrawise_py.sources.code.documents import load_document
 from tests.accounts import random_account
-from tests.build import DAY, HOST, account, consumer, database, function, harm, mapping, q, queue
+from tests.build import (
+    DAY,
+    DENIED,
+    HOST,
+    account,
+    consumer,
+    database,
+    dlq,
+    function,
+    harm,
+    kinesis,
+    mapping,
+    q,
+    queue,
+    stream,
+    warm,
+)
 
 SESSION = botocore.session.get_session()
 
@@ -101,6 +117,21 @@ def test_a_reservation_that_protects_a_database_is_not_lifted():
         ("ScalingConfig", {"MaximumConcurrency": 5})
     ]
     assert planned(consumer(function(reserved=0, references=(HOST,)), database(3), pool=100)) == []
+
+
+@pytest.mark.parametrize(
+    "unread", [database(DENIED), function(reserved=5, references=DENIED)], ids=["limit", "environment"]
+)
+def test_a_reservation_in_front_of_an_unread_database_is_not_lifted(unread):
+    inventory = consumer(function(reserved=5, references=(HOST,)), mapping(cap=50), database(500), unread)
+    assert [(change.setting, change.value) for change in planned(inventory)] == [
+        ("ScalingConfig", {"MaximumConcurrency": 5})
+    ]
+
+
+def test_a_first_reservation_covers_the_provisioned_concurrency():
+    (change,) = planned(account(function(), kinesis(), stream(), dlq(), warm(30, 0.9), measured_days=7))
+    assert (change.setting, change.value) == ("ReservedConcurrentExecutions", 30)
 
 
 def test_a_queue_fix_is_planned_once_under_its_function():

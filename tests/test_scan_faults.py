@@ -102,6 +102,121 @@ def test_an_outage_costs_one_fact(serve, impatient, monkeypatch, fault, reason):
     assert [entry.rule for entry in report.coverage if entry.status in ("blocked", "partial")] == ["pool-starvation"]
 
 
+NOT_AWS = {
+    "a sign-in page": Reply(b"<html><body>Sign in</body></html>", 200, ()),
+    "nothing": Reply(b"", 200, (("x-amzn-RequestId", "1"),)),
+    "cut-off JSON": Reply(b'{"Functions": [], "Ne', 200, (("x-amzn-RequestId", "1"),)),
+    "a proxy's JSON": Reply(b'{"status": "blocked"}'),
+    "a proxy's XML": Reply(b"<notice><why>blocked</why></notice>", 200, ()),
+}
+
+
+@pytest.mark.parametrize("reply", NOT_AWS)
+@pytest.mark.parametrize(
+    "name", ["GetFunctionConcurrency", "ListEventSourceMappings", "ListQueues", "ListSubscriptions", "s3 /"]
+)
+def test_a_200_that_is_not_awss_answer_is_a_failed_read(serve, impatient, name, reply):
+    estate = Estate(10)
+    serve(estate.answer)
+    truth = scan()
+    serve(failing(estate, name, lambda _: NOT_AWS[reply]))
+    report = diff(truth, scan())
+    assert {entry.reason for entry in report.unread} == {"not-aws"}
+    assert (report.baseline.fixed, report.summary.by_change["new"]) == ([], 0)
+    assert "proxy" in render(report)
+
+
+def test_a_region_without_http_apis_is_complete(serve, impatient):
+    serve(failing(Estate(3), "apigateway /v2/apis", lambda request: refusal(request, "BadRequestException")))
+    assert scan().complete
+
+
+def saying(code, message, *headers):
+    return Reply(json.dumps({"message": message}).encode(), 403, (("x-amzn-ErrorType", code), *headers))
+
+
+@pytest.mark.parametrize(
+    ("reply", "way_out"),
+    [
+        (
+            saying("AccessDeniedException", "s3cr3t, with an explicit deny in a service control policy"),
+            "A service control policy",
+        ),
+        (
+            saying("AccessDeniedException", "s3cr3t, because no permissions boundary allows it"),
+            "A permissions boundary",
+        ),
+        (saying("InvalidSignatureException", "Signature expired: s3cr3t is now earlier"), "clock"),
+        (saying("RequestExpired", "", ("Date", "Mon, 01 Jan 2001 00:00:00 GMT")), "clock"),
+        (saying("ExpiredTokenException", ""), "Log in again"),
+        (saying("UnrecognizedClientException", ""), "Log in again"),
+        (Reply(b"<html>Forbidden by the firewall</html>", 403, ()), "proxy"),
+    ],
+    ids=range(7),
+)
+def test_a_refusal_gets_the_way_out_that_fits_it(serve, impatient, reply, way_out):
+    serve(failing(Estate(10), "GetFunctionConcurrency", lambda _: reply))
+    report = scan(record="scan.json")
+    text = " ".join(render(report).partition("\nUnread\n")[2].split())
+    assert way_out in text
+    assert "Add the IAM actions" not in text
+    assert "s3cr3t" not in render(report, "json") + Path("scan.json").read_text()
+    assert scan(replay="scan.json").unread == report.unread
+
+
+@pytest.mark.parametrize(
+    ("reply", "cause"),
+    [(NOT_AWS["a sign-in page"], "sign-in page"), (Reply(b"No", 403, ()), "not from IAM")],
+    ids=range(2),
+)
+def test_a_network_that_lets_nothing_through_is_named(serve, impatient, reply, cause):
+    serve(lambda _: reply)
+    with pytest.raises(InfrawiseError, match=cause):
+        scan()
+
+
+def subscribed(estate, subscriptions, attributes):
+    """Each subscription is its protocol, its endpoint and its topic's account."""
+
+    def answer(request):
+        name = operation(request)
+        if name == "GetSubscriptionAttributes":
+            estate.calls[name] += 1
+            return attributes(request)
+        if name != "ListSubscriptions":
+            return estate.answer(request)
+        members = "".join(
+            f"<member><Protocol>{protocol}</Protocol><Endpoint>{end}</Endpoint><TopicArn>arn:aws:sns:us-east-1:{owner}:t"
+            f"</TopicArn><SubscriptionArn>arn:aws:sns:us-east-1:{owner}:t:{n}</SubscriptionArn></member>"
+            for n, (protocol, end, owner) in enumerate(subscriptions)
+        )
+        return Reply(f"<R><{name}Result><Subscriptions>{members}</Subscriptions></{name}Result></R>".encode())
+
+    return answer
+
+
+@pytest.mark.parametrize(
+    ("queues", "phones", "calls", "status"),
+    [(0, 300, 0, "not-applicable"), (1, 5, 5, "checked"), (1, 300, 200, "blocked")],
+)
+def test_phones_are_read_only_for_a_finding_and_up_to_a_bound(serve, impatient, queues, phones, calls, status):
+    estate = Estate(1)
+    estate.queues = {"spare": (30, None)} if queues else {}
+    plain = Reply(b"<R><GetSubscriptionAttributesResult/></R>")
+    serve(subscribed(estate, [("sms", "+15555550100", estate.accounts[0])] * phones, lambda _: plain))
+    report = scan()
+    assert (estate.calls["GetSubscriptionAttributes"], status_of(report, "missing-dlq")) == (calls, status)
+    assert report.complete
+
+
+def test_a_foreign_topic_blocks_no_queue_that_could_not_be_its_dlq(serve, impatient):
+    estate = Estate(1)
+    estate.queues = {"spare": (30, None)}
+    serve(subscribed(estate, [("sqs", "arn:aws:sqs:us-east-1:3:feed", "2" * 12)], denied))
+    report = scan()
+    assert (report.summary.by_rule, report.complete) == ({"missing-dlq": 1}, True)
+
+
 def test_a_service_that_the_region_does_not_offer_is_no_error(serve, impatient, monkeypatch):
     def no_such_host(*_, **__):
         raise socket.gaierror(socket.EAI_NONAME, "Name or service not known")

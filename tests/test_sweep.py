@@ -133,6 +133,19 @@ def test_a_worker_that_dies_loses_only_its_own_scopes(serve):
     assert {entry["reason"] for entry in report["unread"]} == {"worker-died"}
 
 
+@pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGKILL])
+def test_workers_end_with_the_command(serve, ending):
+    estate = Estate(3000, accounts=2, quotas=True)
+    serve(estate.answer)
+    command = [INFRAWISE, "sweep", "--org", "--role", "audit", "--workers", "2"]
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as process:
+        while estate.calls["AssumeRole"] < 2 and process.poll() is None:
+            time.sleep(0.02)
+        process.send_signal(ending)
+        process.stderr.read()  # The workers share it, so it ends when they do.
+    assert estate.calls["GetFunctionConcurrency"] < len(estate.reserved)
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [

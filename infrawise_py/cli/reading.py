@@ -63,6 +63,8 @@ def lint(
         Option("--parameter", "--var", metavar="NAME=VALUE", help="A template parameter or a Terraform variable."),
     ] = None,
     var_files: Annotated[list[Path] | None, Option("--var-file", metavar="FILE", help="A .tfvars file.")] = None,
+    exclude: Annotated[list[str] | None, Option(metavar="GLOB", help="Leave these paths out. Repeatable.")] = None,
+    strict: Annotated[bool, Option("--strict", help="Exit 3 if any check is blocked.")] = False,
     config: ConfigFile = None,
     baseline: Baseline = None,
     out: Output,
@@ -71,14 +73,17 @@ def lint(
     """Run the same rules on CloudFormation, SAM, CDK output and Terraform, with no AWS call."""
     from infrawise_py.scan import lint
 
-    console.check_output(out.output, *paths, *var_files or (), config)
+    console.check_output(out.output, *paths, *var_files or (), config, *console.kept(out, baseline))
     values = {}
-    for given in parameters or ():
+    for number, given in enumerate(parameters or (), 1):  # A value may be a password, so none is repeated.
         name, equals, value = given.partition("=")
         if not (name.strip() and equals):
-            raise InfrawiseError(f'--parameter takes NAME=VALUE, not "{given}".')
+            raise InfrawiseError(f"--parameter takes NAME=VALUE, and number {number} is not written so.")
         values[name.strip()] = value
-    console.deliver(lint(*paths, parameters=values, var_files=var_files or (), config=config, baseline=baseline), out)
+    report = lint(
+        *paths, parameters=values, var_files=var_files or (), exclude=exclude or (), config=config, baseline=baseline
+    )
+    console.deliver(report, out, strict=strict)
 
 
 def scanned_or_saved(source: Source, saved: Path | None) -> "Report":

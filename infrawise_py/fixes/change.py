@@ -7,6 +7,7 @@ from msgspec import Struct, convert
 
 from infrawise_py.facts import attempt
 from infrawise_py.model import Function, Mapping, PushTrigger, Queue
+from infrawise_py.model.resources import NOT_IN_CODE, Written
 
 ChangeKind = Literal["function", "invoke-config", "mapping", "queue", "new-queue", "subscription", "rule-target"]
 
@@ -21,6 +22,7 @@ class Change(Struct, frozen=True, rename="camel", omit_defaults=True):
     sam_path: tuple[str, ...] = ()
     # Of a mapping or a push trigger: its source and its target. Of invoke settings that code declares: their id.
     ends: tuple[str, ...] = ()
+    written: Written = NOT_IN_CODE
 
     def __post_init__(self) -> None:
         """A saved report may have been edited, and `value` has no one type to check it against."""
@@ -59,7 +61,7 @@ def change(resource: Function | Mapping | Queue | PushTrigger, setting: str, val
         kind, ends = "subscription" if resource.kind == "sns" else "rule-target", (resource.source, resource.target)
     elif isinstance(resource, Mapping):
         kind, ends = "mapping", (resource.source, resource.function)
-    return Change(kind, resource.arn, setting, value, resource.sam_path, ends)
+    return Change(kind, resource.arn, setting, value, resource.sam_path, ends, resource.written)
 
 
 def first_fix(*candidates: Callable[[], Fix | None], otherwise: Fix) -> Fix:

@@ -5,24 +5,27 @@ import re
 from itertools import count
 from math import ceil
 
+from msgspec.structs import replace
+
 from infrawise_py.facts import read
 from infrawise_py.fixes.change import Change, change
-from infrawise_py.model import Inventory, Mapping, Queue, arns, limits, remembered
+from infrawise_py.model import Inventory, Mapping, Queue, Resource, addresses, arns, limits, remembered
 
 _MAX_NAME = 80
+_NOT_OF_THE_NAME = re.compile(
+    r'\[(?:"[^"]*"|\d+)\]|\bmodule\.[\w-]+(?=\S*?\.aws_)|\b(data\.)?aws_\w+\.|\b(var|module)\.|\.fifo\b|!ImportValue'
+)
 ROLE_CAUTION = "The function's role needs sqs:SendMessage on the new queue first, or AWS refuses the change."
 
 
-def new_queue(inventory: Inventory, name: str, *, fifo: bool = False, sender: tuple[str, str] | None = None) -> Change:
-    """Creates a queue under a name that is known to be free."""
+def new_queue(
+    inventory: Inventory, name: str, beside: Resource, *, fifo: bool = False, sender: tuple[str, str] | None = None
+) -> Change:
+    """Creates a queue under a name that is known to be free. In code, it is declared where `beside` is."""
     read(inventory.queues)
-    arn = next(
-        candidate
-        for number in count(1)
-        if (candidate := _identify(inventory, name if number == 1 else f"{name}-{number}", fifo))
-        not in inventory.resources
-    )
-    return create_queue(arn, fifo=fifo, sender=sender)
+    names = (name if number == 1 else f"{name}-{number}" for number in count(1))
+    arn = next(each for name in names if (each := _identify(inventory, name, beside, fifo)) not in inventory.resources)
+    return replace(create_queue(arn, fifo=fifo, sender=sender), written=beside.written)
 
 
 def create_queue(arn: str, *, fifo: bool, sender: tuple[str, str] | None = None) -> Change:
@@ -42,12 +45,12 @@ def create_queue(arn: str, *, fifo: bool, sender: tuple[str, str] | None = None)
     return Change("new-queue", arn, "Attributes", attributes)
 
 
-def _identify(inventory: Inventory, name: str, fifo: bool) -> str:
+def _identify(inventory: Inventory, name: str, beside: Resource, fifo: bool) -> str:
     scope = inventory.scope
-    module = match[0] if (match := re.match(r"module\..*?\.(?=aws_)", name)) else ""
-    words = re.findall(r"[A-Za-z0-9]+", re.sub(r"\baws_\w+\.|\.fifo\b", "", name.replace(module, "")))
-    if scope.language == "terraform":
-        return f"{module}aws_sqs_queue.{'_'.join(words)}"
+    words = re.findall(r"[A-Za-z0-9]+", _NOT_OF_THE_NAME.sub(" ", name))
+    if scope.language == "terraform":  # One block serves every instance of its owner's.
+        owner = addresses.parse(beside.arn)
+        return f"{owner.module}aws_sqs_queue.{'_' * words[0][0].isdigit()}{'_'.join(words)}{owner.key}"
     if not inventory.live:
         return "".join(word[0].upper() + word[1:] for word in words)
     suffix = ".fifo" if fifo else ""

@@ -17,6 +17,7 @@ _PARTITIONS = (
 MAPPING_PREFIX = "event-source-mapping:"
 _SOURCE_KINDS = {"sqs": "sqs", "kinesis": "kinesis", "dynamodb": "dynamodb", "kafka": "kafka", "mq": "mq"}
 _TARGET_KINDS = {"lambda": "function", "sqs": "queue", "sns": "topic"}
+_COLON = re.compile(r":(?![^{}]*\})")  # Not those inside ${AWS::Region}.
 _TYPE_PREFIX = re.compile(r"^(function|event-source-mapping|db|cluster|db-proxy|alarm)[:]|^(stream|table|cluster)/")
 
 
@@ -30,7 +31,7 @@ class Arn(NamedTuple):
 
 def parse(text: str) -> Arn:
     """The parts, or empty ones if the text is no ARN."""
-    parts = text.split(":", 5)
+    parts = _COLON.split(text, 5) if "${" in text else text.split(":", 5)
     return Arn(*parts[1:]) if len(parts) == 6 and parts[0] == "arn" else Arn()
 
 
@@ -50,7 +51,7 @@ def queue_url(arn: str) -> str:
 
 def split_qualifier(arn: str) -> tuple[str, str | None]:
     """A function's own ARN, and the alias or version that `arn` names. `$LATEST` is the function itself."""
-    parts = arn.split(":")
+    parts = _COLON.split(arn) if "${" in arn else arn.split(":")
     if len(parts) != 8 or parts[2] != "lambda":
         return arn, None
     return ":".join(parts[:7]), None if parts[7] == "$LATEST" else parts[7]
@@ -81,4 +82,4 @@ def short_name(arn: str) -> str:
         return name.split("/")[0]
     if parsed.service in ("events", "scheduler", "pipes", "apigateway"):
         return name.rsplit("/", 1)[-1]
-    return name.split(":")[0] if parsed.service == "sns" else name
+    return _COLON.split(name)[0] if parsed.service == "sns" else name

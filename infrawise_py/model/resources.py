@@ -13,11 +13,23 @@ STREAM_KINDS = ("kinesis", "dynamodb")
 UNRESOLVED = "unresolved"  # The kind of a source or target that is known only at deployment or request time.
 
 
+class Written(Struct, frozen=True, omit_defaults=True):
+    """What a fix must repeat of the code that declares a resource."""
+
+    references: dict[str, Any] = {}  # The expression that stands for each id, or None if there is none to copy.
+    repeat: str | None = None  # Its block's count or for_each.
+    holder: str | None = None  # The resource that holds a queue's redrive policy, if that is not the queue.
+
+
+NOT_IN_CODE = Written()
+
+
 class Resource(Struct, frozen=True, eq=False, kw_only=True):
     arn: str
     name: str
     site: str | None = None  # file:line, in a lint.
     sam_path: tuple[str, ...] = ()  # Where a SAM template declares it: (function,) or (function, event).
+    written: Written = NOT_IN_CODE
 
     @classmethod
     def unread(cls, gap: Gap, **identity: Any) -> Self:

@@ -58,12 +58,12 @@ def plain(resource: Resource) -> dict[str, Any]:
     record = {}
     for field in _fields(type(resource)):
         value = getattr(resource, field.attribute)
-        if value is field.default:
+        if value is field.default or (not field.is_fact and value == field.default):
             continue
         if field.is_fact:
             value = unseal(value, _UNREAD)
         if value is not _UNREAD:
-            record[field.key] = msgspec.to_builtins(list(value)) if isinstance(value, tuple) else value
+            record[field.key] = msgspec.to_builtins(list(value) if isinstance(value, tuple) else value)
     return record
 
 

@@ -10,7 +10,7 @@ from infrawise_py.engine import Severity
 from infrawise_py.fixes import Change
 from infrawise_py.model import arns
 from infrawise_py.model.inventory import group
-from infrawise_py.report import Evidence, Finding, Report, Unread
+from infrawise_py.report import READ_CODE, Evidence, Finding, Report, Unread
 from infrawise_py.sources.aws.calls import SKIPPABLE
 from infrawise_py.sources.aws.failures import WAYS_OUT, wording
 from infrawise_py.words import count, some
@@ -100,7 +100,9 @@ def verdict(report: Report) -> str:
         text = "No findings." if report.decided and report.complete else "No findings in what could be checked."
     if summary.suppressed:
         text += f" {summary.suppressed} more suppressed." if counts else f" {summary.suppressed} suppressed."
-    if not report.complete:
+    if not report.complete and is_lint(report):
+        text += f" Incomplete: {count(summary.unread, 'piece of code', 'pieces of code')} could not be read."
+    elif not report.complete:
         failed = f", and {count(summary.failed_scopes, 'scope')} could not be read" if summary.failed_scopes else ""
         text += f" Incomplete: {count(summary.unread, 'call')} failed{failed}."
     return text
@@ -201,7 +203,11 @@ def unread_notes(report: Report) -> list[str]:
         code = f" ({first.code})" if first.code and first.reason not in ("denied", "throttled") else ""
         return f"{first.operation} {wording(first.reason)}{code}: {some(list(dict.fromkeys(names)))}."
 
-    return [note(e) for _, e in sorted(group(report.unread, lambda e: f"{e.operation} {e.service} {e.reason}").items())]
+    calls = group(
+        (e for e in report.unread if e.operation != READ_CODE), lambda e: f"{e.operation} {e.service} {e.reason}"
+    )
+    code = dict.fromkeys(entry.reason for entry in report.unread if entry.operation == READ_CODE)
+    return [*(note(entries) for _, entries in sorted(calls.items())), *code]
 
 
 def remedy(report: Report) -> str | None:
@@ -220,6 +226,8 @@ def remedy(report: Report) -> str | None:
             advice.append(f"Add the IAM actions {actions}{skip}.")
     if any(entry.operation == "AssumeRole" for entry in denials.get("", ())):
         advice.append("The role must exist in each account, and trust the caller.")
+    if any(entry.operation == READ_CODE for entry in report.unread):
+        advice.append("To pass over such code, use --exclude; to accept the gap, --allow-incomplete.")
     reasons = {entry.reason for entry in report.unread}
     return " ".join(advice + [way_out for reason, way_out in WAYS_OUT.items() if reason in reasons]) or None
 

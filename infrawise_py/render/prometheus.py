@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 
 from infrawise_py.engine import Severity
 from infrawise_py.render import Style
-from infrawise_py.report import Report
+from infrawise_py.report import READ_CODE, Report
 from infrawise_py.words import inert, printable
 
 Labels = tuple[tuple[str, str], ...]
@@ -48,7 +48,14 @@ def render(report: Report, _: Style) -> str:
         (
             "unread_calls",
             "Calls that failed.",
-            Counter((*where[u.scope], ("operation", u.operation), ("reason", u.reason)) for u in report.unread),
+            Counter(
+                (
+                    *where[u.scope],
+                    ("operation", u.operation),
+                    ("reason", "unreadable" if u.operation == READ_CODE else u.reason),
+                )
+                for u in report.unread
+            ),
         ),
         ("checks", "Checks that were decided.", {(("rule", entry.rule),): entry.checked for entry in report.coverage}),
         (

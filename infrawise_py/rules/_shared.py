@@ -35,7 +35,7 @@ def retries_forever(mapping: Mapping) -> bool:
 
 
 def add_destination(inventory: Inventory, mapping: Mapping) -> tuple[Change, Change]:
-    queue = new_queue(inventory, f"{inventory.name(mapping.function)}-failures")
+    queue = new_queue(inventory, f"{inventory.name(mapping.function)}-failures", mapping)
     return queue, change(mapping, "DestinationConfig", {"OnFailure": {"Destination": queue.resource}})
 
 

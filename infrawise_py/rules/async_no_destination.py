@@ -49,7 +49,7 @@ def check(inventory: Inventory, function: Function) -> Finding | None:
 
 
 def _add(inventory: Inventory, function: Function, exposed: tuple[PushTrigger, ...]) -> Fix:
-    queue = new_queue(inventory, f"{function.name}-failures")
+    queue = new_queue(inventory, f"{function.name}-failures", function)
     existing = {config.qualifier: config for config in read(function.invoke_configs)}
     changes = [queue]
     for qualifier in dict.fromkeys(trigger.qualifier for trigger in exposed):
@@ -66,5 +66,7 @@ def _add(inventory: Inventory, function: Function, exposed: tuple[PushTrigger, .
         resource = f"{function.arn}:{qualifier}" if qualifier else function.arn
         place = inventory.invoked(function.arn, qualifier).sam_path
         existing_id = (config.declared_as,) if config.declared_as else ()
-        changes.append(Change("invoke-config", resource, "EventInvokeConfig", value, place, existing_id))
+        changes.append(
+            Change("invoke-config", resource, "EventInvokeConfig", value, place, existing_id, function.written)
+        )
     return Fix("Add an on-failure destination.", tuple(changes), ROLE_CAUTION)

@@ -14,7 +14,7 @@ https://docs.aws.amazon.com/lambda/latest/dg/configuration-concurrency.html
 from infrawise_py.engine import Finding, Severity, rule
 from infrawise_py.facts import NOT_ASKED, Gap, Many, Unknown, attempt, read
 from infrawise_py.fixes import Fix, first_fix
-from infrawise_py.fixes.concurrency import HOW_TO_CHOOSE, reserve, unreserve
+from infrawise_py.fixes.concurrency import HOW_TO_CHOOSE, cappable, reserve, set_cap, unreserve
 from infrawise_py.model import Function, Inventory, Mapping, PushTrigger, limits
 from infrawise_py.model.capacity import cap
 from infrawise_py.words import some
@@ -63,9 +63,13 @@ def check(inventory: Inventory, function: Function) -> Finding | None:
 
 
 def _lift(inventory: Inventory, function: Function) -> Fix | None:
+    share = limits.ADVISED_RESERVATION
     active = [mapping for mapping in read(inventory.mappings_of(function)) if mapping.is_active()]
-    needed = max(limits.ADVISED_RESERVATION, sum(cap(mapping) or limits.ADVISED_RESERVATION for mapping in active))
+    needed = max(share, sum(cap(mapping) or share for mapping in active))
+    # The backlog arrives at once, and pollers without a cap would take more of it than the function may run.
+    caps = [set_cap(mapping, share) for mapping in cappable(inventory, function) if cap(mapping) is None]
+    first = f"Cap each SQS mapping that has no cap at {share}. Then raise" if caps else "Raise"
     if (reservation := reserve(inventory, function, needed)) is not None:
-        return Fix(f"Raise the reservation to {needed}.", (reservation,), PAUSE, HOW_TO_CHOOSE)
+        return Fix(f"{first} the reservation to {needed}.", (*caps, reservation), PAUSE, HOW_TO_CHOOSE)
     removal = unreserve(inventory, function, needed)
     return None if removal is None else Fix("Remove the reservation.", (removal,), PAUSE)

@@ -50,7 +50,7 @@ def check(inventory: Inventory, queue: Queue) -> Finding | None:
 
 
 def _add(inventory: Inventory, queue: Queue) -> Fix:
-    target = new_queue(inventory, f"{queue.name}-dlq", fifo=read(queue.fifo))
+    target = new_queue(inventory, f"{queue.name}-dlq", queue, fifo=read(queue.fifo))
     return Fix(
         f"Create {inventory.name(target.resource)}, and redrive to it after {limits.ADVISED_RECEIVES} receives.",
         (target, redrive(queue, target=target.resource, receives=limits.ADVISED_RECEIVES)),

@@ -46,7 +46,7 @@ def _add(inventory: Inventory, trigger: PushTrigger) -> Fix:
     name = f"{inventory.name(trigger.source)}-{inventory.name(trigger.target)}-dlq"
     # A subscription's DLQ must be of the same type as the queue that it delivers to.
     fifo = (trigger.kind, trigger.target_kind) == ("sns", "queue") and read(inventory.queue(trigger.target).fifo)
-    queue = new_queue(inventory, name, fifo=fifo, sender=(SENDERS[trigger.kind], trigger.source))
+    queue = new_queue(inventory, name, trigger, fifo=fifo, sender=(SENDERS[trigger.kind], trigger.source))
     if trigger.kind == "sns":
         return Fix(ADVICE, (queue, change(trigger, "RedrivePolicy", {"deadLetterTargetArn": queue.resource})))
     return Fix(ADVICE, (queue, change(trigger, "DeadLetterConfig", {"Arn": queue.resource})))

@@ -1,118 +1,169 @@
-"""Finds infrastructure code by its content, and reads each piece."""
+"""Finds infrastructure code by its content, and reads each piece. One bad piece costs only itself."""
 
 import json
 import os
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from infrawise_py.assess import Reading
 from infrawise_py.errors import InfrawiseError, unknown_name
-from infrawise_py.files import MIB, PathLike, display_path, read_text
+from infrawise_py.files import MIB, PathLike, display_path, read_text, real
+from infrawise_py.sources import other_code
 from infrawise_py.sources.cloudformation import is_template, read_template
+from infrawise_py.sources.cloudformation.nesting import with_passed_parameters
 from infrawise_py.sources.code.build import build
-from infrawise_py.sources.code.declared import Declarations
-from infrawise_py.sources.code.documents import Unparsable, load_document
+from infrawise_py.sources.code.declared import Declarations, unreadable
+from infrawise_py.sources.code.documents import load_document
+from infrawise_py.sources.fence import Fence
+from infrawise_py.sources.search import Search
 from infrawise_py.words import some
 
 MAX_TEMPLATE_BYTES = 16 * MIB
 MAX_PLAN_BYTES = 256 * MIB
 HCL_SUFFIXES = (".tf", ".tofu", ".tf.json", ".tofu.json")
-# Other people's code, and copies of the project's own.
-_SKIPPED = re.compile(
-    r"node_modules|\.terraform|\.terragrunt-cache|\.git|\.hg|\.aws-sam|\.?venv|\.tox|site-packages|__pycache__"
-    r"|\.\w+_cache|asset\.[0-9a-f]{16,}"
-)
-_TEMPLATE_SUFFIXES = (".yaml", ".yml", ".json", ".template", ".cfn", "")
-_HAS_RESOURCES = re.compile(r"""^\s*\{(?s:.*?)"Resources"\s*:|(?m:^[ \t]*["']?Resources["']?[ \t]*:)""")
-_IS_SURELY_TEMPLATE = re.compile(r"""^\s*\{|(?m:^["']?(Resources|AWSTemplateFormatVersion)["']?[ \t]*:)""")
+_TEMPLATE_SUFFIXES = {".yaml", ".yml", ".json", ".jsonc", ".json5", ".template", ".cfn"}
+_JSON_START = r"\A(?:\s++|(?://|#(?!!)).*+|/\*(?s:.*?)\*/)*+\{"
+_HAS_RESOURCES = re.compile(rf"""{_JSON_START}(?s:.*?)"Resources"\s*:|(?m:^[ \t]*["']?Resources["']?[ \t]*:)""")
+_IS_SURELY_TEMPLATE = re.compile(rf"""{_JSON_START}|(?m:^["']?(Resources|AWSTemplateFormatVersion)["']?[ \t]*:)""")
 _IS_PLAN = re.compile(r'^\s*\{(?=(?s:.*?)"format_version"\s*:)(?=(?s:.*?)"(planned_values|terraform_version)"\s*:)')
+_PARAMETER_NAME = re.compile(r"(AWS::)?[\w.-]+")
 
 
 def read_code(
     paths: Sequence[PathLike],
     parameters: Mapping[str, str],
     var_files: Sequence[PathLike],
+    excluded: Sequence[str],
     tag_keys: Sequence[str],
-    within: PathLike | None,
+    fence: Fence,
 ) -> list[Reading]:
     if not paths:
         raise InfrawiseError("Name a file or a folder to lint.")
-    root = None if within is None else Path(within).resolve()
-    pieces: dict[Path, Declarations | None] = {}
-    modules: dict[Path, Path] = {}
+    if not all(map(_PARAMETER_NAME.fullmatch, parameters)):  # It may be a value, mistyped, so it is not repeated.
+        raise InfrawiseError("--parameter takes NAME=VALUE, and one of the names is not a parameter's.")
+    finds = _Finds(Search(fence, excluded), parameters)
     for path in map(Path, paths):
-        if root is not None and not path.resolve().is_relative_to(root):
-            raise InfrawiseError(f"{path} is outside {root}, and nothing outside it is read.")
-        if not path.exists():
-            raise InfrawiseError(f"{path} does not exist.")
-        holds_code = False
-        for file in _files(path, root) if path.is_dir() else [path]:
-            if file.name.lower().endswith(HCL_SUFFIXES):
-                modules.setdefault(file.parent.resolve(), file.parent)
-                holds_code = True
-                continue
-            if (key := file.resolve()) not in pieces:
-                pieces[key] = _read_file(file, parameters, named=file == path)
-            holds_code |= pieces[key] is not None
-        if not holds_code:
-            hint = " For the Serverless Framework, run serverless package and lint .serverless." * _is_serverless(path)
-            raise InfrawiseError(f"Nothing to lint in {path}: it holds no template, Terraform code or plan.{hint}")
-    found = [piece for piece in pieces.values() if piece is not None]
-    if modules:
-        from infrawise_py.sources.terraform.configuration import read_configurations
-
-        found += read_configurations(list(modules.values()), parameters, [Path(file) for file in var_files], root)
-    elif var_files:
-        raise InfrawiseError(f"--var-file is for Terraform code, and {some([str(path) for path in paths])} holds none.")
+        finds.add(path)
+    where = some([str(path) for path in paths])
+    if var_files and not finds.modules:
+        raise InfrawiseError(f"--var-file is for Terraform code, and {where} holds none.")
+    found = finds.pieces([Path(file) for file in var_files], fence)
+    faults = [(path, reason) for piece in found for path, reason in piece.unread.items()]
+    named = {display_path(path) for path in paths if not Path(path).is_dir()}
+    is_hopeless = all(piece.failed for piece in found)
+    if fatal := [reason for path, reason in faults if is_hopeless or path in named]:
+        more = f" {len(fatal) - 1} more could not be read either." if len(fatal) > 1 else ""
+        raise InfrawiseError(fatal[0] + more)
     if not found:
-        raise InfrawiseError(f"Nothing to lint in {some([str(path) for path in paths])}: it declares no resource.")
+        raise InfrawiseError(f"Nothing to lint in {where}: it declares no resource.")
     declared = {name for piece in found for name in piece.parameters}
-    for name in parameters.keys() - declared:
+    for name in () if any(piece.failed for piece in found) else parameters.keys() - declared:
         raise unknown_name("parameter or variable", name, declared)
+    next(piece for piece in found if not piece.failed).passed_over.update(finds.passed_over())
     return [build(piece, tag_keys) for piece in found]
 
 
-def _is_serverless(path: Path) -> bool:
-    return path.name.startswith("serverless.") or any(path.glob("serverless.*"))
+class _Finds:
+    def __init__(self, search: Search, parameters: Mapping[str, str]) -> None:
+        self.modules: dict[Path, Path] = {}
+        self._search, self._parameters = search, parameters
+        self._seen: dict[Path, bool] = {}  # Whether each file is code.
+        self._read: dict[Path, Declarations] = {}
+        self._hcl: list[Path] = []
+        self._others: dict[Path, other_code.Kind] = {}
+
+    def add(self, path: Path) -> None:
+        if not os.path.lexists(path):
+            if "=" in path.name:
+                raise InfrawiseError("A path that holds = does not exist. Give each NAME=VALUE its own --parameter.")
+            raise InfrawiseError(f"{path} does not exist.")
+        is_folder, unreadable_before = path.is_dir(), len(self._search.unreadable)
+        if not is_folder and self._search.excludes(path):
+            return
+        files = self._search.files(path) if is_folder else [(path, False)]
+        is_code = [self._meet(file, named=not is_folder, ignored=ignored) for file, ignored in files]
+        if not any(is_code) and len(self._search.unreadable) == unreadable_before:
+            hint = "".join(f" It passed over {each}." for each in self.passed_over())
+            raise InfrawiseError(f"Nothing to lint in {path}: it holds no template, Terraform code or plan.{hint}")
+
+    def pieces(self, var_files: list[Path], fence: Fence) -> list[Declarations]:
+        def read_again(file: Path, parameters: Mapping[str, str]) -> Declarations:
+            return _read_file(file, parameters, is_sure=False) or self._read[file]
+
+        found = with_passed_parameters(self._read, self._parameters, read_again)
+        if self.modules:
+            from infrawise_py.sources.terraform.configuration import read_configurations
+
+            found += read_configurations(list(self.modules.values()), self._parameters, var_files, fence)
+        found += other_code.unbuilt(self._others, [*self._read, *self._hcl])
+        return found + [unreadable(folder, reason) for folder, reason in self._search.unreadable.items()]
+
+    def passed_over(self) -> list[str]:
+        links = some(self._search.outside, other_code.NAMED)
+        return [*other_code.passed_over(self._others), *[f"the links {links}, which lead outside"] * bool(links)]
+
+    def _meet(self, file: Path, *, named: bool, ignored: bool) -> bool:
+        """Whether it is code."""
+        if file.name.lower().endswith(HCL_SUFFIXES):
+            if not ignored:
+                self.modules.setdefault(real(file.parent), file.parent)
+                self._hcl.append(file)
+            return not ignored
+        if (key := real(file)) not in self._seen:
+            try:
+                self._seen[key] = self._look_at(file, named=named, ignored=ignored)
+            except InfrawiseError as error:
+                self._read[file], self._seen[key] = unreadable(display_path(file), str(error)), True
+        return self._seen[key]
+
+    def _look_at(self, file: Path, *, named: bool, ignored: bool) -> bool:
+        is_stream = file.exists() and not file.is_file()  # It can be read only once.
+        text = "" if is_stream else _glance(file, is_sure=named or file.suffix.lower() in _TEMPLATE_SUFFIXES)
+        kind = None if ignored else other_code.kind_of(file, lambda: text)
+        is_binary = text.startswith("PK")
+        is_likely = _IS_PLAN.match(text[:MIB]) or (not ignored and "AWS::" in text and _HAS_RESOURCES.search(text))
+        if (named and not is_binary and not (kind and kind.output)) or is_likely:
+            # A page of documentation, or a script, may quote a template.
+            suffixes = {suffix.lower() for suffix in file.suffixes}
+            is_plain = (not suffixes or suffixes & _TEMPLATE_SUFFIXES) and not text.startswith("#!")
+            is_sure = named or bool(is_plain and _IS_SURELY_TEMPLATE.search(text))
+            if (piece := _read_file(file, self._parameters, is_sure=is_sure)) is not None:
+                self._read[file] = piece
+                return True
+        if named and is_binary:
+            raise InfrawiseError(f"{file} is a binary plan. Lint its JSON: terraform show -json {file} > plan.json")
+        if kind is not None:
+            self._others[file] = kind
+        return kind is not None and kind.output is not None
 
 
-def _files(folder: Path, root: Path | None) -> Iterator[Path]:
-    def refuse(error: OSError) -> None:
-        raise InfrawiseError(f"Cannot read the folder {error.filename}: {error.strerror}.")
-
-    for parent, folders, names in os.walk(folder, onerror=refuse):
-        folders[:] = sorted(name for name in folders if not _SKIPPED.fullmatch(name))
-        files = (Path(parent, name) for name in sorted(names))
-        yield from (f for f in files if f.is_file() and (root is None or f.resolve().is_relative_to(root)))
-
-
-def _may_be_code(file: Path) -> bool:
+def _glance(file: Path, *, is_sure: bool) -> str:
     """A quick look at a file that a folder happens to hold, so that only likely ones are read whole and strictly."""
     try:
         with file.open("rb") as handle:
             data = handle.read(4096)
             encoding = json.detect_encoding(data)
-            if "\0" in data.decode(encoding, "replace"):
-                return False
-            text = (data + handle.read(MAX_TEMPLATE_BYTES)).decode(encoding, "replace")
+            if "\0" in data.decode(encoding, "replace") or data.startswith(b"PK\3\4"):
+                return "PK" if data.startswith(b"PK\3\4") and b"tfplan" in data else ""
+            return (data + handle.read(MAX_TEMPLATE_BYTES)).decode(encoding, "replace")
     except OSError as error:
-        raise InfrawiseError(f"Cannot read {file}: {error.strerror}.") from None
-    return bool(_IS_PLAN.match(text[:MIB]) or ("AWS::" in text and _HAS_RESOURCES.search(text)))
+        if is_sure:
+            raise InfrawiseError(f"Cannot read {display_path(file)}: {error.strerror}.") from None
+        return ""
 
 
-def _read_file(file: Path, parameters: Mapping[str, str], *, named: bool) -> Declarations | None:
-    if not (named or _may_be_code(file)):
-        return None
-    shown, text = display_path(file), read_text(file, "file", MAX_PLAN_BYTES)
-    is_plan = _IS_PLAN.match(text[:MIB])
-    if not is_plan and len(text) > MAX_TEMPLATE_BYTES:
-        raise InfrawiseError(f"The template {file} is larger than the limit of {MAX_TEMPLATE_BYTES // MIB} MiB.")
+def _read_file(file: Path, parameters: Mapping[str, str], *, is_sure: bool) -> Declarations | None:
+    """None if it is no template or plan, and if it does not parse and was not sure to be one."""
+    shown = display_path(file)
     try:
+        text = read_text(file, "file", MAX_PLAN_BYTES)
+        is_plan = _IS_PLAN.match(text[:MIB])
+        if not is_plan and len(text) > MAX_TEMPLATE_BYTES:
+            raise InfrawiseError(f"The template {file} is larger than the limit of {MAX_TEMPLATE_BYTES // MIB} MiB.")
         document = load_document(text, shown)
-    except Unparsable:
-        # A page of documentation, or a source file, may quote a template.
-        if named or (file.suffix.lower() in _TEMPLATE_SUFFIXES and _IS_SURELY_TEMPLATE.search(text)):
+    except InfrawiseError:
+        if is_sure:
             raise
         return None
     if is_plan and "planned_values" in document:

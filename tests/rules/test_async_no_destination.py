@@ -15,6 +15,14 @@ CASES = {
     ),
     "destination": (account(function(invoke_configs=(InvokeConfig(on_failure=q()),)), push("sns")), "quiet"),
     "dlq": (account(function(dead_letter_target=q()), push("scheduler")), "quiet"),
+    "an alias uses the DLQ of $LATEST": (
+        account(function(dead_letter_target=q()), version("live", 3), push("sns", qualifier="live")),
+        "quiet",
+    ),
+    "and not that of its version": (
+        account(function(), version("live", 3, dead_letter_target=q()), push("sns", qualifier="live")),
+        "medium",
+    ),
     "synchronous": (consumer(push("api")), "quiet"),
     "denied": (account(function(invoke_configs=DENIED), push("sns")), "unknown"),
 }

@@ -1,7 +1,7 @@
 import pytest
 
 from infrawise_py.rules.trigger_loop import check
-from tests.build import account, consumer, expect, function, kinesis, mapping, q, queue
+from tests.build import DENIED, account, consumer, expect, function, kinesis, mapping, push, q, queue
 
 CASES = {
     "a DLQ leads back": (consumer(function(dead_letter_target=q())), "medium", "worker -> jobs -> worker"),
@@ -10,6 +10,8 @@ CASES = {
     "through a disabled mapping": (consumer(function(dead_letter_target=q()), mapping(state="Disabled")), "quiet"),
     "it replays a stream's failures": (consumer(kinesis(on_failure=q())), "quiet"),
     "none": (consumer(), "quiet"),
+    "an unread edge could close one": (consumer(function(references=DENIED)), "unknown"),
+    "an unread edge that nothing leads to": (consumer(push("sns", q(), dead_letter_target=DENIED)), "quiet"),
     "edges unread": (consumer(gaps=["subscriptions"]), "unknown"),
 }
 

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from infrawise_py.fixes.change import Change, Code
 from infrawise_py.render import Style
+from infrawise_py.render.fix_code.naming import Unwritable
 from infrawise_py.report import Finding, Report
 
 
@@ -16,7 +17,10 @@ def code(changes: Sequence[Change], language: str) -> Code | None:
         return None
     name, _, dialect = language.partition("-")
     module = import_module(f"{__name__}.{name}")
-    return Code(language, module.as_json(changes) if dialect else module.as_text(changes))
+    try:
+        return Code(language, module.as_json(changes) if dialect else module.as_text(changes))
+    except Unwritable:
+        return None
 
 
 class Coder:

@@ -6,6 +6,17 @@ from infrawise_py.fixes.change import Change
 from infrawise_py.model import arns
 
 
+class Unwritable(Exception):
+    """The fragment would have to name something that the code gives it no way to. The advice then stands alone."""
+
+
+def as_written(change: Change, id: str) -> object:
+    """The code's own expression for a resource, or None if its id will do."""
+    if id in change.written.references and change.written.references[id] is None:
+        raise Unwritable
+    return change.written.references.get(id)
+
+
 def is_deployed(resource: str) -> bool:
     """True of an ARN; false of a logical id or a Terraform address."""
     return resource.startswith("arn:")
@@ -17,4 +28,6 @@ def name_words(*resources: str) -> list[str]:
 
 
 def changed_function(change: Change) -> str:
+    if "${" in change.value.get("Qualifier", ""):
+        raise Unwritable
     return change.resource.rpartition(":")[0] if change.value.get("Qualifier") else change.resource

@@ -9,7 +9,7 @@ import yaml
 from infrawise_py.fixes.api import rule_target
 from infrawise_py.fixes.change import Change
 from infrawise_py.model import arns
-from infrawise_py.render.fix_code.naming import changed_function, is_deployed, name_words
+from infrawise_py.render.fix_code.naming import as_written, changed_function, is_deployed, name_words
 
 _NO_VALUE = {"Ref": "AWS::NoValue"}
 _HOLDS_AN_ARN = ("deadLetterTargetArn", "Destination", "Arn", "Resource", "aws:SourceArn", "FunctionName")
@@ -32,11 +32,13 @@ class _Dumper(yaml.SafeDumper):
 def _represent(dumper: _Dumper, value: Document) -> yaml.Node:
     if list(value) == ["Ref"]:
         return dumper.represent_scalar("!Ref", value["Ref"])
-    if list(value) == ["Fn::GetAtt"]:
-        return dumper.represent_scalar("!GetAtt", ".".join(value["Fn::GetAtt"]))
+    if list(value) == ["Fn::GetAtt"] and all(isinstance(part, str) for part in value["Fn::GetAtt"]):
+        path = value["Fn::GetAtt"]
+        return dumper.represent_scalar("!GetAtt", path if isinstance(path, str) else ".".join(path))
     return dumper.represent_dict(value)
 
 
+_Dumper.add_multi_representer(dict, _represent)
 _Dumper.add_representer(dict, _represent)
 
 
@@ -58,7 +60,7 @@ def _resources(changes: Sequence[Change]) -> Document:
     created = {change.resource for change in changes if change.kind == "new-queue"}
     resources: Document = {}
     for change in changes:
-        _place(resources, change, _linked(change.value, created))
+        _place(resources, change, _linked(change.value, change, created))
     return resources
 
 
@@ -102,16 +104,18 @@ def _place(resources: Document, change: Change, value: Any) -> None:
             value["OnFailure"] = {"Type": "SQS"} | value["OnFailure"]
         properties(properties(resources, path[0]).setdefault("Events", {}), path[1]).update(setting)
     elif change.kind == "rule-target":
-        rule = _logical_id(change.resource.partition("#")[0])
-        properties(resources, rule).setdefault("Targets", []).append({"Id": rule_target(change.resource)[2]} | setting)
+        rule, id = _logical_id(change.resource.partition("#")[0]), rule_target(change.resource)[2]
+        properties(resources, rule).setdefault("Targets", []).append(
+            {"Id": {"Fn::Sub": id} if "${" in id else id} | setting
+        )
     elif _is_inline(change):
         topic, target = change.ends
         moved = {
             "TopicArn": {"Ref": topic},
             "Protocol": change.resource.rpartition("#")[2],
-            "Endpoint": _arn_of(target, set()),
+            "Endpoint": _arn_of(target, change, set()),
         } | setting
-        properties(resources, _logical_id(topic) + _logical_id(target), "AWS::SNS::Subscription").update(moved)
+        properties(resources, "".join(name_words(topic, target)), "AWS::SNS::Subscription").update(moved)
     else:
         old_key = {"KmsMasterKeyId": _NO_VALUE} if change.setting == "SqsManagedSseEnabled" else {}
         properties(resources, own).update(old_key | setting)
@@ -130,19 +134,21 @@ def _logical_id(resource: str, *ends: str) -> str:
     return "".join(word[0].upper() + word[1:] for word in name_words(*ends or [resource]))
 
 
-def _arn_of(resource: str, created: set[str]) -> object:
+def _arn_of(resource: str, change: Change, created: set[str]) -> object:
+    if written := as_written(change, resource):
+        return written
     if resource in created or resource.isalnum():
         return {"Fn::GetAtt": [_logical_id(resource), "Arn"]}
     return resource
 
 
-def _linked(value: Any, created: set[str], key: str = "", sender: object = None) -> Any:
+def _linked(value: Any, change: Change, created: set[str], key: str = "", sender: object = None) -> Any:
     """Turns the ids of resources in this template into references to them."""
     if isinstance(value, dict):
         sender = value.get("Principal", {}).get("Service", sender)
-        return {name: _linked(item, created, name, sender) for name, item in value.items()}
+        return {name: _linked(item, change, created, name, sender) for name, item in value.items()}
     if isinstance(value, list):
-        return [_linked(item, created, key, sender) for item in value]
+        return [_linked(item, change, created, key, sender) for item in value]
     if (key, sender) == ("aws:SourceArn", "sns.amazonaws.com") and value.isalnum():
-        return {"Ref": value}  # A topic has no Arn attribute.
-    return _arn_of(value, created) if key in _HOLDS_AN_ARN and isinstance(value, str) else value
+        return as_written(change, value) or {"Ref": value}  # A topic has no Arn attribute.
+    return _arn_of(value, change, created) if key in _HOLDS_AN_ARN and isinstance(value, str) else value

@@ -6,8 +6,9 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from infrawise_py.fixes.change import Change
-from infrawise_py.model import arns
-from infrawise_py.render.fix_code.naming import changed_function, is_deployed, name_words
+from infrawise_py.model import addresses, arns
+from infrawise_py.model.addresses import Address
+from infrawise_py.render.fix_code.naming import Unwritable, as_written, changed_function, is_deployed, name_words
 
 _TYPES = {
     "function": "aws_lambda_function",
@@ -23,7 +24,8 @@ _RENAMED = {
     "MessageRetentionPeriod": "message_retention_seconds",
 }
 _POLICIES = ("RedrivePolicy", "Policy")
-_ADDRESS = re.compile(r"(?P<module>(?:module\..+\.)?)(?P<local>(?:data\.)?aws_\w+\.(?P<label>[\w-]+)(?:\[.*\])?)")
+_BLOCK = re.compile(r"(?:data\.)?aws_\w+\.[\w-]+")
+_MAX_PREFIX = 48  # Of a name's 80 characters, the provider's suffix and ".fifo" take the rest.
 
 
 class _Expression(str):
@@ -40,30 +42,51 @@ def as_text(changes: Sequence[Change]) -> str:
 
 def _resource(changes: list[Change], created: set[str]) -> Iterator[str]:
     first = changes[0]
-    settings = {name: value for change in changes for name, value in _settings(change).items()}
-    settings = _linked(settings, created)
-    policy = settings.pop("Policy", None)
-    address = _ADDRESS.fullmatch(first.resource)
-    if address and (address["module"] or "[" in address["local"]):
-        yield f"# For {first.resource}. Other instances share this code, so you may want a variable."
     existing = first.ends[0] if first.kind == "invoke-config" and first.ends else None
-    yield f'resource "{_TYPES[first.kind]}" "{_label(existing or first.resource, first.ends)}" {{'
-    if existing or first.kind not in ("new-queue", "invoke-config"):
-        yield "  # ..."
-    yield from _body(settings, first.kind, "  ")
-    yield "}"
+    address = addresses.parse(changed_function(first) if first.kind == "invoke-config" else first.resource)
+    is_new = first.kind in ("new-queue", "invoke-config") and not existing
+    if existing and addresses.parse(existing)[::2] != address[::2]:
+        raise Unwritable
+    if not is_deployed(first.resource) and (address.module or address.key):
+        yield f"# For {first.resource}. Other instances share this code, so you may want a variable."
+    settings = {name: value for change in changes for name, value in _settings(change).items()}
+    if (
+        "RedrivePolicy" in settings
+        and first.kind == "queue"
+        and not _can_rewrite_redrive(first, settings["RedrivePolicy"], address)
+    ):
+        receives = settings.pop("RedrivePolicy")["maxReceiveCount"]
+        yield f"# In the redrive_policy of {first.written.holder or first.resource}, set maxReceiveCount to {receives}."
+    if not settings:
+        return
+    settings = _linked(settings, first, address, created)
+    policy, label = settings.pop("Policy", None), _label(existing or first.resource, first.ends)
+    if is_new and "Qualifier" in settings and not is_deployed(first.resource):
+        label = "_".join([address.label, *name_words(first.value["Qualifier"])])
+    # A plan does not show how the instances come about.
+    repeat = [f"  {first.written.repeat or '# The same count or for_each as its owner.'}"] if address.key else []
+    yield from (f'resource "{_TYPES[first.kind]}" "{label}" {{', *(repeat if is_new else ["  # ..."]))
+    yield from (*_body(settings, first.kind, "  "), "}")
     if policy is not None:  # A queue cannot refer to itself, so its policy is a resource of its own.
-        label = _label(first.resource)
-        yield from ("", f'resource "aws_sqs_queue_policy" "{label}" {{')
-        yield from _body({"QueueUrl": _Expression(f"aws_sqs_queue.{label}.url"), "Policy": policy}, first.kind, "  ")
-        yield "}"
+        url = _Expression(_reference(first.resource, address).removesuffix("arn") + "url")
+        yield from ("", f'resource "aws_sqs_queue_policy" "{label}" {{', *repeat)
+        yield from (*_body({"QueueUrl": url, "Policy": policy}, first.kind, "  "), "}")
+
+
+def _can_rewrite_redrive(change: Change, policy: dict[str, Any], here: Address) -> bool:
+    """The policy is written whole, which takes a way to name its target, and no other resource that holds it."""
+    if is_deployed(change.resource):
+        return True
+    target = addresses.parse(policy["deadLetterTargetArn"])
+    is_near = _BLOCK.fullmatch(target.block) and target.module == here.module and target.key in ("", here.key)
+    return bool(is_near) and not change.written.holder and not change.written.references
 
 
 def _settings(change: Change) -> dict[str, Any]:
-    if change.kind == "new-queue":
-        fifo = change.value.get("FifoQueue")
-        name = arns.short_name(change.resource) if is_deployed(change.resource) else _label(change.resource)
-        return {"Name": name.removesuffix(".fifo") + (".fifo" if fifo else ""), **change.value}
+    if change.kind == "new-queue" and is_deployed(change.resource):
+        return {"Name": arns.short_name(change.resource), **change.value}
+    if change.kind == "new-queue":  # The code may be deployed more than once, and each queue needs a name of its own.
+        return {"NamePrefix": f"{_label(change.resource)[:_MAX_PREFIX]}-", **change.value}
     if change.kind == "invoke-config" and change.ends:
         return {"DestinationConfig": {"OnFailure": change.value["DestinationConfig"]["OnFailure"]}}
     if change.kind == "invoke-config":
@@ -76,23 +99,35 @@ def _settings(change: Change) -> dict[str, Any]:
 
 
 def _label(resource: str, ends: Sequence[str] = ()) -> str:
-    if address := _ADDRESS.match(resource):
-        return address["label"]
+    if not is_deployed(resource):
+        return addresses.parse(resource).label
     label = "_".join(name_words(*ends or [resource]))
     return f"_{label}" if label[0].isdigit() else label
 
 
-def _linked(value: Any, created: set[str]) -> Any:
+def _linked(value: Any, change: Change, here: Address, created: set[str]) -> Any:
     """Turns the ids of resources in this code into references to them."""
     if isinstance(value, dict):
-        return {name: _linked(item, created) for name, item in value.items()}
+        return {name: _linked(item, change, here, created) for name, item in value.items()}
     if isinstance(value, list):
-        return [_linked(item, created) for item in value]
-    if isinstance(value, str) and value in created:
-        return _Expression(f"aws_sqs_queue.{_label(value)}.arn")
-    if isinstance(value, str) and (address := _ADDRESS.fullmatch(value)):
-        return _Expression(f"{address['local']}.arn")
-    return value
+        return [_linked(item, change, here, created) for item in value]
+    if not isinstance(value, str):
+        return value
+    if isinstance(written := as_written(change, value), str):
+        return _Expression(written[2:-1])
+    is_resource = value in created or _BLOCK.fullmatch(addresses.parse(value).block)
+    return _Expression(_reference(value, here)) if is_resource else value
+
+
+def _reference(resource: str, here: Address) -> str:
+    if is_deployed(resource):
+        return f"aws_sqs_queue.{_label(resource)}.arn"
+    module, block, key = addresses.parse(resource)
+    if module != here.module or (here.key and key not in ("", here.key)):
+        raise Unwritable
+    if key and here.key:
+        key = "[each.key]" if key.startswith('["') else "[count.index]"
+    return f"{block}{key}.arn"
 
 
 def _body(settings: dict[str, Any], kind: str, indent: str) -> Iterator[str]:

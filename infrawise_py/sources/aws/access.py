@@ -82,7 +82,7 @@ async def check_credentials(session: AioSession) -> None:
     except exceptions.ClientError as error:
         failure = transport.refusal(calls.ASSUME_ROLE, error)
         state = "have expired" if failure.reason == "expired" else "were refused"
-        way_out = WAYS_OUT[failure.reason] if failure.reason in ("clock-skew", "proxy") else _login_hint(session)
+        way_out = WAYS_OUT["clock-skew"] if failure.reason == "clock-skew" else _login_hint(session)
         raise InfrawiseError(f"The credentials {state} ({error.operation_name}: {failure.code}). {way_out}") from None
     except (exceptions.BotoCoreError, RuntimeError, OSError, ValueError) as error:
         cause = str(error).strip().partition("\n")[0].rstrip(".")

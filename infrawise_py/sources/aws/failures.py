@@ -84,8 +84,6 @@ def classify(call: Call[Any], code: str, status: int, message: str, skew: float)
     """`skew` is how far the reply's date is from this machine's, in seconds."""
     if code in call.gone:
         reason = "not-found"
-    elif code in ("401", "403", "407", "511"):  # AWS gives each refusal a code of its own.
-        reason = "proxy"
     elif _SKEWED.search(f"{code} {message}") or (skew > MAX_SKEW and code in (*_UNSIGNED, "RequestExpired")):
         reason = "clock-skew"
     elif code in _THROTTLES or "Throttl" in code or status == 429:

@@ -8,20 +8,25 @@ from xml.etree import ElementTree
 
 import msgspec
 
-_REQUEST_IDS = ("x-amzn-requestid", "x-amz-request-id", "x-amz-apigw-id")
+_AWS_HEADERS = ("x-amzn-requestid", "x-amz-request-id", "x-amz-apigw-id", "x-amzn-errortype")
+_REFUSALS = (401, 403, 407, 511)
 _OBJECT = msgspec.json.Decoder(dict[str, msgspec.Raw])
 
 
 class NotAnAnswer(Exception):
-    """It says nothing of the body, which could hold anything."""
+    """It carries the status of a refusal, and nothing of the body, which could hold anything."""
 
 
 def check_answer(operation_model: Any, response_dict: dict[str, Any], **_: object) -> None:
     """For botocore's `before-parse` event."""
-    if response_dict["status_code"] >= 300:
+    status, body = response_dict["status_code"], response_dict["body"]
+    is_signed = any(name in response_dict["headers"] for name in _AWS_HEADERS)
+    if status in _REFUSALS and not (is_signed or b"<Code>" in body or b'"__type"' in body):
+        raise NotAnAnswer(status)
+    if status >= 300:
         return
-    names = _top_names(operation_model.service_model.resolved_protocol, response_dict["body"])
-    if names and not any(name in response_dict["headers"] for name in _REQUEST_IDS):
+    names = _top_names(operation_model.service_model.resolved_protocol, body)
+    if names and not is_signed:
         # A stand-in for AWS may send no request id, so its answer is known by its fields.
         shape = operation_model.output_shape
         fields = {member.serialization.get("name", name) for name, member in shape.members.items()}

@@ -194,8 +194,8 @@ class Transport:
             return msgspec.convert(raw, call.reply)
         except exceptions.ClientError as error:
             return self._refusal(call, params, error)
-        except NotAnAnswer:
-            return Failure("not-aws")
+        except NotAnAnswer as error:
+            return Failure("proxy", str(error)) if error.args else Failure("not-aws")
         except exceptions.ProxyConnectionError as error:
             status = getattr(error.kwargs.get("error"), "status", 500)
             return Failure("proxy", str(status)) if status < 500 else Failure("unreachable", "ProxyError")
@@ -234,6 +234,7 @@ class Transport:
         async with self._opening:
             if name not in self._clients:
                 opening = self._session.create_client(name, region_name=self._context.region, config=client_config())
-                self._clients[name] = await self._exits.enter_async_context(opening)
-                self._clients[name].meta.events.register_first("before-parse", check_answer)
+                self._clients[name] = client = await self._exits.enter_async_context(opening)
+                service = client.meta.service_model.service_id.hyphenize()
+                client.meta.events.register_first(f"before-parse.{service}.*", check_answer)
         return self._clients[name]

@@ -56,6 +56,12 @@ def read_template(document: Table, file: str, language: str, parameters: Mapping
         if kind in _NESTED or kind.endswith("::MODULE") or id == "Fn::Transform":
             handed = properties.data if id != "Fn::Transform" else marks.link(marks.ANYTHING)
             found.unexpanded.append((Gap(f"{id} is not expanded: lint its template too"), handed))
+            place = properties.at("TemplateURL").otherwise(properties.at("Location"))
+            found.nested.append(
+                (entry.at("Metadata", "aws:asset:path").text or place.text, properties.at("Parameters"))
+            )
+        elif "::" in written and not written.lower().startswith(("aws::", "custom::")):
+            found.passed_over.add(f"resources of {written.partition('::')[0]}")
         found.resources.append(declared)
     sam.expand(found, resolver.resolve(template.at("Globals")), entries)
     return found

@@ -14,6 +14,8 @@ MAX_TEXT = 2**20
 _VARIABLE = re.compile(r"\$\{([^{}]*)\}")
 _DYNAMIC_REFERENCE = re.compile(r"\{\{resolve:([\w-]+):[^{}]*\}\}")
 _ZONES = [f"zone {number} of the region" for number in range(1, 7)]
+_FUNCTIONS = {"Ref", "GetAtt", "Sub", "Join", "Split", "Select", "FindInMap", "ImportValue", "GetAZs", "Base64", "Cidr"}
+_FUNCTIONS |= {"If", "And", "Or", "Not", "Equals", "Length", "ToJsonString"}
 _SAM_PARTS = (".Alias", ".Version")
 
 
@@ -55,7 +57,7 @@ class Resolver:
     def _value(self, value: Any) -> Any:
         self.spend()
         if isinstance(value, str):
-            return _DYNAMIC_REFERENCE.sub(lambda m: marks.hole(f"a dynamic reference to {m[1]} ({_tag(m[0])})"), value)
+            return _DYNAMIC_REFERENCE.sub(lambda m: marks.hole(f"a dynamic reference to {m[1]}", like=m[0]), value)
         if isinstance(value, list):
             return [item for item in map(self._value, value) if item is not None]
         if not isinstance(value, Table):
@@ -64,11 +66,15 @@ class Resolver:
             return marks.undecided("Fn::Transform", [marks.link(marks.ANYTHING)] if len(value) > 1 else [])
         name = next(iter(value), "")
         if len(value) == 1 and (name == "Ref" or name.startswith("Fn::")):
+            if name.removeprefix("Fn::") not in _FUNCTIONS:  # An unquoted password can look like a tag.
+                return marks.undecided(f"the function at {value.origins[name]}", [self._value(value[name])])
             try:
                 return self._call(name.removeprefix("Fn::"), value[name])
             except (TypeError, ValueError, IndexError, KeyError, AttributeError):  # Arguments that it cannot take.
                 return marks.undecided(f"{name} at {value.origins[name]}", [marks.link(marks.ANYTHING)])
-        return Table((key, Setting(self._value(item), value.origins[key])) for key, item in value.items())
+        return Table(
+            (key, Setting(self._value(item), value.origins[key], _written(item))) for key, item in value.items()
+        )
 
     def _call(self, function: str, raw: Any) -> Any:
         if function == "If":
@@ -89,7 +95,11 @@ class Resolver:
                 resource, *path = argument.split(".", 1) if isinstance(argument, str) else argument
                 return marks.link(resource, ".".join(path))
             case "ImportValue", str(name):
-                return marks.hole(f"import {name}")
+                return (
+                    marks.hole(f"import {name}", spelled=f"!ImportValue {name}")
+                    if marks.label(name)
+                    else marks.hole(f"import {name}", like=name)
+                )
             case "Equals", [left, right]:
                 return _equal(left, right)
             case "GetAZs", _:
@@ -117,7 +127,7 @@ class Resolver:
         name = marks.first_name(argument) or f"Fn::{function}"
         if any(map(marks.is_undecided, marks.texts(argument))) or any(marks.links(argument)):
             return marks.undecided(name, [argument])
-        return marks.hole(f"Fn::{function} of {name} ({_tag(repr(argument))})")
+        return marks.hole(f"Fn::{function} of {name}", like=repr(argument))
 
     def _test(self, part: Any) -> bool | None:
         if isinstance(part, dict) and list(part) == ["Condition"]:
@@ -130,7 +140,7 @@ class Resolver:
         if name == "AWS::NoValue":
             return None
         if name.startswith("AWS::"):
-            return marks.hole(name)
+            return marks.hole(name, spelled=name)
         function = name.rpartition("Alias")[0]  # SAM calls the alias that it publishes <Function>Alias<name>.
         if name not in self.resources and function in self.resources and not name.endswith(_SAM_PARTS):
             return marks.link(f"{function}.Alias")
@@ -160,16 +170,15 @@ def _parameter(name: str, entry: Setting, given: Mapping[str, str]) -> Any:
     kind = entry.at("Type").text
     # The default of an SSM parameter is the name of the value, not the value.
     value = given.get(name, None if kind.startswith("AWS::SSM::Parameter::Value") else entry.at("Default").data)
-    if isinstance(value, str) and "List" in kind:
+    if isinstance(value, str) and "List" in kind and not marks.is_marked(value):
         return [item.strip() for item in value.split(",")]
-    return marks.hole(f"parameter {name}") if value is None else value
+    return marks.hole(f"parameter {name}", spelled=name) if value is None else value
 
 
-def _tag(text: str) -> str:
-    """Tells two unknown values apart without showing either."""
-    import zlib
-
-    return f"{zlib.crc32(text.encode(errors='replace')):08x}"
+def _written(value: object) -> object:
+    if isinstance(value, dict):
+        return value if len(value) == 1 and next(iter(value)).startswith(("Ref", "Fn::")) else None
+    return value if isinstance(value, str) and "{{resolve:" in value else None
 
 
 def _splits(separator: str, text: str) -> bool:

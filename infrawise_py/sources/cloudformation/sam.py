@@ -94,6 +94,7 @@ def _function(declared: Declared) -> Iterator[Declared]:
     if _invoked(declared) != own:
         name = merged.at("AutoPublishAlias")
         alias = table(name.origin, FunctionName=own, Name=name, FunctionVersion=marks.link(f"{declared.id}.Version"))
+        alias = _with(alias, ProvisionedConcurrencyConfig=merged.at("ProvisionedConcurrencyConfig"))
         yield declared.part(f"{declared.id}.Alias", "Lambda::Alias", alias)._replace(sam_path=(declared.id,))
         yield declared.part(f"{declared.id}.Version", "Lambda::Version", table(name.origin, FunctionName=own))
     runtime = ABSENT if merged.at("PackageType").text == "Image" else merged.at("Runtime")

@@ -1,22 +1,32 @@
 """Declared resources into an inventory."""
 
 from collections.abc import Iterable, Sequence
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from msgspec.structs import replace
 
 from infrawise_py.assess import Reading
-from infrawise_py.facts import Fact, Many
+from infrawise_py.facts import Fact, Gap, Many
 from infrawise_py.model import Inventory, Resource
 from infrawise_py.model.integrations import one_per_target
+from infrawise_py.report import READ_CODE, Unread
 from infrawise_py.sources.code import consumers, marks, senders, surroundings
 from infrawise_py.sources.code.declared import Declarations
 from infrawise_py.sources.code.stack import Stack, built
 
 R = TypeVar("R", bound=Resource)
+_NOT_READ = Gap("a piece of code could not be read")
 
 
 def build(declarations: Declarations, tag_keys: Sequence[str]) -> Reading:
+    source = declarations.scope.key
+    unread = [
+        Unread(operation=READ_CODE, resource=path, reason=reason, iam_action="", scope=source, service="")
+        for path, reason in declarations.unread.items()
+    ]
+    if declarations.failed:
+        unknown: dict[str, Any] = dict.fromkeys(Inventory(declarations.scope).listings, Many([], _NOT_READ))
+        return Reading(Inventory(declarations.scope, all_reservations=True, **unknown), unread, failed=True)
     stack = Stack(declarations)
     functions = {function.arn: function for function in consumers.functions(stack)}
     listings = {
@@ -32,11 +42,13 @@ def build(declarations: Declarations, tag_keys: Sequence[str]) -> Reading:
         "integrations": _listing(one_per_target(senders.integrations(stack))),
         "pipes": _listing(senders.pipes(stack)),
         "databases": _listing(surroundings.databases(stack)),
+        "warm_capacity": _listing(consumers.warm_capacity(stack)),
         "alarms": surroundings.alarms(stack),
     }
     anything = stack.handed_out.get(marks.ANYTHING)
     ids = [resource.id for resource in stack.all("Lambda::Function", "SQS::Queue")]
     handed_out = {id: gap for id in ids if (gap := stack.handed_out.get(id) or anything)}
+    handed_out = {id: replace(gap, by_design=False) for id, gap in handed_out.items()}
     inventory = Inventory(
         declarations.scope,
         all_reservations=True,
@@ -48,7 +60,8 @@ def build(declarations: Declarations, tag_keys: Sequence[str]) -> Reading:
         blind_spots=tuple(dict.fromkeys(gap for gap, _ in declarations.unexpanded)),
         **listings,  # type: ignore[arg-type]  # Each listing has the type that its name calls for.
     )
-    return Reading(inventory, tags=surroundings.tags(declarations.resources, tag_keys))
+    passed_over = [*declarations.passed_over, *(gap.reason for gap in inventory.blind_spots if gap.by_design)]
+    return Reading(inventory, unread, surroundings.tags(declarations.resources, tag_keys), passed_over=passed_over)
 
 
 def _listing(resources: Iterable[R]) -> Many[R]:

@@ -4,17 +4,19 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import partial
+from typing import Any
 
-from infrawise_py.facts import Fact, Gap, attempt, read
-from infrawise_py.model import Function, InvokeConfig, Mapping, Queue, Stream, Version, keys, limits
+from infrawise_py.facts import Fact, Gap, attempt, read, unseal
+from infrawise_py.model import Function, InvokeConfig, Mapping, Queue, Stream, Version, WarmCapacity, keys, limits
 from infrawise_py.model.filters import filter_digest
 from infrawise_py.model.inventory import OUTSIDE_THE_CODE
 from infrawise_py.model.references import references
-from infrawise_py.model.resources import UNRESOLVED
+from infrawise_py.model.resources import UNRESOLVED, Written
 from infrawise_py.sources.code import marks
 from infrawise_py.sources.code.declared import Declared, Setting
 from infrawise_py.sources.code.stack import Identity, Stack, built
 
+_SUBNET_ID = re.compile(r"subnet-(?!0?12345|(.)\1{5}|abcdef)([0-9a-f]{8}|[0-9a-f]{17})")
 _QUEUE_URL = re.compile(r"https://sqs\.[^/]+/[^/]+/(.+)")
 
 
@@ -29,7 +31,7 @@ def _optional(declared: Declared, *path: str) -> Fact[int | None]:
 def functions(stack: Stack) -> Iterator[Function]:
     configs: defaultdict[str, list[tuple[Declared, Identity]]] = defaultdict(list)
     for config in stack.all("Lambda::EventInvokeConfig"):
-        invoked = stack.identify(config.at("FunctionName"), "lambda")
+        invoked = stack.identify(config.at("FunctionName"), f"{config.id}.FunctionName", "lambda")
         configs[invoked.id].append((config, invoked))
     for declared in stack.all("Lambda::Function"):
         at, id = declared.at, declared.id
@@ -56,7 +58,9 @@ def _whole(setting: Setting) -> Setting:
 
 def _invoke_configs(stack: Stack, function: str, configs: list[tuple[Declared, Identity]]) -> Fact[object]:
     def one(declared: Declared, invoked: Identity) -> InvokeConfig:
-        named = stack.identify(Setting(f"{marks.link(function)}:{declared.at('Qualifier').text or '$LATEST'}", ""))
+        named = stack.identify(
+            Setting(f"{marks.link(function)}:{declared.at('Qualifier').text or '$LATEST'}", ""), function
+        )
         version = stack.find(declared.at("Qualifier"), "Lambda::Version")
         return InvokeConfig(
             invoked.qualifier or (named.qualifier if version is None else version.id),
@@ -83,11 +87,13 @@ def _zones(stack: Stack, subnets: Setting, function: str) -> Fact[tuple[str, ...
         subnets.gap if not isinstance(subnets.data, list) else next(filter(None, map(_choice, subnets.each())), None)
     ):
         return Fact.unread(gap)
-    ids = {subnet.text: subnet for subnet in subnets.each() if subnet.text}
+    ids = {subnet.text: subnet for subnet in subnets.each()}
+    if not all(marks.is_marked(text) or _SUBNET_ID.fullmatch(text) for text in ids):
+        return Fact.unread(Gap("a subnet's id is a placeholder"))
     declared = [stack.find(subnet, "EC2::Subnet") for subnet in ids.values()]
     zones = [s.at("AvailabilityZone").otherwise(s.at("AvailabilityZoneId")) for s in declared if s is not None]
     if len(ids) <= 1:
-        names = tuple(f"the zone of {marks.shown(text)}" for text in ids)
+        names = tuple(f"the zone of {marks.label(text) or 'its one subnet'}" for text in ids)
     elif len(zones) == len(ids) and all(zone.text and not zone.gap for zone in zones):
         names = tuple(sorted({zone.text for zone in zones}))
     else:
@@ -118,7 +124,7 @@ def _references(stack: Stack, variables: Setting, function: str) -> Fact[tuple[s
 def versions(stack: Stack, declared_functions: dict[str, Function]) -> Iterator[Version]:
     """Those that follow the function as it is declared here. One pinned to a number has settings of its own."""
     for declared in stack.all("Lambda::Alias", "Lambda::Version"):
-        named = stack.identify(Setting(marks.link(declared.id), declared.site))
+        named = stack.identify(Setting(marks.link(declared.id), declared.site), declared.id)
         if (function := declared_functions.get(named.id)) is None or named.qualifier is None:
             continue
         version, weights = declared.at("FunctionVersion"), declared.at("RoutingConfig", "AdditionalVersionWeights")
@@ -136,6 +142,15 @@ def versions(stack: Stack, declared_functions: dict[str, Function]) -> Iterator[
         )
 
 
+def warm_capacity(stack: Stack) -> Iterator[WarmCapacity]:
+    for declared in stack.all("Lambda::Alias", "Lambda::Version", "Lambda::ProvisionedConcurrency"):
+        name = "ProvisionedConcurrentExecutions"
+        if (amount := declared.at("ProvisionedConcurrencyConfig", name).otherwise(declared.at(name))).data is not None:
+            function = stack.identify(declared.at("FunctionName"), f"{declared.id}.FunctionName", "lambda").id
+            warm, allocated = declared._replace(id=f"{declared.id}#provisioned"), amount.number(name, declared.id, 0)
+            yield built(WarmCapacity, warm, function=function, qualifier=declared.id, allocated=allocated)
+
+
 def queues(stack: Stack) -> Iterator[Queue]:
     attached: dict[str, Declared] = {}
     for separate in stack.all("SQS::RedrivePolicy"):
@@ -150,15 +165,21 @@ def queues(stack: Stack) -> Iterator[Queue]:
         policy = holder.at("RedrivePolicy").parsed()
         target, receives = policy.at("deadLetterTargetArn"), policy.at("maxReceiveCount")
         usual = limits.DEFAULTS["maxReceiveCount"] if target.data else None
-        redrive = {
+        redrive: dict[str, Fact[Any]] = {
             "dead_letter_target": stack.target(target, "deadLetterTargetArn" if target.data else "RedrivePolicy", id),
             "max_receive_count": receives.number("maxReceiveCount", id, usual),
         }
         if doubt := holder.doubt or (Gap("a redrive policy is malformed") if policy.data and not target.data else None):
             redrive = dict.fromkeys(redrive, Fact.unread(doubt))
+        named = unseal(redrive["dead_letter_target"], None)
         yield built(
             Queue,
             declared,
+            written=Written(
+                stack.spelling(named, target) if named else {},
+                declared.repeat,
+                None if holder is declared else holder.id,
+            ),
             fifo=at("FifoQueue").flag("FifoQueue", id, False, True),
             visibility_timeout=_number(declared, "VisibilityTimeout"),
             message_retention_period=_number(declared, "MessageRetentionPeriod"),
@@ -170,7 +191,7 @@ def _key(stack: Stack, setting: Setting, queue: str) -> dict[str, Fact[object]]:
     if not setting.text or _choice(setting) or keys.is_aws_managed(setting.text):
         name = keys.AWS_MANAGED if setting.text else None
         return {"kms_key": setting.presence("KmsMasterKeyId", name, queue)}
-    id = stack.identify(setting, "kms").id
+    id = stack.identify(setting, f"{queue}.KmsMasterKeyId", "kms").id
     admits: Fact[object] = Fact.unread(OUTSIDE_THE_CODE)
     if (key := stack.get(id, "KMS::Key")) is not None:
         apart = [
@@ -179,9 +200,15 @@ def _key(stack: Stack, setting: Setting, queue: str) -> dict[str, Fact[object]]:
         policy = (apart[0].at("Policy") if apart else key.at("KeyPolicy")).parsed()
         statements = policy.at("Statement").each()
         parts = (each.at(*path) for each in statements for path in (["Effect"], ["Action"], ["Principal", "Service"]))
-        gap = key.doubt or next((part.gap for part in parts if part.gap), None)
+        # An ARN with an unknown part is some account's or role's. Anything else that is unknown may be "*".
+        accounts = (account for each in statements for account in each.at("Principal", "AWS").each())
+        open_ended = (
+            each for each in accounts if not each.text.startswith("arn:") and not marks.LINK.fullmatch(each.text)
+        )
+        gap = key.doubt or next((part.gap for part in (*parts, *open_ended) if part.gap), None)
         # The default policy admits the account's own principals, and no service.
         admitted = keys.admitted_services(policy.data) if policy.data else ()
+        gap = gap or (Gap("a key's policy has a form that is not understood") if admitted is None else None)
         admits = Fact.unread(gap) if gap else Fact("AdmittedServices", admitted, policy.origin, id)
     return {"kms_key": Fact("KmsMasterKeyId", id, setting.origin, queue), "key_admits": admits}
 
@@ -213,7 +240,7 @@ def mappings(stack: Stack) -> Iterator[Mapping]:
 
 def _mapping(stack: Stack, declared: Declared) -> Mapping:
     at, id = declared.at, declared.id
-    function, source = stack.identify(at("FunctionName"), "lambda"), _source(stack, declared)
+    function, source = stack.identify(at("FunctionName"), f"{id}.FunctionName", "lambda"), _source(stack, declared)
     kind = source.source_kind
     pollers, enabled, types = at("ProvisionedPollerConfig"), at("Enabled"), at("FunctionResponseTypes")
     batch = at("BatchSize").number("BatchSize", id, limits.default_batch_size(kind))
@@ -256,4 +283,4 @@ def _source(stack: Stack, declared: Declared) -> Identity:
     telling = {"Topics": "kafka", "Queues": "mq", "DocumentDBEventSourceConfig": "rds", "StartingPosition": "kinesis"}
     given = [(at(name), service) for name, service in telling.items() if at(name).data not in (None, [], "")]
     implied = next((UNRESOLVED if _choice(setting) else service for setting, service in given), "sqs")
-    return stack.identify(at("EventSourceArn"), at("SourceService").text or implied)
+    return stack.identify(at("EventSourceArn"), f"{declared.id}.EventSourceArn", at("SourceService").text or implied)

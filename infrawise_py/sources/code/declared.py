@@ -21,20 +21,24 @@ class Table(dict[str, Any]):
 
     def __init__(self, settings: Iterable[tuple[str, Setting]] = ()) -> None:
         self.origins: dict[str, str] = {}
+        self.written: dict[str, Any] = {}
         for key, setting in settings:
             self.put(key, setting)
 
     def put(self, key: str, setting: Setting) -> None:
-        self[key], self.origins[key] = setting
+        self[key], self.origins[key] = setting.data, setting.origin
+        if setting.written is not None:
+            self.written[key] = setting.written
 
 
 class Setting(NamedTuple):
     data: Any  # None where it is absent.
     origin: str
+    written: Any = None  # The expression that gives it, in the JSON form of its language. None for a literal.
 
     def at(self, *path: str) -> Setting:
         """A part of it. Every part of something that is not known is not known either."""
-        data, origin = self
+        data, origin, written = self
         for key in path:
             if isinstance(data, str) and marks.is_marked(data):
                 return Setting(data if marks.is_undecided(data) else marks.undecided(_name(data), [data]), origin)
@@ -45,8 +49,11 @@ class Setting(NamedTuple):
                 key = next((each for each in data if each.casefold() == folded), key)
             if data.get(key) is None:
                 return ABSENT
-            data, origin = data[key], data.origins.get(key, origin) if isinstance(data, Table) else origin
-        return Setting(data, origin)
+            origin, written = (
+                (data.origins.get(key, origin), data.written.get(key)) if isinstance(data, Table) else (origin, None)
+            )
+            data = data[key]
+        return Setting(data, origin, written)
 
     def each(self) -> list[Setting]:
         """A list's items. Anything else is its own only item."""
@@ -126,6 +133,7 @@ class Declared(NamedTuple):
     sam_path: tuple[str, ...] = ()
     doubt: Gap | None = None  # Why it may not be deployed at all.
     outside: bool = False  # The code only looks it up.
+    repeat: str | None = None  # Its block's count or for_each, as written.
 
     def at(self, *path: str) -> Setting:
         return self.properties.at(*path)
@@ -144,3 +152,11 @@ class Declarations:
     parameters: set[str] = field(default_factory=set)
     # Code that cannot be seen into, such as a remote module, with the values that it is handed.
     unexpanded: list[tuple[Gap, object]] = field(default_factory=list)
+    nested: list[tuple[str, Setting]] = field(default_factory=list)  # Each child template, with what it is passed.
+    passed_over: set[str] = field(default_factory=set)
+    unread: dict[str, str] = field(default_factory=dict)  # The paths that could not be read, and why.
+    failed: bool = False  # Nothing of it could be.
+
+
+def unreadable(source: str, reason: str, path: str | None = None) -> Declarations:
+    return Declarations(Scope(source=source), unread={path or source: reason}, failed=True)

@@ -14,6 +14,8 @@ from infrawise_py.words import encodable
 MAX_DEPTH = 100
 MAX_VALUES = 1_000_000  # With aliases written out.
 _JSON_STRING = re.compile(r'"[^"\\]*(?:\\.[^"\\]*)*"(\s*:)?')
+_NUMBER = re.compile(r"[-+]?\d{1,30}(\.\d{0,30})?([eE][-+]?\d{1,2})?")
+_QUOTED = re.compile(r"""(?:(?<=found)|(?<=got)|(?<=character)|(?<=handle)) ['"].*['"]""")  # It may be of a password.
 _NULLS = {"", "~", "null", "Null", "NULL"}
 _BOOLEANS = {
     spelling: meaning
@@ -29,15 +31,16 @@ class Unparsable(InfrawiseError):
     """Bad syntax, as opposed to a document past a limit."""
 
 
-def load_document(text: str, file: str) -> Any:
+def load_document(text: str, file: str, *, typed: bool = False) -> Any:
+    """Numbers and flags stay text, so that nothing is lost from an account id, unless they are wanted `typed`."""
     if not text.lstrip().startswith("{"):
-        return _load_yaml(text, file)
+        return _load_yaml(text, file, typed)
     try:
-        return _load_json(text, file)
+        return _load_json(text, file, typed)
     except json.JSONDecodeError as error:
         try:
             if not file.lower().endswith(".json"):  # YAML may start with a brace too.
-                return _load_yaml(text, file)
+                return _load_yaml(text, file, typed)
         except Unparsable:
             pass
         raise Unparsable(f"{file}:{error.lineno}: this is not valid JSON: {error.msg}.") from None
@@ -45,13 +48,20 @@ def load_document(text: str, file: str) -> Any:
         raise _too_deep(file) from None
 
 
+def _typed(text: str) -> object:
+    if _NUMBER.fullmatch(text):
+        return int(text) if text.lstrip("+-").isdecimal() else float(text)
+    return {"true": True, "false": False}.get(text, text)
+
+
 def _too_deep(where: str) -> InfrawiseError:
     return InfrawiseError(f"{where} is nested more than {MAX_DEPTH} levels deep, which is the limit.")
 
 
-def _load_json(text: str, file: str) -> Any:
-    # Numbers stay text, as in YAML. The parser gives no positions, so keys are matched up with it in document order.
-    pairs = json.loads(text, object_pairs_hook=tuple, parse_int=str, parse_float=str, parse_constant=str)
+def _load_json(text: str, file: str, typed: bool) -> Any:
+    # The parser gives no positions, so keys are matched up with it in document order.
+    number = _typed if typed else str
+    pairs = json.loads(text, object_pairs_hook=tuple, parse_int=number, parse_float=number, parse_constant=str)
     keys = (match.start() for match in _JSON_STRING.finditer(text) if match[1])
     line, position, origin = 1, 0, f"{file}:1"
 
@@ -62,7 +72,9 @@ def _load_json(text: str, file: str) -> Any:
         if isinstance(value, list):
             return [located(item, depth + 1) for item in value]
         if not isinstance(value, tuple):
-            return str(value).lower() if isinstance(value, bool) else value and encodable(value)
+            if isinstance(value, str):
+                return encodable(value)
+            return str(value).lower() if isinstance(value, bool) and not typed else value
         entries = Table()
         for written, item in value:
             key, start = encodable(written), next(keys)
@@ -88,7 +100,7 @@ class _Open:
     key_origin: str = ""
 
 
-def _load_yaml(text: str, file: str) -> Any:
+def _load_yaml(text: str, file: str, typed: bool) -> Any:
     """Built from the parser's events, which lets the limits be checked before any harm is done."""
     root = _Open([], None)
     stack = [root]
@@ -103,10 +115,11 @@ def _load_yaml(text: str, file: str) -> Any:
                 continue
             if isinstance(event, yaml.AliasEvent):
                 if event.anchor not in anchors:
-                    raise Unparsable(f'{origin}: the alias "{event.anchor}" has no anchor before it.')
+                    raise Unparsable(f"{origin}: an alias has no anchor before it. Quote a value that starts with *.")
                 value, size, height = anchors[event.anchor or ""]
             elif isinstance(event, yaml.ScalarEvent | yaml.CollectionEndEvent):
-                done = _Open(_scalar(event, stack[-1]), event) if isinstance(event, yaml.ScalarEvent) else stack.pop()
+                is_scalar = isinstance(event, yaml.ScalarEvent)
+                done = _Open(_scalar(event, stack[-1], typed), event) if is_scalar else stack.pop()
                 value, size, height = _tagged(done.start.tag, done.value, origin), done.size, done.height
                 if done.start.anchor:
                     anchors[done.start.anchor] = value, size, height
@@ -121,7 +134,7 @@ def _load_yaml(text: str, file: str) -> Any:
                 raise _too_deep(origin)
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark is not None else 1
-        raise Unparsable(f"{file}:{line}: this is not valid YAML: {error.problem}.") from None
+        raise Unparsable(f"{file}:{line}: this is not valid YAML: {_QUOTED.sub('', str(error.problem))}.") from None
     except yaml.reader.ReaderError as error:
         line = text.encode().count(b"\n", 0, error.position) + 1
         raise Unparsable(f"{file}:{line}: this is not valid YAML: {error.reason}.") from None
@@ -131,13 +144,13 @@ def _load_yaml(text: str, file: str) -> Any:
     return documents[0] if documents else None
 
 
-def _scalar(event: yaml.ScalarEvent, parent: _Open) -> object:
-    """Dates and numbers stay text, so that nothing is lost from an account id or a version."""
+def _scalar(event: Any, parent: _Open, typed: bool) -> object:
     if event.style or event.tag:
         return event.value
     if isinstance(parent.value, Table) and parent.key is _NO_KEY:
         return _MERGE if event.value == "<<" else event.value
-    return None if event.value in _NULLS else _BOOLEANS.get(event.value, event.value)
+    text = _BOOLEANS.get(event.value, event.value)
+    return None if text in _NULLS else _typed(text) if typed else text
 
 
 def _tagged(tag: str | None, value: object, origin: str) -> object:

@@ -5,14 +5,16 @@ encoding, with no special case in any of those.
 """
 
 import re
+import zlib
 from collections.abc import Iterable, Iterator
 
 _LINK, _HOLE, _END, _UNDECIDED, _SEPARATOR, _COLON = "\ue000\ue001\ue002\ue003\ue004\ue005"
 ANYTHING = "*"  # As a link's resource: any one in the stack.
 LINK = re.compile(f"{_LINK}([^{_SEPARATOR}]*){_SEPARATOR}([^{_END}]*){_END}")
-_MARK = re.compile(f"[{_LINK}{_HOLE}]([^{_END}]*){_END}")
+_MARK = re.compile(f"([{_LINK}{_HOLE}])([^{_SEPARATOR}{_END}]*){_SEPARATOR}([^{_END}]*){_END}")
 _ENCODING = str.maketrans({":": _COLON, '"': "\ue006", "\\": "\ue007"})
-_DECODING = str.maketrans({_COLON: ":", "\ue006": '"', "\ue007": "\\", _SEPARATOR: "."})
+_DECODING = str.maketrans({_COLON: ":", "\ue006": '"', "\ue007": "\\"})
+_NO_SPELLING = "#"
 
 
 def link(resource: str, attribute: str = "") -> str:
@@ -20,9 +22,13 @@ def link(resource: str, attribute: str = "") -> str:
     return f"{_LINK}{resource.translate(_ENCODING)}{_SEPARATOR}{attribute.translate(_ENCODING)}{_END}"
 
 
-def hole(name: str) -> str:
-    """Stands for text that comes from outside the stack."""
-    return f"{_HOLE}{shown(name).translate(_ENCODING)}{_END}"
+def hole(name: str, *, spelled: str | None = None, like: str = "") -> str:
+    """Stands for text that comes from outside the stack.
+
+    `spelled` is what the author calls it. Without that, `like` tells two such texts apart, and is never shown.
+    """
+    rest = spelled or f"{_NO_SPELLING}{zlib.crc32(like.encode(errors='replace')):08x}"
+    return f"{_HOLE}{shown(name).translate(_ENCODING)}{_SEPARATOR}{shown(rest).translate(_ENCODING)}{_END}"
 
 
 def undecided(name: str, candidates: Iterable[object] = ()) -> str:
@@ -31,12 +37,28 @@ def undecided(name: str, candidates: Iterable[object] = ()) -> str:
     return _UNDECIDED + hole(name) + "".join(link(*pair) for pair in mentioned)
 
 
+def part(text: str, key: str | int) -> str:
+    """An attribute or an element of something that is not known."""
+    step = f".{key}" if isinstance(key, str) else f"[{key}]"
+    if match := LINK.fullmatch(text):
+        resource, attribute = linked(match)
+        return link(resource, (attribute + step).lstrip("."))
+    if (whole := label(text)) and _MARK.fullmatch(text):
+        return hole(first_name(text) or whole, spelled=whole + step)
+    return undecided(first_name(text) or "", [text])
+
+
 def is_undecided(value: object) -> bool:
     return isinstance(value, str) and _UNDECIDED in value
 
 
 def is_marked(value: object) -> bool:
-    return any(_END in text for text in texts(value))
+    return _END in value if isinstance(value, str) else any(_END in text for text in texts(value))
+
+
+def literal(text: str) -> str:
+    """What is known of it."""
+    return _MARK.sub("", text).replace(_UNDECIDED, "")
 
 
 def texts(value: object) -> Iterator[str]:
@@ -59,11 +81,24 @@ def linked(match: re.Match[str]) -> tuple[str, str]:
 def first_name(value: object) -> str | None:
     """What the first marked part stands for."""
     found = next((match for text in texts(value) if (match := _MARK.search(text))), None)
-    return found[1].translate(_DECODING).rstrip(".") if found else None
+    return found and (_spelling(found) if found[1] == _LINK else found[2].translate(_DECODING))
+
+
+def _spelling(mark: re.Match[str]) -> str:
+    kind, name, rest = (group.translate(_DECODING) for group in mark.groups())
+    if kind == _LINK:
+        return f"{name}.{rest}".rstrip(".")
+    return name if rest.startswith(_NO_SPELLING) else rest
 
 
 def shown(text: str) -> str:
     if _UNDECIDED in text:
         return f"${{{first_name(text[text.index(_UNDECIDED) :])}}}"
-    # An ARN is split at its colons, so a pseudo parameter loses its own.
-    return _MARK.sub(lambda match: f"${{{match[1].translate(_DECODING).rstrip('.').replace('::', '.')}}}", text)
+    return _MARK.sub(lambda mark: f"${{{_spelling(mark)}}}", text)
+
+
+def label(text: str) -> str | None:
+    """The text in the author's own words, if every part has some. Equal labels mean equal texts."""
+    if _UNDECIDED in text or any(mark[3].startswith(_NO_SPELLING) for mark in _MARK.finditer(text)):
+        return None
+    return _spelling(only) if (only := _MARK.fullmatch(text)) else shown(text)

@@ -6,7 +6,7 @@ from typing import Any
 from infrawise_py.facts import AWS_DEFAULT, Fact
 from infrawise_py.model import PushTrigger
 from infrawise_py.model.integrations import HTTP_TIMEOUT_MILLIS, REST_TIMEOUT_MILLIS, integration_id, is_asynchronous
-from infrawise_py.model.resources import UNRESOLVED
+from infrawise_py.model.resources import UNRESOLVED, Written
 from infrawise_py.sources.code import marks
 from infrawise_py.sources.code.consumers import filter_fact
 from infrawise_py.sources.code.declared import ABSENT, Declared, Setting, table
@@ -31,6 +31,10 @@ def _trigger(
     return built(PushTrigger, declared, kind=kind, **ends | usual | facts)
 
 
+def _named(stack: Stack, declared: Declared, *path: str, service: str = UNRESOLVED) -> Identity:
+    return stack.identify(declared.at(*path), ".".join((declared.id, *path)), service)
+
+
 def _enabled(declared: Declared, state: str = "State") -> Fact[bool]:
     setting = declared.at(state).otherwise(declared.at("Enabled"))
     return setting.fact("Enabled", setting.text.upper() not in ("DISABLED", "STOPPED", "FALSE"), declared.id)
@@ -46,13 +50,17 @@ def subscriptions(stack: Stack) -> Iterator[PushTrigger]:
     for declared in (*stack.all("SNS::Subscription"), *inline):
         protocol = declared.at("Protocol")
         if protocol.gap or protocol.text.lower() in ("lambda", "sqs"):
-            target = stack.identify(declared.at("Endpoint"), UNRESOLVED if protocol.gap else protocol.text.lower())
+            target = _named(stack, declared, "Endpoint", service=UNRESOLVED if protocol.gap else protocol.text.lower())
         else:  # An address or a URL can be a secret.
             target = Identity(protocol.text, "other")
         if target.service == UNRESOLVED:
             target = Identity(f"{declared.id}.Endpoint", UNRESOLVED)
         dlq = declared.at("RedrivePolicy").parsed().at("deadLetterTargetArn")
-        yield _trigger(stack, declared, "sns", stack.identify(declared.at("TopicArn"), "sns").id, target, dlq)
+        source = _named(stack, declared, "TopicArn", service="sns").id
+        references = stack.spelling(source, declared.at("TopicArn"))
+        if target.target_kind in ("function", "queue"):
+            references |= stack.spelling(target.id, declared.at("Endpoint"))
+        yield _trigger(stack, declared, "sns", source, target, dlq, written=Written(references, declared.repeat))
 
 
 def rule_targets(stack: Stack) -> Iterator[PushTrigger]:
@@ -60,16 +68,18 @@ def rule_targets(stack: Stack) -> Iterator[PushTrigger]:
         role = target.at("RoleArn")
         if rule is not None:
             target, role = target._replace(doubt=target.doubt or rule.doubt), role.otherwise(rule.at("RoleArn"))
-        named = marks.shown(target.at("Rule").text) if rule is None else rule.id
+        named = marks.label(target.at("Rule").text) or f"{target.id}.Rule" if rule is None else rule.id
         active = {} if rule is None else {"active": _enabled(rule)}
         return _trigger(
             stack,
             target,
             "eventbridge",
             named,
-            stack.identify(target.at("Arn")),
+            _named(stack, target, "Arn"),
             target.at("DeadLetterConfig", "Arn"),
             uses_role=role.presence("UsesRole", bool(role.text), target.id),
+            # The name of a rule that is declared elsewhere does not give its ARN.
+            written=Written({named: None} if rule is None else {}, target.repeat),
             **active,
         )
 
@@ -87,28 +97,27 @@ def rule_targets(stack: Stack) -> Iterator[PushTrigger]:
 
 def schedules(stack: Stack) -> Iterator[PushTrigger]:
     for declared in stack.all("Scheduler::Schedule"):
-        target, dlq = stack.identify(declared.at("Target", "Arn")), declared.at("Target", "DeadLetterConfig", "Arn")
+        target, dlq = _named(stack, declared, "Target", "Arn"), declared.at("Target", "DeadLetterConfig", "Arn")
         yield _trigger(stack, declared, "scheduler", declared.id, target, dlq, active=_enabled(declared))
 
 
 def notifications(stack: Stack) -> Iterator[PushTrigger]:
     for declared in stack.all("S3::Bucket", "S3::Notification", "Custom::S3BucketNotifications"):
         settings = declared.at("NotificationConfiguration")
-        bucket = declared.id if declared.type == "S3::Bucket" else stack.identify(declared.at("BucketName"), "s3").id
+        bucket = (
+            declared.id if declared.type == "S3::Bucket" else _named(stack, declared, "BucketName", service="s3").id
+        )
         for kind, (key, service) in _NOTIFIED.items():
             # The CDK's custom resource spells these as the API does.
             api_kind = "LambdaFunction" if kind == "Lambda" else kind
             for each in settings.at(f"{kind}Configurations").otherwise(settings.at(f"{api_kind}Configurations")).each():
                 endpoint = each.at(key).otherwise(each.at(f"{api_kind}Arn"))
-                target = stack.identify(endpoint, service)
+                target = stack.identify(endpoint, f"{declared.id}.{kind}Configurations", service)
                 id = ":".join(filter(None, (f"{bucket}#{target.id}", target.qualifier)))
                 yield _trigger(stack, declared.part(id, "", endpoint), "s3", bucket, target)
     for declared in stack.all("Custom::S3"):  # The Serverless Framework's, for a bucket that exists already.
-        bucket, target = (
-            stack.identify(declared.at("BucketName"), "s3").id,
-            stack.identify(declared.at("FunctionName"), "lambda"),
-        )
-        yield _trigger(stack, declared, "s3", bucket, target)
+        bucket = _named(stack, declared, "BucketName", service="s3").id
+        yield _trigger(stack, declared, "s3", bucket, _named(stack, declared, "FunctionName", service="lambda"))
 
 
 def pipes(stack: Stack) -> Iterator[PushTrigger]:
@@ -120,17 +129,14 @@ def pipes(stack: Stack) -> Iterator[PushTrigger]:
             stack,
             declared,
             "pipe",
-            f"kafka:{declared.id}" if brokers else stack.identify(declared.at("Source")).id,
-            stack.identify(declared.at("Target")),
+            f"kafka:{declared.id}" if brokers else _named(stack, declared, "Source").id,
+            _named(stack, declared, "Target"),
             stream.at("DeadLetterConfig", "Arn"),
             name=declared.id,
             active=active,
             filter_digest=filter_fact(source.at("FilterCriteria"), declared.id),
         )
-        if (
-            declared.at("Enrichment").data
-            and (enricher := stack.identify(declared.at("Enrichment"))).service == "lambda"
-        ):
+        if declared.at("Enrichment").data and (enricher := _named(stack, declared, "Enrichment")).service == "lambda":
             part = declared.part(f"{declared.id}#enrichment", "", declared.at("Enrichment"))
             yield _trigger(stack, part, "pipe", declared.id, enricher, active=active)
 
@@ -138,7 +144,11 @@ def pipes(stack: Stack) -> Iterator[PushTrigger]:
 def integrations(stack: Stack) -> Iterator[PushTrigger]:
     def trigger(owner: Declared, api: str, uri: Setting, timeout: Setting, headers: Setting) -> Iterator[PushTrigger]:
         is_backend_url = uri.text.startswith("http")  # It can hold a key.
-        if not uri.text or is_backend_url or (target := stack.identify(uri)).service not in ("lambda", UNRESOLVED):
+        if (
+            not uri.text
+            or is_backend_url
+            or (target := stack.identify(uri, f"{owner.id}.Uri")).service not in ("lambda", UNRESOLVED)
+        ):
             return
         if target.service == UNRESOLVED or "${stageVariables." in uri.text:
             target = Identity("(unresolved)", UNRESOLVED)
@@ -158,10 +168,10 @@ def integrations(stack: Stack) -> Iterator[PushTrigger]:
         )
 
     for method in stack.all("ApiGateway::Method"):
-        at, api = method.at("Integration").at, stack.identify(method.at("RestApiId"), "apigateway").id
+        at, api = method.at("Integration").at, _named(stack, method, "RestApiId", service="apigateway").id
         yield from trigger(method, api, at("Uri"), at("TimeoutInMillis"), at("RequestParameters"))
     for each in stack.all("ApiGatewayV2::Integration"):
-        at, api = each.at, stack.identify(each.at("ApiId"), "apigateway").id
+        at, api = each.at, _named(stack, each, "ApiId", service="apigateway").id
         yield from trigger(each, api, at("IntegrationUri"), at("TimeoutInMillis"), at("RequestParameters"))
     for owner in stack.all("ApiGateway::RestApi", "ApiGatewayV2::Api"):
         yield from trigger(owner, owner.id, owner.at("Target"), ABSENT, ABSENT)

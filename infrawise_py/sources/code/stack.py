@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from infrawise_py.facts import Fact, Gap, unseal
 from infrawise_py.model import Queue, Resource, arns
-from infrawise_py.model.resources import UNRESOLVED
+from infrawise_py.model.resources import UNRESOLVED, Written
 from infrawise_py.sources.code import marks
 from infrawise_py.sources.code.declared import Declarations, Declared, Setting
 
@@ -43,6 +43,7 @@ _NAMED_BY = {
 }
 NAMEABLE = {*_SERVICES, *_NAMED_BY, "S3::Bucket", "EC2::Subnet"}
 _TYPES_BY_SERVICE = {_SERVICES[kind]: kind for kind in _NAMED_BY if kind in _SERVICES}
+_NAMED_BY_ARN = ("sqs", "sns", "kinesis", "dynamodb", "kafka")
 # Their attributes can hold anything, a queue's ARN included.
 _OPAQUE = ("Custom::", "CloudFormation::", "Serverless::Application", "SSM::", "Terraform::")
 _INVOCATION = re.compile(r"^arn:[^/]*:apigateway:[^/]*/[^/]*/functions/(.*)/(?:response-streaming-)?invocations$")
@@ -70,7 +71,7 @@ class Stack:
         self._resources = {resource.id: resource for resource in declarations.resources}
         self._by_type: defaultdict[str, list[Declared]] = defaultdict(list)
         self._by_name: dict[tuple[str, str], Declared | None] = {}
-        self._choices = 0
+        self._unnamed: dict[str, str] = {}
         for resource in declarations.resources:
             if not resource.outside:
                 self._by_type[resource.type].append(resource)
@@ -96,18 +97,24 @@ class Stack:
     def hand_out(self, value: object, gap: Gap) -> None:
         """Notes that something which cannot be seen may use the resources that a value mentions."""
         named = (self._by_name.get(("Lambda::Function", text)) for text in marks.texts(value))
-        for id in (*(id for id, _ in marks.links(value)), *(found.id for found in named if found is not None)):
+        owners = (text.link for text in marks.texts(value) if hasattr(text, "link"))
+        mentioned = marks.links([value, list(owners)])
+        for id in (*(id for id, _ in mentioned), *(found.id for found in named if found is not None)):
             self.handed_out.setdefault(id, gap)
             if (alias := self.get(id, "Lambda::Alias", "Lambda::Version")) is not None:
-                self.handed_out.setdefault(self.identify(alias.at("FunctionName"), "lambda").id, gap)
+                self.handed_out.setdefault(
+                    self.identify(alias.at("FunctionName"), f"{id}.FunctionName", "lambda").id, gap
+                )
 
-    def identify(self, setting: Setting, service: str = UNRESOLVED, depth: int = 0) -> Identity:
-        """`service` is what the setting is known to name, if only one kind of thing fits there."""
+    def identify(self, setting: Setting, place: str, service: str = UNRESOLVED, depth: int = 0) -> Identity:
+        """`service` is what the setting is known to name, if only one kind of thing fits there.
+
+        `place` is where it is written, such as Mapping.FunctionName. It names what has no name of its own.
+        """
         text = _INVOCATION.sub(r"\1", setting.text.strip())
         if marks.is_undecided(text) or not text or depth > 2:
             self.hand_out(text, setting.gap or Gap("a reference cannot be followed"))
-            self._choices += 1  # Two choices that look alike may still differ.
-            return Identity(f"{marks.shown(text) or '${missing}'}#{self._choices}", service)
+            return Identity(place, service)  # Two choices that look alike may still differ.
         arn = arns.parse(text)
         service = arn.service if arn.service and not marks.is_marked(arn.service) else service
         name, qualifier = re.sub(r"^(function:|stream/)", "", arn.resource or text), None
@@ -120,8 +127,17 @@ class Stack:
             self.handed_out.setdefault(found.id, Gap("an ARN may or may not mean a resource in this code"))
         elif found is not None and not found.type.startswith(_OPAQUE):
             return self._follow(found, qualifier, depth)
-        outside = marks.shown(text.removesuffix(f":{parts[2]}") if qualifier and parts else text)
-        return Identity(arns.split_qualifier(outside)[0], service, qualifier)
+        if service in _NAMED_BY_ARN and not arn.service and not marks.is_marked(text):  # Such as CHANGE_ME.
+            return Identity(place, service)
+        outside = text.removesuffix(f":{parts[2]}") if qualifier and parts else text
+        label = marks.label(outside) or self._unnamed.setdefault(outside, place)
+        return Identity(arns.split_qualifier(label)[0], service, qualifier)
+
+    def spelling(self, id: str, setting: Setting) -> dict[str, Any]:
+        """How a fix must write what this setting names, where its id would not do. None if there is no way."""
+        if setting.written is not None:
+            return {id: setting.written}
+        return {} if id == setting.text or self._resources.get(id) is not None else {id: None}
 
     def _qualifier(self, text: str | None) -> str | None:
         alias = None if text is None else self.find(Setting(text, ""), "Lambda::Alias")
@@ -130,11 +146,11 @@ class Stack:
 
     def _follow(self, found: Declared, qualifier: str | None, depth: int) -> Identity:
         if found.type in ("Lambda::Alias", "Lambda::Version"):
-            function = self.identify(found.at("FunctionName"), "lambda", depth + 1)
+            function = self.identify(found.at("FunctionName"), f"{found.id}.FunctionName", "lambda", depth + 1)
             return function._replace(qualifier=marks.shown(found.at("Name").text) or found.id)
         if found.type in ("Kinesis::StreamConsumer", "KMS::Alias") and not found.outside:
             behind = found.at("StreamARN").otherwise(found.at("TargetKeyId"))
-            return self.identify(behind, _SERVICES[found.type], depth + 1)
+            return self.identify(behind, found.id, _SERVICES[found.type], depth + 1)
         return Identity(found.id, _SERVICES.get(found.type, "other"), qualifier)
 
     def target(self, setting: Setting, name: str, resource: str) -> Fact[str | None]:
@@ -142,7 +158,9 @@ class Stack:
         if setting.gap and marks.is_undecided(setting.data):
             self.hand_out(setting.data, setting.gap)
             return Fact.unread(setting.gap)
-        return Fact(name, self.identify(setting).id if setting.text else None, setting.origin, resource)
+        return Fact(
+            name, self.identify(setting, f"{resource}.{name}").id if setting.text else None, setting.origin, resource
+        )
 
 
 def _is_own(arn: arns.Arn) -> bool:
@@ -158,6 +176,7 @@ def built(kind: type[R], declared: Declared, /, **fields: Any) -> R:
         "name": declared.id,
         "site": declared.site,
         "sam_path": declared.sam_path,
+        "written": Written(repeat=declared.repeat),
     }
     if declared.doubt:
         # That it has no failure path holds either way, and lets the roles of the queues around it be known.

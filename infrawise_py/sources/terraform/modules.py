@@ -1,82 +1,125 @@
-"""The folders of a configuration, each parsed once."""
+"""The folders of a configuration, each parsed once, and which of them call which."""
 
 import dataclasses
+import json
 import re
+from contextlib import suppress
+from dataclasses import dataclass, field
 from pathlib import Path
 
-from infrawise_py.errors import InfrawiseError
-from infrawise_py.files import display_path
-from infrawise_py.sources.terraform.syntax import Block, File, parse_file
+from infrawise_py.errors import BadFile, InfrawiseError
+from infrawise_py.files import display_path, read_text, real
+from infrawise_py.sources.code.declared import Setting
+from infrawise_py.sources.fence import Fence
+from infrawise_py.sources.terraform.syntax import MAX_BYTES, Argument, Block, parse_file
 
 MAX_DEPTH = 30
+_CODE = re.compile(r"(?P<stem>[^.].*)\.(?P<language>tf|tofu)(?P<json>\.json)?")
+_ADDRESSED = ("resource", "data", "module", "variable", "output")
 
 
-def is_override(file: str) -> bool:
-    return re.search(r"(^|[_/])override\.(tf|tofu)(\.json)?$", file) is not None
+@dataclass(eq=False)
+class Module:
+    folder: Path
+    blocks: dict[str, Block] = field(default_factory=dict)  # By address, with overrides merged in.
+    locals: dict[str, Argument] = field(default_factory=dict)
+    providers: dict[str, Block] = field(default_factory=dict)  # Such as aws, or aws.west.
+    fault: BadFile | None = None  # Nothing in it can be trusted then: the bad file may override any of it.
+
+    def of_kind(self, *kinds: str) -> list[Block]:
+        return [block for block in self.blocks.values() if block.kind in kinds]
 
 
 class Modules:
-    def __init__(self, within: Path | None) -> None:
-        self._within = within
-        self._files: dict[Path, list[File]] = {}
-        self._blocks: dict[Path, list[Block]] = {}
-        self._descendants: dict[Path, set[Path]] = {}
+    def __init__(self, fence: Fence) -> None:
+        self.fence = fence
+        self._modules: dict[Path, Module] = {}
 
-    def files(self, folder: Path) -> list[File]:
-        """Override files come last."""
-        if (key := folder.resolve()) not in self._files:
-            paths = sorted(path for path in key.iterdir() if path.suffix in (".tf", ".tofu") and path.is_file())
-            for path in (key, *paths):
-                if self._within is not None and not path.resolve().is_relative_to(self._within):
-                    raise InfrawiseError(f"{display_path(path)} is outside {self._within}, so it is not read.")
-            self._files[key] = [parse_file(path) for path in sorted(paths, key=lambda path: is_override(path.name))]
-        return self._files[key]
+    def __getitem__(self, folder: Path) -> Module:
+        if (key := real(folder)) not in self._modules:
+            self._modules[key] = module = Module(key)
+            for path in _code_in(key):
+                self._add(module, path)
+        return self._modules[key]
 
-    def blocks(self, folder: Path) -> list[Block]:
-        """With each resource's overrides merged into it."""
-        if folder not in self._blocks:
-            self._blocks[folder] = _merged(self.files(folder))
-        return self._blocks[folder]
+    def _add(self, module: Module, path: Path) -> None:
+        try:
+            for block in parse_file(self.fence.checked(path)).blocks:
+                _merge(module, block, overrides=_is_override(path))
+        except InfrawiseError as error:
+            module.fault = module.fault or BadFile(display_path(path), str(error))
+            with suppress(InfrawiseError):  # The modules that it calls must not be mistaken for roots.
+                calls = parse_file(self.fence.checked(path), lenient=True).nested("module")
+                module.blocks |= {call.address: call for call in calls}
 
-    def local_source(self, folder: Path, call: Block) -> Path | None:
-        source = call.arguments["source"].text.strip('"') if "source" in call.arguments else ""
-        if not source.startswith(("./", "../")) and source not in (".", ".."):
+    def local_source(self, module: Module, call: Block) -> Path | None:
+        """The folder that a call names, if it names one."""
+        source = call.literal("source")
+        if not source.startswith(("./", "../", "/")) and source not in (".", ".."):
             return None
-        if not (folder / source).is_dir():
-            raise InfrawiseError(f"{call.origin}: the module's folder {source} does not exist.")
-        return (folder / source).resolve()
+        folder = module.folder / source.replace("\0", "")
+        if not self.fence.admits_module(folder):
+            raise BadFile(call.origin.rpartition(":")[0], f"{call.origin}: the module is outside {self.fence.name}.")
+        if not _code_in(folder):
+            raise BadFile(display_path(folder), f"{call.origin}: the module's folder {source} is missing, or empty.")
+        return real(folder)
 
-    def descendants(self, folder: Path, callers: tuple[Path, ...] = ()) -> set[Path]:
-        if (key := folder.resolve()) not in self._descendants:
-            if key in callers or len(callers) > MAX_DEPTH:
-                raise InfrawiseError(f"The module {display_path(key)} calls itself, or is over {MAX_DEPTH} calls deep.")
-            calls = (block for block in self.blocks(key) if block.kind == "module")
-            children = {child for call in calls if (child := self.local_source(key, call))}
-            self._descendants[key] = children.union(*(self.descendants(child, (*callers, key)) for child in children))
-        return self._descendants[key]
+    def called_by(self, folder: Path) -> set[Path]:
+        """Every local module under this one."""
+        found: set[Path] = set()
+        pending = [self[folder]]
+        while pending:
+            module = pending.pop()
+            for call in module.of_kind("module"):
+                with suppress(InfrawiseError):
+                    if (child := self.local_source(module, call)) and child not in found:
+                        found.add(child)
+                        pending.append(self[child])
+        return found
+
+    def fetched(self, root: Path) -> dict[str, Path]:
+        """The remote modules that `terraform init` has put on the disk, by the names of the calls that lead to each."""
+        with suppress(InfrawiseError, ValueError, RecursionError):
+            manifest = self.fence.checked(root / ".terraform/modules/modules.json")
+            listed = Setting(json.loads(read_text(manifest, "file", MAX_BYTES)), "").at("Modules").each()
+            folders = {each.at("Key").text: root / each.at("Dir").text for each in listed}
+            return {key: folder for key, folder in folders.items() if self.fence.holds(folder) and _code_in(folder)}
+        return {}
 
 
-def _merged(files: list[File]) -> list[Block]:
-    resources: dict[str, Block] = {}
-    others = []
-    for file in files:
-        for block in file.body.blocks:
-            earlier = resources.get(block.address) if block.kind == "resource" else None
-            if not is_override(file.path.name):
-                if earlier is not None:
-                    raise InfrawiseError(f"{block.origin}: {block.address} is declared already, at {earlier.origin}.")
-            elif (
-                block.kind in ("variable", "locals", "module", "output")
-                or {"count", "for_each"} & block.arguments.keys()
-            ):
-                raise InfrawiseError(f"{block.origin}: this override is not followed. Lint the JSON of a plan instead.")
-            elif earlier is not None:
-                kept = [each for each in earlier.blocks if all(each.name != new.name for new in block.blocks)]
-                block = dataclasses.replace(
-                    earlier, arguments=earlier.arguments | block.arguments, blocks=kept + block.blocks
-                )
-            if block.kind == "resource":
-                resources[block.address] = block
-            else:
-                others.append(block)
-    return [*resources.values(), *others]
+def _is_override(path: Path) -> bool:
+    return re.search(r"(^|_)override\.(tf|tofu)(\.json)?$", path.name) is not None
+
+
+def _code_in(folder: Path) -> list[Path]:
+    """Override files come last. OpenTofu's file takes the place of Terraform's of the same name."""
+    try:
+        matches = [match for path in folder.iterdir() if (match := _CODE.fullmatch(path.name)) and not path.is_dir()]
+    except (FileNotFoundError, NotADirectoryError):
+        return []
+    except OSError as error:
+        raise BadFile(
+            display_path(folder), f"Cannot read the folder {display_path(folder)}: {error.strerror}."
+        ) from None
+    chosen = {match.group("stem", "json"): match[0] for match in sorted(matches, key=lambda match: match[0])}
+    return sorted((folder / name for name in chosen.values()), key=_is_override)
+
+
+def _merge(module: Module, block: Block, *, overrides: bool) -> None:
+    if block.kind == "locals":
+        module.locals |= block.arguments
+    elif block.kind == "provider":
+        name = ".".join(filter(None, (*block.labels, block.literal("alias"))))
+        module.providers[name] = _overridden(module.providers.get(name), block)
+    elif block.kind in _ADDRESSED and block.labels:
+        if (earlier := module.blocks.get(block.address)) is not None and not overrides:
+            raise InfrawiseError(f"{block.origin}: {block.address} is declared already, at {earlier.origin}.")
+        module.blocks[block.address] = _overridden(earlier, block)
+
+
+def _overridden(earlier: Block | None, block: Block) -> Block:
+    if earlier is None:
+        return block
+    replaced = {*block.arguments, *(new.name for new in block.blocks)}
+    kept = [each for each in earlier.blocks if each.name not in replaced]
+    return dataclasses.replace(earlier, arguments=earlier.arguments | block.arguments, blocks=kept + block.blocks)

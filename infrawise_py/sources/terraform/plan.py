@@ -6,12 +6,12 @@ from typing import Any
 
 from infrawise_py.errors import InfrawiseError
 from infrawise_py.facts import AWS_DEFAULT
-from infrawise_py.model import Scope
+from infrawise_py.model import Scope, addresses
 from infrawise_py.sources.code import marks
 from infrawise_py.sources.code.declared import ABSENT, Declarations, Setting, Table
 from infrawise_py.sources.code.stack import NAMEABLE
-from infrawise_py.sources.terraform.tracing import Binding, Expression, Tracer, instance_key
-from infrawise_py.sources.terraform.translate import TYPES, declare, split_address
+from infrawise_py.sources.terraform.tracing import Binding, References, Tracer
+from infrawise_py.sources.terraform.translate import TYPES, declare, other_provider
 
 _IDENTIFIERS = (
     "arn",
@@ -24,6 +24,7 @@ _IDENTIFIERS = (
     "address",
     "endpoint",
 )
+_NAMING = re.compile(r"name|^tags|description")
 _WORD = re.compile(r"[^\s\"',]+")
 _HOST = re.compile(r"[\w.-]+\.rds\.[\w.-]+")
 
@@ -34,7 +35,7 @@ def read_plan(document: Table, file: str) -> Declarations:
         raise InfrawiseError(f"{file} is a plan that ended in an error, so it may lack resources. Plan again.")
     tracer, found = Tracer(), Declarations(Scope(source=file, language="terraform"))
     for name, _ in plan.at("variables").entries():
-        tracer.bindings["", f"var.{name}"] = Binding(Expression(), "")
+        tracer.bindings["", f"var.{name}"] = Binding((), "")
     resources = list(
         _resources(plan.at("planned_values", "root_module"), plan.at("configuration", "root_module"), tracer)
     )
@@ -53,12 +54,12 @@ def read_plan(document: Table, file: str) -> Declarations:
         address, kind = resource.at("address"), resource.at("type").text
         arguments = Setting(Table(), address.origin)
         if kind in TYPES:
-            binding = Binding(
-                Expression(), split_address(address.text)[0], instance_key(address.text), _each(configuration)
-            )
+            binding = Binding((), addresses.parse(address.text).module, address.text, _each(configuration))
             reader = _Arguments(tracer, binding, address, {} if resource.at("mode").text == "data" else existing)
             written = configuration.at("expressions") if configuration.data else None
             arguments = reader.table(resource.at("values"), unknown.get(address.text, ABSENT), written, top=True)
+        elif resource.at("mode").text != "data" and (provider := other_provider(kind)):
+            found.passed_over.add(provider)
         found.resources.append(declare(address.text, arguments, address.origin))
     return found
 
@@ -76,25 +77,29 @@ def _resources(module: Setting, configuration: Setting, tracer: Tracer) -> Itera
     for name, output in configuration.at("outputs").entries():
         tracer.bindings[prefix, f"output.{name}"] = Binding(_expression(output.at("expression")), prefix)
     for resource in module.at("resources").each():
-        tracer.note_instance(resource.at("address").text)
+        tracer.note_instance(resource.at("address").text, _settings(resource))
         local = f"{'data.' * (resource.at('mode').text == 'data')}{resource.at('type').text}.{resource.at('name').text}"
         yield resource, blocks.get(local, ABSENT)
     for child in module.at("child_modules").each():
         address = child.at("address").text
-        key = instance_key(address)
+        key = addresses.parse(address).key
         call = configuration.at("module_calls", address.removeprefix(f"{prefix}module.").removesuffix(key))
-        tracer.note_instance(address)
+        tracer.note_instance(address, [_settings(each) for each in child.at("resources").each()])
         for name, _ in call.at("module", "variables").entries():
             given = _expression(call.at("expressions", name))
-            tracer.bindings[f"{address}.", f"var.{name}"] = Binding(given, prefix, key, _each(call))
+            tracer.bindings[f"{address}.", f"var.{name}"] = Binding(given, prefix, address, _each(call))
         yield from _resources(child, call.at("module"), tracer)
 
 
-def _each(block: Setting) -> Expression:
+def _settings(resource: Setting) -> dict[str, Any]:
+    return {key: value.data for key, value in resource.at("values").entries() if not _NAMING.search(key)}
+
+
+def _each(block: Setting) -> References:
     return _expression(block.at("for_each_expression"))
 
 
-def _expression(setting: Setting) -> Expression:
+def _expression(setting: Setting) -> References:
     """A plan lists every prefix of a reference too, and leaves out an index that is itself an expression."""
     listed = [each.text for each in setting.at("references").each()]
     longest = [r for r in listed if not any(other.startswith((f"{r}.", f"{r}[")) for other in listed)]
@@ -102,7 +107,7 @@ def _expression(setting: Setting) -> Expression:
     bare = [r for r in longest if re.fullmatch(r"(aws_\w+|module)\.[\w-]+", r)]
     # Beside a variable or a local, the key may be looked up in it.
     keyed = {r: r + index + ".arn" * r.startswith("aws_") for r in bare if index and len(longest) == len(bare) + 1}
-    return Expression(tuple(keyed.get(r, r) for r in longest))
+    return tuple(keyed.get(r, r) for r in longest)
 
 
 class _Arguments:
@@ -120,7 +125,9 @@ class _Arguments:
             left_out = isinstance(values.data, dict) and key not in values.data and unknown.data is None
             if pending.data == "true" or (left_out and expression is not None and expression.at("references").data):
                 # An argument that the provider computes when it is not set is "unknown" too, and means its default.
-                if is_set and not (top and key in _IDENTIFIERS and expression is None):
+                if key == "tags_all":
+                    arguments.put(key, Setting(marks.undecided(f"{self._address.text}.{key}"), self._address.origin))
+                elif is_set and not (top and key in _IDENTIFIERS and expression is None):
                     arguments.put(key, self._traced(key, expression))
             elif isinstance(value.data, list) and value.data and isinstance(value.data[0], dict):
                 arguments.put(key, self._blocks(value, pending, expression))
@@ -145,12 +152,12 @@ class _Arguments:
         name = f"{self._address.text}.{key}".rstrip(".")
         if expression is None:
             return Setting(marks.undecided(name, [marks.link(marks.ANYTHING)]), self._address.origin)
-        trace = self._tracer.trace(self._binding._replace(expression=_expression(expression)))
+        trace = self._tracer.trace(self._binding._replace(references=_expression(expression)))
         value = self._environment(ABSENT, expression).data if key == "variables" else trace.value(key, name)
         return Setting(value, expression.origin)
 
     def _environment(self, known: Setting, expression: Setting | None) -> Setting:
-        trace = self._tracer.trace(self._binding._replace(expression=_expression(expression or ABSENT)))
+        trace = self._tracer.trace(self._binding._replace(references=_expression(expression or ABSENT)))
         linked = {f"#{number}": marks.link(*pair) for number, pair in enumerate(trace.resources)}
         values = {key: self._linked(value.data) for key, value in known.entries()} | linked
         return Setting(trace.undecided("an environment") if trace.lost or expression is None else values, known.origin)

@@ -1,39 +1,41 @@
-"""HCL as it is written: the line of each argument, and what its expression refers to. tfparse reports neither."""
+"""HCL files as blocks and arguments, each with its line."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from itertools import takewhile
+from functools import cache, cached_property
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any
 
 import tree_sitter_hcl
 from tree_sitter import Language, Node, Parser
 
-from infrawise_py.errors import InfrawiseError
+from infrawise_py.errors import BadFile
 from infrawise_py.files import MIB, display_path, read_text
-from infrawise_py.sources.terraform.tracing import WORKSPACE, Expression
+from infrawise_py.sources.code.declared import Setting
+from infrawise_py.sources.code.documents import MAX_DEPTH, load_document
+from infrawise_py.sources.terraform import terms
+from infrawise_py.sources.terraform.terms import Term
 
 MAX_BYTES = 16 * MIB
-MAX_DEPTH = 500  # Of the syntax tree, which spends about five levels on each level of brackets.
-_STEPS = ("get_attr", "index", "splat")
-_FUNCTIONS_THAT_TFPARSE_LACKS = {
-    "ephemeralasnull",
-    "issensitive",
-    "plantimestamp",
-    "templatestring",
-    "timestamp",
-    "uuid",
-}
-Span = tuple[int, int]
+# How many labels each kind of top-level block takes, which JSON does not show.
+_LABELS = {"resource": 2, "data": 2, "module": 1, "variable": 1, "output": 1, "provider": 1, "locals": 0}
 
 
-class Argument(NamedTuple):
+@dataclass
+class Argument:
     origin: str
-    expression: Expression
-    text: str
-    span: Span
-    whole_references: list[Span]  # Such as aws_sqs_queue.jobs, with no key or attribute.
+    written: Any  # A node of the syntax tree, or a value from a JSON file.
+
+    @cached_property
+    def term(self) -> Term:
+        """Most arguments are never asked for, so each is taken apart when it is."""
+        if isinstance(self.written, Node):
+            return terms.compiled(self.written, self.origin)
+        return _from_json(self.written, self.origin)
+
+    @property
+    def text(self) -> str | None:
+        return terms.text_of(self.written) if isinstance(self.written, Node) else None
 
 
 @dataclass
@@ -53,76 +55,116 @@ class Block:
         """Of a nested block, dynamic or not."""
         return self.labels[0] if self.kind == "dynamic" and self.labels else self.kind
 
-    def expressions(self) -> Iterator[Expression]:
-        yield from (argument.expression for argument in self.arguments.values())
-        for block in self.blocks:
-            yield from block.expressions()
+    def nested(self, kind: str) -> Iterator["Block"]:
+        return (block for block in self.blocks if block.kind == kind)
+
+    def literal(self, name: str) -> str:
+        term = self.arguments[name].term if name in self.arguments else None
+        return str(term.value) if isinstance(term, terms.Literal) else ""
 
 
-class File(NamedTuple):
-    path: Path
-    source: bytes
-    body: Block
-    understood: bool  # The grammar lags behind the language a little, and tfparse has the last word on errors.
+@cache
+def _language() -> Language:
+    return Language(tree_sitter_hcl.language())
 
 
-def parse_file(path: Path) -> File:
-    file, source = display_path(path), read_text(path, "file", MAX_BYTES).encode()
-    tree = Parser(Language(tree_sitter_hcl.language())).parse(source)
-    return File(path, source, _block(Block("", [], f"{file}:1"), tree.root_node, file, 0), not tree.root_node.has_error)
+def _parsed(text: str) -> Node:
+    return Parser(_language()).parse(text.replace("\r\n", "\n").encode() + b"\n").root_node
 
 
-def _text(node: Node) -> str:
-    return (node.text or b"").decode()
+def parse_file(path: Path, *, lenient: bool = False) -> Block:
+    """A lenient parse gives what can be made out of a file with errors."""
+    file, text = display_path(path), read_text(path, "file", MAX_BYTES)
+    body = Block("", [], f"{file}:1")
+    if path.suffix == ".json":
+        document = Setting(load_document(text, file, typed=True), body.origin)
+        return _json_variables(body, document) if ".tfvars" in path.name else _json_body(body, document)
+    root = _parsed(text)
+    if root.has_error and not lenient:
+        raise BadFile(file, f"{file}:{_first_error(root).start_point[0] + 1}: this is not valid HCL.")
+    return _filled(body, root, file, 0)
 
 
-def _origin(node: Node, file: str, depth: int) -> str:
-    origin = f"{file}:{node.start_point[0] + 1}"
-    if depth > MAX_DEPTH or (node.type == "block" and depth > MAX_DEPTH // 5):
-        raise InfrawiseError(f"{origin} is nested more than about {MAX_DEPTH // 5} levels deep, which is the limit.")
-    return origin
+def parse_expression(text: str, origin: str) -> Term | None:
+    """None if it is not one."""
+    root = _parsed(f"x = {text}")
+    arguments = {} if root.has_error else _filled(Block("", [], origin), root, origin, 0).arguments
+    return arguments["x"].term if list(arguments) == ["x"] else None
 
 
-def _block(block: Block, node: Node, file: str, depth: int) -> Block:
+def parse_template(text: str, origin: str) -> Term | None:
+    """A template file, or a string in JSON: a heredoc, without the line break that ends one."""
+    if "${" not in text and "%{" not in text:
+        return terms.Literal(text)
+    term = parse_expression(f"<<END_OF_THE_TEMPLATE\n{text}\nEND_OF_THE_TEMPLATE", origin)
+    return terms.without_last_break(term) if isinstance(term, terms.Template | terms.Literal) else None
+
+
+def _first_error(node: Node) -> Node:
+    while inner := next((child for child in node.children if child.has_error), None):
+        node = inner
+    return node
+
+
+def _filled(block: Block, node: Node, file: str, depth: int) -> Block:
+    if depth > MAX_DEPTH:
+        raise terms.too_deep(block.origin)
     for child in (child for body in node.named_children if body.type == "body" for child in body.named_children):
-        parts = [part for part in child.named_children if part.type != "comment"]
+        origin = f"{file}:{child.start_point[0] + 1}"
         if child.type == "attribute":
-            block.arguments[_text(parts[0])] = _argument(child, parts[-1], file)
+            name, *_, value = terms.parts_of(child)
+            block.arguments[terms.text_of(name)] = Argument(origin, value)
         elif child.type == "block":
-            kind, *labels = (_text(part).strip('"') for part in parts if part.type in ("identifier", "string_lit"))
-            block.blocks.append(_block(Block(kind, labels, _origin(child, file, depth)), child, file, depth + 1))
+            names = (part for part in child.named_children if part.type in ("identifier", "string_lit"))
+            kind, *labels = (terms.text_of(part).strip('"') for part in names)
+            block.blocks.append(_filled(Block(kind, labels, origin), child, file, depth + 1))
     return block
 
 
-def _argument(attribute: Node, root: Node, file: str) -> Argument:
-    references, wholes, kinds, functions = [], [], set(), set()
-    pending = [(root, 0)]
-    while pending:
-        node, depth = pending.pop()
-        if depth > MAX_DEPTH:
-            _origin(node, file, depth)
-        kinds.add(node.type)
-        children = node.named_children
-        if node.type == "function_call":
-            functions.add(_text(children[0]))
-        for position, child in enumerate(children):
-            if child.type == "variable_expr":
-                steps = [child, *takewhile(lambda step: step.type in _STEPS, children[position + 1 :])]
-                references.append(_traversal(steps))
-                wholes += [(child.start_byte, steps[-1].end_byte)] if steps[-1].type == "get_attr" else []
-            pending.append((child, depth + 1))
-    # A value that tfparse cannot work out is like one from an input that nobody gave.
-    lacking = functions & _FUNCTIONS_THAT_TFPARSE_LACKS | set(re.findall(r"\bprovider(?=::)", _text(attribute)))
-    expression = Expression(
-        tuple(dict.fromkeys([*references, *(f"function.{name}" for name in sorted(lacking))])),
-        may_be_null="null_lit" in kinds or bool(functions & {"optional", "one"}),
-        catches_errors=bool(functions & {"try", "can", "lookup", "coalesce"}),
-        is_choice="conditional" in kinds or any(WORKSPACE in each for each in references if each != WORKSPACE),
-        is_computed=root.named_child_count == 0 or root.named_children[0].type != "variable_expr",
-    )
-    return Argument(_origin(attribute, file, 0), expression, _text(root), (root.start_byte, root.end_byte), wholes)
+def _json_variables(body: Block, document: Setting) -> Block:
+    for name, value in document.entries():
+        body.arguments[name] = Argument(value.origin, terms.Literal(value.data))
+    return body
 
 
-def _traversal(steps: list[Node]) -> str:
-    texts = (f"[{_text(n)[1:]}]" if n.type == "index" and _text(n)[0] == "." else _text(n) for n in steps)
-    return "".join(texts).replace(".*", "[*]")
+def _json_body(body: Block, document: Setting) -> Block:
+    for kind, labels in _LABELS.items():
+        body.blocks += _json_blocks(kind, labels, [], document.at(kind))
+    return body
+
+
+def _json_blocks(kind: str, wanted: int, labels: list[str], content: Setting) -> Iterator[Block]:
+    """Without the provider's schema, a nested block looks like an argument, and is kept as one."""
+    for part in content.each():
+        entries = [(name, value) for name, value in part.entries() if name != "//"]
+        if len(labels) < wanted:
+            for name, inner in entries:
+                yield from _json_blocks(kind, wanted, [*labels, name], inner)
+            continue
+        block = Block(kind, labels, part.origin)
+        for name, value in entries:
+            if name in ("dynamic", "content", "lifecycle", "default_tags") and kind not in ("locals", "module"):
+                block.blocks += _json_blocks(name, int(name == "dynamic"), [], value)
+                continue
+            is_bare = (kind, name) in (("variable", "type"), ("resource", "provider"), ("dynamic", "iterator"))
+            term = parse_expression(value.text, value.origin) if is_bare else None
+            is_plain = (kind, name) == ("variable", "default")
+            block.arguments[name] = Argument(
+                value.origin, term or (terms.Literal(value.data) if is_plain else value.data)
+            )
+        yield block
+
+
+def _from_json(value: Any, origin: str) -> Term:
+    if isinstance(value, Term):
+        return value
+    if isinstance(value, list):
+        return terms.Items([_from_json(item, origin) for item in value])
+    if isinstance(value, dict):
+        pairs = ((key, item) for key, item in value.items() if key != "//")
+        return terms.Entries([(_from_json(key, origin), _from_json(item, origin)) for key, item in pairs])
+    if not isinstance(value, str):
+        return terms.Literal(value)
+    if (term := parse_template(value, origin)) is None:
+        raise BadFile(origin.rpartition(":")[0], f"{origin}: this is not a valid HCL template.")
+    return term

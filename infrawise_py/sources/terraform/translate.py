@@ -5,13 +5,15 @@ from collections.abc import Callable
 from typing import Any
 
 from infrawise_py.facts import AWS_DEFAULT, Gap
+from infrawise_py.model import addresses
 from infrawise_py.sources.code import marks
-from infrawise_py.sources.code.declared import Declared, Setting, Table, table
+from infrawise_py.sources.code.declared import ABSENT, Declared, Setting, Table, table
 
 # Each type, with the arguments whose names do not follow from putting them in PascalCase.
 TYPES: dict[str, tuple[str, dict[str, str]]] = {
     "aws_lambda_function": ("Lambda::Function", {}),
     "aws_lambda_alias": ("Lambda::Alias", {}),
+    "aws_lambda_provisioned_concurrency_config": ("Lambda::ProvisionedConcurrency", {}),
     "aws_lambda_function_event_invoke_config": ("Lambda::EventInvokeConfig", {}),
     "aws_lambda_event_source_mapping": (
         "Lambda::EventSourceMapping",
@@ -97,30 +99,67 @@ TYPES: dict[str, tuple[str, dict[str, str]]] = {
 _MAPS = ("variables", "tags", "tags_all", "dimensions", "request_parameters")
 # Blocks that may repeat. A plan writes every other block as a list of one.
 _REPEATED = ("filter", "lambda_function", "queue", "topic", "metric_query", "parameter")
-_ADDRESS = re.compile(r'(?P<module>(?:module\.[\w-]+(?:\[(?:"(?:[^"\\]|\\.)*"|\d+)\])?\.)*)(?P<local>.*)', re.DOTALL)
+# Providers that make nothing which takes or sends messages.
+_UTILITIES = {
+    "archive",
+    "cloudinit",
+    "external",
+    "http",
+    "local",
+    "null",
+    "random",
+    "template",
+    "terraform",
+    "time",
+    "tls",
+}
+# Words in the address of a module, or in the names of its inputs.
+_HARMLESS = re.compile(r"\b(acm|alarms?|ecr|iam|kms|label|metric|route53|vpc)\b")
+_CONSUMING = re.compile(r"\b(consumers?|functions?|handler|kinesis|lambdas?|pipes?|queues?|serverless|sqs|workers?)\b")
+_CONSUMING_INPUTS = re.compile(r"event_source|handler|(queue|sqs|stream)\w*_arns?$")
+_ONLY_SENT_TO = {("aws_s3_bucket_notification", "queue")}
+_POLLED = ("aws_sqs_queue", "aws_kinesis_stream")
 
 
-def split_address(address: str) -> tuple[str, str]:
-    """The module's prefix, with its last dot, and the rest."""
-    match = _ADDRESS.fullmatch(address)
-    assert match is not None  # Both parts can be empty.
-    return match["module"], match["local"]
+def other_provider(resource_type: str) -> str | None:
+    name = resource_type.partition("_")[0]
+    return None if name == "aws" or name in _UTILITIES else f"resources of the Terraform provider {name}"
 
 
-def declare(address: str, arguments: Setting, site: str, doubt: Gap | None = None) -> Declared:
-    local = split_address(address)[1]
-    kind, renamed = TYPES.get(local.removeprefix("data.").partition(".")[0], ("Terraform::Other", {}))
-    properties = Setting(_renamed(arguments.data, renamed, arguments.origin), arguments.origin)
-    if kind in _RESHAPED:
-        properties = table(arguments.origin, **dict(properties.entries()) | _RESHAPED[kind](properties))
-    return Declared(address, kind, properties, site, doubt=doubt, outside=local.startswith("data."))
+def within_reach(resource_type: str, arguments: dict[str, Any]) -> dict[str, Any]:
+    """The arguments through which a resource can give another a trigger, a consumer or a dead-letter role."""
+    return {name: value for name, value in arguments.items() if (resource_type, name) not in _ONLY_SENT_TO}
 
 
-def _renamed(value: Any, names: dict[str, str], origin: str) -> Any:
+def may_hold_a_consumer(source: str, inputs: dict[str, Any]) -> bool:
+    """Of a module that cannot be seen into."""
+    words = source.lower().replace("_", "-")
+    if _HARMLESS.search(words.rpartition("//")[2]) and not _CONSUMING.search(words.rpartition("//")[2]):
+        return False
+    handed = ((addresses.parse(address).type, attribute) for address, attribute in marks.links(inputs))
+    takes_a_source = any(name == "stream_arn" or (kind in _POLLED and name in ("", "arn")) for kind, name in handed)
+    return takes_a_source or bool(_CONSUMING.search(words)) or any(map(_CONSUMING_INPUTS.search, inputs))
+
+
+def declare(
+    address: str, arguments: Setting, site: str, doubt: Gap | None = None, provider: Setting = ABSENT
+) -> Declared:
+    parsed = addresses.parse(address)
+    kind, renamed = TYPES.get(parsed.type, ("Terraform::Other", {}))
+    own_name = "function_name" if parsed.type == "aws_lambda_function" else "name"
+    properties = Setting(_renamed(arguments.data, renamed, arguments.origin, own_name), arguments.origin)
+    reshaped = _RESHAPED[kind](properties) if kind in _RESHAPED else {}
+    properties = table(
+        arguments.origin, **dict(properties.entries()) | reshaped | {"Tags": _tags(properties, provider)}
+    )
+    return Declared(address, kind, properties, site, doubt=doubt, outside=parsed.block.startswith("data."))
+
+
+def _renamed(value: Any, names: dict[str, str], origin: str, own_name: str = "") -> Any:
     if isinstance(value, list):
         return [_renamed(item, names, origin) for item in value]
     if not isinstance(value, dict):
-        return value
+        return getattr(value, "link", value)  # Two providers can each have a resource of one name.
     renamed = Table()
     for key, setting in Setting(value, origin).entries():
         data = setting.data
@@ -128,8 +167,18 @@ def _renamed(value: Any, names: dict[str, str], origin: str) -> Any:
             data = data[0]
         name = names.get(key) or "".join(map(str.title, key.split("_")))
         if data not in ([], ""):
-            renamed.put(name, setting._replace(data=data if key in _MAPS else _renamed(data, names, setting.origin)))
+            is_kept = key in _MAPS or key == own_name
+            renamed.put(name, setting._replace(data=data if is_kept else _renamed(data, names, setting.origin)))
     return renamed
+
+
+def _tags(properties: Setting, provider: Setting) -> Setting:
+    """A plan has merged the provider's tags into tags_all, unless one of them is not known yet."""
+    defaults = [block.at("tags") for block in provider.at("default_tags").each()]
+    layers = [each for each in (*defaults, properties.at("TagsAll"), properties.at("Tags")) if each.data is not None]
+    if unknown := next((each for each in layers if not isinstance(each.data, dict)), None):
+        return unknown
+    return Setting(Table(entry for layer in layers for entry in layer.entries()), properties.origin)
 
 
 def _function(properties: Setting) -> dict[str, Setting]:
@@ -146,7 +195,7 @@ def _mapping(properties: Setting) -> dict[str, Setting]:
 def _metric(metric: Setting) -> dict[str, Any]:
     dimensions = metric.at("Dimensions")
     pairs = dimensions.entries() or [("QueueName", each) for each in dimensions.each()]
-    listed = [{"Name": name, "Value": value.data} for name, value in pairs]
+    listed = [{"Name": name, "Value": getattr(value.data, "link", value.data)} for name, value in pairs]
     return {"Namespace": metric.at("Namespace").data, "MetricName": metric.at("MetricName").data, "Dimensions": listed}
 
 

@@ -1,25 +1,45 @@
-"""Variable files: which Terraform would load by itself, and what each one sets."""
+"""A root module's inputs: the environment, variable files, and what the command line gives."""
 
-import json
+import os
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from infrawise_py.files import display_path, read_text
-from infrawise_py.sources.code.declared import Setting
-from infrawise_py.sources.code.documents import load_document
-from infrawise_py.sources.terraform.syntax import MAX_BYTES, parse_file
-from infrawise_py.sources.terraform.tracing import Expression
+from infrawise_py.errors import BadFile, InfrawiseError
+from infrawise_py.files import display_path
+from infrawise_py.sources.fence import Fence
+from infrawise_py.sources.terraform import terms
+from infrawise_py.sources.terraform.constraints import is_primitive
+from infrawise_py.sources.terraform.modules import Module
+from infrawise_py.sources.terraform.syntax import Argument, parse_expression, parse_file
+
+_PREFIX = "TF_VAR_"
 
 
-def variable_files(folder: Path) -> list[Path]:
-    """In Terraform's order, in which a later file wins."""
-    automatic = sorted((*folder.glob("*.auto.tfvars"), *folder.glob("*.auto.tfvars.json")))
-    return [
-        file for file in (folder / "terraform.tfvars", folder / "terraform.tfvars.json", *automatic) if file.is_file()
-    ]
+def automatic_inputs(root: Module, fence: Fence) -> dict[str, Argument]:
+    """What Terraform loads by itself, in its order: a later one wins."""
+    inputs = given_inputs(root, {k.removeprefix(_PREFIX): v for k, v in os.environ.items() if k.startswith(_PREFIX)})
+    automatic = sorted((*root.folder.glob("*.auto.tfvars"), *root.folder.glob("*.auto.tfvars.json")))
+    for file in (root.folder / "terraform.tfvars", root.folder / "terraform.tfvars.json", *automatic):
+        try:
+            inputs |= file_inputs([fence.checked(file)] if os.path.lexists(file) else [])
+        except InfrawiseError as error:
+            raise BadFile(display_path(file), str(error)) from None
+    return inputs
 
 
-def variables_in(file: Path) -> dict[str, Expression]:
-    if file.suffix != ".json":
-        return {name: argument.expression for name, argument in parse_file(file).body.arguments.items()}
-    values = Setting(load_document(read_text(file, "file", MAX_BYTES), display_path(file)), "")
-    return {name: Expression(may_be_null="null" in json.dumps(value.data)) for name, value in values.entries()}
+def file_inputs(files: Sequence[Path]) -> dict[str, Argument]:
+    return {name: argument for file in files for name, argument in parse_file(file).arguments.items()}
+
+
+def given_inputs(root: Module, given: Mapping[str, str]) -> dict[str, Argument]:
+    """A list or a map is written as in a file. Anything else is text, which the variable's type converts."""
+    inputs = {}
+    for name, text in given.items():
+        if (variable := root.blocks.get(f"variable.{name}")) is None:
+            continue
+        constraint = variable.arguments["type"].term if "type" in variable.arguments else None
+        is_text = is_primitive(constraint) or not text.lstrip().startswith(("[", "{"))
+        if (term := terms.Literal(text) if is_text else parse_expression(text, f"{name}:1")) is None:
+            raise InfrawiseError(f"The value that is given for {name} is not a valid list or map. Write it as JSON.")
+        inputs[name] = Argument(variable.origin, term)
+    return inputs

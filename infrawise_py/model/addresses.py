@@ -1,0 +1,27 @@
+"""Terraform's addresses, which are the ids of the resources that it declares."""
+
+import re
+from typing import NamedTuple
+
+_KEY = r'\[(?:"(?:[^"\\]|\\.)*"|\d+)\]'
+_ADDRESS = re.compile(rf"((?:module\.[\w-]+(?:{_KEY})?\.)*)(.*?)({_KEY})?", re.DOTALL)
+
+
+class Address(NamedTuple):
+    module: str  # With its last dot. Empty in the root.
+    block: str  # Such as aws_sqs_queue.jobs.
+    key: str  # Such as ["a"] or [0].
+
+    @property
+    def type(self) -> str:
+        return self.block.removeprefix("data.").partition(".")[0]
+
+    @property
+    def label(self) -> str:
+        return self.block.rpartition(".")[2]
+
+
+def parse(text: str) -> Address:
+    match = _ADDRESS.fullmatch(text)
+    assert match is not None  # Every part can be empty.
+    return Address(*match.groups(""))
