@@ -361,6 +361,19 @@ def test_a_plans_index_is_followed_only_where_it_cannot_mislead(seconds, expecte
     assert verdict(report, "visibility-timeout") == expected
 
 
+@pytest.mark.parametrize(
+    ("known", "defaults", "kept"), [("pay", {}, True), ("media", {}, False), (None, {}, False), (None, [{}], True)]
+)
+def test_a_plans_tags_include_the_providers(known, defaults, kept):
+    Path("infrawise.toml").write_text('[include]\ntags = { team = "pay" }')
+    queue = ("aws_sqs_queue.jobs", {"tags_all": {"team": known}} if known else {}, [] if known else ["tags_all"], {})
+    providers = {
+        "provider_config": {"aws": {"expressions": {"default_tags": defaults}}},
+        "root_module": {"resources": [{"address": queue[0], "expressions": {}}]},
+    }
+    assert bool(planned(queue, configuration=providers).findings) == kept
+
+
 def test_a_plan_that_failed_is_not_clean():
     with pytest.raises(InfrawiseError, match="ended in an error"):
         planned(errored=True)

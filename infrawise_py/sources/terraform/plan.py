@@ -50,6 +50,8 @@ def read_plan(document: Table, file: str) -> Declarations:
         if _identifies(key, resource.at("type").text)
         and re.search("[:.]|^subnet-", text := resource.at("values", key).text)
     }
+    providers = plan.at("configuration", "provider_config").entries()
+    has_default_tags = any(provider.at("expressions", "default_tags").data for _, provider in providers)
     for resource, configuration in resources:
         address, kind = resource.at("address"), resource.at("type").text
         arguments = Setting(Table(), address.origin)
@@ -58,6 +60,9 @@ def read_plan(document: Table, file: str) -> Declarations:
             reader = _Arguments(tracer, binding, address, {} if resource.at("mode").text == "data" else existing)
             written = configuration.at("expressions") if configuration.data else None
             arguments = reader.table(resource.at("values"), unknown.get(address.text, ABSENT), written, top=True)
+            # The provider also leaves it unknown for a resource that has no tags at all.
+            if has_default_tags and unknown.get(address.text, ABSENT).at("tags_all").data == "true":
+                arguments.data.put("tags_all", Setting(marks.undecided(f"{address.text}.tags_all"), address.origin))
         elif resource.at("mode").text != "data" and (provider := other_provider(kind)):
             found.passed_over.add(provider)
         found.resources.append(declare(address.text, arguments, address.origin))
@@ -125,9 +130,7 @@ class _Arguments:
             left_out = isinstance(values.data, dict) and key not in values.data and unknown.data is None
             if pending.data == "true" or (left_out and expression is not None and expression.at("references").data):
                 # An argument that the provider computes when it is not set is "unknown" too, and means its default.
-                if key == "tags_all":
-                    arguments.put(key, Setting(marks.undecided(f"{self._address.text}.{key}"), self._address.origin))
-                elif is_set and not (top and key in _IDENTIFIERS and expression is None):
+                if is_set and not (top and key in _IDENTIFIERS and expression is None):
                     arguments.put(key, self._traced(key, expression))
             elif isinstance(value.data, list) and value.data and isinstance(value.data[0], dict):
                 arguments.put(key, self._blocks(value, pending, expression))
