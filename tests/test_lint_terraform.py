@@ -139,6 +139,12 @@ def test_what_is_not_expanded_blocks_only_what_it_is_handed(unseen, reason):
     assert any(reason in text for entry in report.coverage if entry.rule == "missing-dlq" for text in entry.reasons)
 
 
+@pytest.mark.parametrize(("line_end", "encoding"), [("\r\n", "utf-8-sig"), ("\r", "utf-8"), ("\n", "utf-16")])
+def test_a_file_as_people_save_it(line_end, encoding):
+    Path("main.tf").write_text(f"# Ours.{WORKER}{MAPPING}{jobs()}", encoding, newline=line_end)
+    assert verdict(lint("."), "visibility-timeout") == SHORT
+
+
 def test_an_override_merges_and_json_is_read():
     mapping = {
         "event_source_arn": "${aws_sqs_queue.jobs.arn}",

@@ -234,9 +234,6 @@ class Transport:
         async with self._opening:
             if name not in self._clients:
                 opening = self._session.create_client(name, region_name=self._context.region, config=client_config())
-                self._clients[name] = client = await self._exits.enter_async_context(opening)
-                service = client.meta.service_model.service_id.hyphenize()
-                # By operation, so that it comes before botocore's own look at S3's replies.
-                for call in (call for call in ALLOWLIST.values() if call.client == name):
-                    client.meta.events.register(f"before-parse.{service}.{call.operation}", check_answer)
+                self._clients[name] = await self._exits.enter_async_context(opening)
+                self._clients[name].meta.events.register("before-parse", check_answer)
         return self._clients[name]

@@ -1,5 +1,6 @@
 """HCL files as blocks and arguments, each with its line."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cache, cached_property
@@ -69,7 +70,7 @@ def _language() -> Language:
 
 
 def _parsed(text: str) -> Node:
-    return Parser(_language()).parse(text.replace("\r\n", "\n").encode() + b"\n").root_node
+    return Parser(_language()).parse(re.sub(r"\r\n?", "\n", text).encode() + b"\n").root_node
 
 
 def parse_file(path: Path, *, lenient: bool = False) -> Block:
