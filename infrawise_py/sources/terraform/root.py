@@ -60,7 +60,7 @@ def _enter(found: Declarations, call: Call, site: str, doubt: Gap | None) -> Non
         found.unexpanded.append((Gap(f"{name} could not be read"), handed))
         return
     source = _without_secrets(call.block.literal("source"))
-    reason = f"{name} is a remote module ({source}): run terraform init, or lint a plan"
+    reason = f"the remote module {source} is not fetched: run terraform init, or lint a plan"
     is_needed = may_hold_a_consumer(source, handed)
     found.unexpanded.append((Gap(reason, by_design=not is_needed), handed))
     if is_needed:
