@@ -89,7 +89,6 @@ def impatient(monkeypatch):
 
     monkeypatch.setattr(transport, "BACKOFF", 0.0005)
     monkeypatch.setattr(transport, "ATTEMPTS", 2)
-    monkeypatch.setattr(transport, "CALL_TIME_LIMIT", 3)
     monkeypatch.setattr(pacing.Pacer, "wait", no_wait)
 
 

@@ -62,9 +62,17 @@ def test_one_reservation_read_for_each_polled_function_and_every_page(serve, imp
 def test_it_keeps_to_the_quota_and_recovers_when_that_is_shared(serve):
     estate = Estate(80, quotas=True)
     estate.quotas = {"lambda": 7}
-    serve(estate.answer)
+    refusals = iter([True])  # However slowly the calls come.
+    serve(
+        lambda request: (
+            refusal(request, "TooManyRequestsException", 429)
+            if "/concurrency" in request.path and next(refusals, False)
+            else estate.answer(request)
+        )
+    )
     assert scan().complete
-    assert 0 < estate.throttled < 28  # Fewer than one for each call.
+    assert not list(refusals)
+    assert estate.throttled < 28  # Fewer than one for each call.
 
 
 def test_a_denial_costs_one_fact_and_is_not_retried(serve):
@@ -90,12 +98,12 @@ def test_a_denied_service_names_its_skip_and_skipping_it_is_complete(serve, impa
     [
         (lambda request: refusal(request, "ServiceException", 500), "unavailable"),
         (lambda request: None, "unreachable"),
-        (lambda request: time.sleep(2), "timeout"),
+        (lambda request: time.sleep(3 * transport.READ_TIMEOUT), "timeout"),
         (lambda request: Reply(b'{"AccountLimit": {"ConcurrentExecutions": "many"}}'), "malformed"),
     ],
 )
 def test_an_outage_costs_one_fact(serve, impatient, monkeypatch, fault, reason):
-    monkeypatch.setattr(transport, "READ_TIMEOUT", 1)
+    monkeypatch.setattr(transport, "ATTEMPTS", 1)
     serve(failing(Estate(20), "GetAccountSettings", fault))
     report = scan()
     assert [(entry.operation, entry.reason) for entry in report.unread] == [("GetAccountSettings", reason)]

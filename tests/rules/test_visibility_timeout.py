@@ -8,6 +8,9 @@ CASES = {
     "zero": (consumer(queue(visibility=0)), "high"),
     "equal to the timeout": (consumer(queue(visibility=10)), "medium"),
     "the window counts": (consumer(queue(visibility=14), mapping(batching_window=5)), "high", "to 90 s"),
+    "the timeout and the window": (consumer(queue(visibility=15), mapping(batching_window=5)), "medium"),
+    "six timeouts without the window": (consumer(queue(visibility=64), mapping(batching_window=5)), "medium"),
+    "six timeouts and six windows": (consumer(queue(visibility=90), mapping(batching_window=5)), "quiet"),
     "six timeouts and one window": (consumer(queue(visibility=65), mapping(batching_window=5)), "low"),
     "an alias's own timeout": (
         consumer(mapping(qualifier="live"), mapping(state="Disabled"), version("live", 90)),

@@ -20,7 +20,6 @@ from infrawise_py.sources.terraform.syntax import Argument, Block
 from infrawise_py.sources.terraform.values import Invalid, Lazy, is_open, unknown
 
 INSTANCE_COST = 100  # In steps, which bounds a root at 100,000 instances.
-META_ARGUMENTS = ("count", "for_each", "depends_on", "provider", "providers", "source", "version")
 
 
 @dataclass(frozen=True)

@@ -10,10 +10,12 @@ from infrawise_py.model import Scope as Source
 from infrawise_py.sources.code.declared import ABSENT, Declarations, Setting, Table, unresolved
 from infrawise_py.sources.terraform import terms, values
 from infrawise_py.sources.terraform.expressions import Names
-from infrawise_py.sources.terraform.instances import META_ARGUMENTS, Call, Instance, Root, Scope, dotted
+from infrawise_py.sources.terraform.instances import Call, Instance, Root, Scope, dotted
 from infrawise_py.sources.terraform.syntax import Block
 from infrawise_py.sources.terraform.translate import TYPES, declare, may_hold_a_consumer, other_provider, within_reach
 
+_META_ARGUMENTS = ("count", "for_each", "depends_on", "provider")
+_OF_A_MODULE_CALL = (*_META_ARGUMENTS, "providers", "source", "version")  # A resource can have a source of its own.
 _NOT_SETTINGS = ("lifecycle", "provisioner", "connection")
 
 
@@ -94,7 +96,7 @@ def _arguments(scope: Scope, block: Block, names: Names) -> Setting:
     """Nested blocks come as lists of tables, as in a plan."""
     arguments = Table()
     for name, argument in block.arguments.items():
-        if name not in META_ARGUMENTS:
+        if name not in (_OF_A_MODULE_CALL if block.kind == "module" else _META_ARGUMENTS):
             text = None if isinstance(argument.term, terms.Literal) else argument.text
             data = _plain(scope.value(argument, names))
             arguments.put(name, Setting(data, argument.origin, text and f"${{{text}}}"))
