@@ -3,10 +3,10 @@
 import gc
 import time
 
-from infrawise_py.diagram import diagram
-from infrawise_py.engine import run
+from infrawise_py.checking.engine import run
+from infrawise_py.providers.aws.rules import all_rules
+from infrawise_py.queries.diagram import diagram
 from infrawise_py.render import FORMATS, render
-from infrawise_py.rules import all_rules
 from infrawise_py.scan import diff, merge, with_plan
 from tests.build import HOST, account, database, dlq, fn, function, mapping, push, q, queue, report_of
 

@@ -13,16 +13,16 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, TypedDict, TypeVar, Unpack
 
-from infrawise_py.assess import assess
-from infrawise_py.baseline import diff
-from infrawise_py.config import Config, load_config
-from infrawise_py.errors import InfrawiseError, explaining_the_system
-from infrawise_py.files import DEFAULT_CONFIG, PathLike
-from infrawise_py.merging import merge
-from infrawise_py.planning import with_plan
-from infrawise_py.report import Report, load_report
-from infrawise_py.runs.observer import Observer
-from infrawise_py.runs.where import Where, account_ids, names, parse_shard
+from infrawise_py.base.errors import InfrawiseError, explaining_the_system
+from infrawise_py.base.files import DEFAULT_CONFIG, PathLike
+from infrawise_py.checking.assess import assess
+from infrawise_py.checking.config import Config, load_config
+from infrawise_py.providers.aws.runs.observer import Observer
+from infrawise_py.providers.aws.runs.where import Where, account_ids, names, parse_shard
+from infrawise_py.queries.planning import with_plan
+from infrawise_py.report.baseline import diff
+from infrawise_py.report.merging import merge
+from infrawise_py.report.types import Report, load_report
 
 __all__ = [
     "InfrawiseError",
@@ -99,7 +99,7 @@ def sweep(
 
 def lost_account(account: str) -> Report:
     """Stands in for an account whose own sweep gave no report, so that a merged report is not complete without it."""
-    from infrawise_py.runs.job import lost
+    from infrawise_py.providers.aws.runs.job import lost
 
     return lost(account_ids([account])[0])
 
@@ -115,8 +115,8 @@ def lint(
     exclude: Sequence[str] = (),
 ) -> Report:
     """Runs the same rules on templates and Terraform, with no AWS call. Nothing outside `within` is read."""
-    from infrawise_py.sources.discovery import read_code
-    from infrawise_py.sources.fence import Fence
+    from infrawise_py.iac.discovery import read_code
+    from infrawise_py.iac.fence import Fence
 
     fence = Fence([*paths, *var_files], within)
     if config is None and Path(DEFAULT_CONFIG).is_symlink() and fence.holds(Path.cwd()):
@@ -130,7 +130,7 @@ def lint(
 
 @explaining_the_system()
 def _read(options: ScanOptions, where: Where) -> Report:
-    from infrawise_py.sources.aws.options import read_options
+    from infrawise_py.providers.aws.live.options import read_options
 
     if unknown := sorted(options.keys() - ScanOptions.__optional_keys__):
         raise TypeError(f"unexpected keyword argument {unknown[0]!r}")
@@ -157,13 +157,13 @@ def _read(options: ScanOptions, where: Where) -> Report:
     if options.get("demo") and (replay or record):
         raise InfrawiseError("--demo is a replay already, so it goes with neither --replay nor --record.")
     if replay or options.get("demo"):
-        from infrawise_py.runs.replay import read_recording
+        from infrawise_py.providers.aws.runs.replay import read_recording
 
         if record:
             raise InfrawiseError("--record saves a live scan, so it cannot go with --replay.")
         report = _complete(read_recording(replay or DEMO, where, reads, config))
     else:
-        from infrawise_py.runs.live import read_live
+        from infrawise_py.providers.aws.runs.live import read_live
 
         report = _complete(read_live(where, reads, config, options.get("observer") or Observer(), record))
     return report if earlier is None else diff(earlier, report)

@@ -2,8 +2,9 @@
 
 from msgspec.structs import replace
 
-from infrawise_py.facts import Fact, Many
-from infrawise_py.model import Inventory, InvokeConfig
+from infrawise_py.model.facts import Fact, Many
+from infrawise_py.providers.aws.inventory import Inventory
+from infrawise_py.providers.aws.resources import InvokeConfig
 from tests import build
 from tests.build import DAY, DENIED, HOST, fn, q
 

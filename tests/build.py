@@ -2,25 +2,25 @@
 
 from datetime import UTC, datetime
 
-from infrawise_py import engine
-from infrawise_py.assess import Reading, all_findings, assess
-from infrawise_py.config import Config
-from infrawise_py.facts import Fact, Gap, Many
-from infrawise_py.fixes.apply import apply
-from infrawise_py.model import (
+from infrawise_py.checking import engine
+from infrawise_py.checking.assess import Reading, all_findings, assess
+from infrawise_py.checking.config import Config
+from infrawise_py.model.facts import Fact, Gap, Many
+from infrawise_py.model.scope import Scope
+from infrawise_py.providers.aws import arns
+from infrawise_py.providers.aws.fixes.apply import apply
+from infrawise_py.providers.aws.inventory import Inventory
+from infrawise_py.providers.aws.resources import (
     Alarm,
     Database,
     Function,
-    Inventory,
     Mapping,
     PushTrigger,
     Queue,
     Resource,
-    Scope,
     Stream,
     Version,
     WarmCapacity,
-    arns,
 )
 
 ACCOUNT, REGION = "111111111111", "eu-west-1"
@@ -201,15 +201,15 @@ def report_of(inventory, config=None, **reading):
 def harm(inventory, changes):
     """The defects that these changes add or make worse. One that takes the place of a worse one is none."""
     before, after = all_findings(inventory), all_findings(apply(inventory, changes))
-    ranks = {found.id: found.finding.severity.rank for found in before}
+    ranks = {found.id: found.verdict.severity.rank for found in before}
     left = {found.id for found in after}
     cured = [found for found in before if found.id not in left]
 
     def is_milder(found):
-        rank = found.finding.severity.rank
-        return any(rank < old.finding.severity.rank and {*old.concerns} & {*found.concerns} for old in cured)
+        rank = found.verdict.severity.rank
+        return any(rank < old.verdict.severity.rank and {*old.concerns} & {*found.concerns} for old in cured)
 
-    worse = (found for found in after if found.finding.severity.rank > ranks.get(found.id, 0))
+    worse = (found for found in after if found.verdict.severity.rank > ranks.get(found.id, 0))
     # A first cap only lowers what the pollers take, though it gives these two rules something to report.
     is_first_cap = any(each.setting == "ScalingConfig" for each in changes)
     shown = {"cap-exceeds-reservation", "low-max-receive-count"} if is_first_cap else set()
@@ -219,14 +219,14 @@ def harm(inventory, changes):
 def expect(rule, inventory, verdict, *shown):
     """`verdict` is "quiet", "unknown", or the findings' severities. A fix that has changes must remove its finding."""
     result = engine.run(rule, inventory)
-    severities = " ".join(found.finding.severity for found in result.found)
+    severities = " ".join(found.verdict.severity for found in result.found)
     assert (severities or ("unknown" if result.gaps else "quiet")) == verdict
-    text = " ".join(f"{f.finding.message} {f.finding.fix.advice}" for f in result.found)
+    text = " ".join(f"{f.verdict.message} {f.verdict.fix.advice}" for f in result.found)
     for part in shown:
         assert str(part) in text
     for found in result.found:
         assert found.evidence
-        assert found.finding.fix.advice
-        assert (found.finding.severity == "verify") == ("No change is needed" in found.finding.message)
-        if found.finding.fix.changes:
-            assert found.id not in {after.id for after in all_findings(apply(inventory, found.finding.fix.changes))}
+        assert found.verdict.fix.advice
+        assert (found.verdict.severity == "verify") == ("No change is needed" in found.verdict.message)
+        if found.verdict.fix.changes:
+            assert found.id not in {after.id for after in all_findings(apply(inventory, found.verdict.fix.changes))}

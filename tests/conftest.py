@@ -8,8 +8,8 @@ from hypothesis import HealthCheck, settings
 
 from examples.account import Account
 from examples.local_aws import Front, LocalAws, environment
+from infrawise_py.providers.aws.live import pacing, transport
 from infrawise_py.scan import scan
-from infrawise_py.sources.aws import pacing, transport
 
 ROOT = Path(__file__).parent.parent
 INFRAWISE = str(Path(sys.executable).with_name("infrawise"))

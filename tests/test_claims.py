@@ -7,10 +7,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from infrawise_py.assess import all_findings, run_rules
-from infrawise_py.facts import NOT_ASKED, Fact, Many, unseal
+from infrawise_py.checking.assess import all_findings, run_rules
+from infrawise_py.model.facts import NOT_ASKED, Fact, Many, unseal
+from infrawise_py.providers.aws.rules import all_rules
 from infrawise_py.render import render
-from infrawise_py.rules import all_rules
 from tests.accounts import partly_unread, random_account
 from tests.build import DENIED, consumer, function, harm, mapping, queue, report_of
 
@@ -51,8 +51,8 @@ def test_a_sealed_value_cannot_be_used_by_accident(sealed, use):
 def test_unread_facts_never_flip_a_verdict(random, share):
     whole = random_account(random)
     for truth, seen in zip(run_rules(whole), run_rules(partly_unread(whole, random, share)), strict=True):
-        true_findings = {found.subject: found.finding.severity for found in truth.found}
-        seen_findings = {found.subject: found.finding.severity for found in seen.found}
+        true_findings = {found.subject: found.verdict.severity for found in truth.found}
+        seen_findings = {found.subject: found.verdict.severity for found in seen.found}
         assert seen_findings.items() <= true_findings.items(), truth.rule.id
         for subject in true_findings.keys() - seen_findings.keys():
             assert subject not in seen.passed, truth.rule.id
@@ -63,9 +63,9 @@ def test_unread_facts_never_flip_a_verdict(random, share):
 def test_unread_facts_never_make_a_fix_bolder(random, share):
     """It may become advice, or a milder fix. On the real account, it does no harm that the true fix spares."""
     whole = random_account(random)
-    truths = {found.id: found.finding.fix.changes for found in all_findings(whole)}
+    truths = {found.id: found.verdict.fix.changes for found in all_findings(whole)}
     for seen in all_findings(partly_unread(whole, random, share)):
-        changes, truth = seen.finding.fix.changes, truths[seen.id]
+        changes, truth = seen.verdict.fix.changes, truths[seen.id]
         assert lifts(whole, changes) <= lifts(whole, truth), seen.rule
         # AWS refuses to enable a mapping whose queue's unread visibility timeout turns out to be too short.
         assert not changes or seen.rule == "mapping-disabled" or harm(whole, changes) <= harm(whole, truth), seen.rule

@@ -16,10 +16,10 @@ from markdown_it import MarkdownIt
 from msgspec.structs import replace
 from prometheus_client.parser import text_string_to_metric_families
 
-from infrawise_py.diagram import diagram
+from infrawise_py.queries.diagram import diagram
 from infrawise_py.render import FORMATS, Style, render
 from infrawise_py.render.graph import render_graph
-from infrawise_py.report import json_schema
+from infrawise_py.report.types import json_schema
 from infrawise_py.scan import diff, lint, lost_account, merge, with_plan
 from tests.build import account, consumer, function, mapping, queue, report_of
 from tests.conftest import ROOT

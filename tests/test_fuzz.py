@@ -10,10 +10,10 @@ from pathlib import Path
 
 import pytest
 
-from infrawise_py.diagram import diagram
+from infrawise_py.iac.documents import load_document
+from infrawise_py.queries.diagram import diagram
 from infrawise_py.render import FORMATS, render
 from infrawise_py.scan import DEMO, InfrawiseError, diff, lint, load_report, scan, with_plan
-from infrawise_py.sources.code.documents import load_document
 
 ROOT = Path(__file__).parent.parent
 RUNS = int(os.environ.get("FUZZ_RUNS", 60))

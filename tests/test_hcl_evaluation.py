@@ -8,10 +8,10 @@ import tfparse
 from hypothesis import given
 from hypothesis import strategies as st
 
-from infrawise_py.sources.fence import Fence
-from infrawise_py.sources.terraform import values
-from infrawise_py.sources.terraform.instances import Root, Scope
-from infrawise_py.sources.terraform.modules import Modules
+from infrawise_py.iac.fence import Fence
+from infrawise_py.iac.terraform import values
+from infrawise_py.iac.terraform.instances import Root, Scope
+from infrawise_py.iac.terraform.modules import Modules
 
 PRELUDE = """
 variable "shape" {

@@ -8,9 +8,9 @@ from textwrap import dedent, indent
 import pytest
 import yaml
 
+from infrawise_py.iac.documents import load_document
 from infrawise_py.render import render
 from infrawise_py.scan import InfrawiseError, lint, with_plan
-from infrawise_py.sources.code.documents import load_document
 from tests.conftest import ROOT, run
 
 SHOP = (ROOT / "examples/shop/template.yaml").read_text()

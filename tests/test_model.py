@@ -2,12 +2,12 @@
 
 import pytest
 
-from infrawise_py.facts import unseal
-from infrawise_py.model import arns
-from infrawise_py.model.connections import Engine, connection_limit
-from infrawise_py.model.filters import filter_digest
-from infrawise_py.model.keys import admitted_services
-from infrawise_py.model.references import references
+from infrawise_py.model.facts import unseal
+from infrawise_py.providers.aws import arns
+from infrawise_py.providers.aws.reasoning.connections import Engine, connection_limit
+from infrawise_py.providers.aws.reasoning.filters import filter_digest
+from infrawise_py.providers.aws.reasoning.keys import admitted_services
+from infrawise_py.providers.aws.reasoning.references import references
 
 HOST = "orders.abc.eu-west-1.rds.amazonaws.com"
 QUEUE = "arn:aws:sqs:eu-west-1:111111111111:jobs"

@@ -10,11 +10,11 @@ import botocore.session
 import pytest
 
 from examples.local_aws import Reply
+from infrawise_py.providers.aws.live import calls
+from infrawise_py.providers.aws.live.redaction import Context
+from infrawise_py.providers.aws.live.transport import Transport
 from infrawise_py.render import FORMATS, Style, render
 from infrawise_py.scan import scan, with_plan
-from infrawise_py.sources.aws import calls
-from infrawise_py.sources.aws.redaction import Context
-from infrawise_py.sources.aws.transport import Transport
 from tests.conftest import run
 from tests.mcp_client import talk
 

@@ -12,13 +12,13 @@ from botocore.validate import ParamValidator
 from hypothesis import given
 from hypothesis import strategies as st
 
-from infrawise_py.assess import all_findings
-from infrawise_py.facts import unseal
-from infrawise_py.fixes.apply import apply
-from infrawise_py.model import limits
-from infrawise_py.planning import plans
+from infrawise_py.checking.assess import all_findings
+from infrawise_py.iac.documents import load_document
+from infrawise_py.model.facts import unseal
+from infrawise_py.providers.aws import limits
+from infrawise_py.providers.aws.fixes.apply import apply
+from infrawise_py.queries.planning import plans
 from infrawise_py.render.fix_code import code
-from infrawise_py.sources.code.documents import load_document
 from tests.accounts import random_account
 from tests.build import (
     DAY,
@@ -42,7 +42,7 @@ SESSION = botocore.session.get_session()
 
 
 def defects(inventory):
-    return {found.id: found for found in all_findings(inventory) if found.finding.severity != "verify"}
+    return {found.id: found for found in all_findings(inventory) if found.verdict.severity != "verify"}
 
 
 def planned(inventory, optional=True):
@@ -54,8 +54,8 @@ def test_a_plan_leaves_no_defect_that_had_a_fix_and_adds_none(random, optional):
     inventory = random_account(random)
     before, fixed = defects(inventory), apply(inventory, planned(inventory, optional))
     for id, found in defects(fixed).items():
-        assert id in before, found.finding.message
-        assert not found.finding.fix.changes, found.finding.message
+        assert id in before, found.verdict.message
+        assert not found.verdict.fix.changes, found.verdict.message
     pool, left = unseal(inventory.unreserved_pool, None), unseal(fixed.unreserved_pool, None)
     assert left >= min(pool, limits.UNRESERVABLE)
 
@@ -81,7 +81,7 @@ def test_stopping_halfway_through_a_fix_does_no_harm(random):
     inventory = random_account(random)
     for found in all_findings(inventory):
         if found.rule != "mapping-disabled":  # No other rule has looked at that mapping, and its caution says so.
-            check_each_step(inventory, found.finding.fix.changes)
+            check_each_step(inventory, found.verdict.fix.changes)
 
 
 @given(st.randoms(use_true_random=True))
@@ -94,7 +94,7 @@ def test_stopping_halfway_through_a_plan_does_no_harm(random):
 @given(st.randoms(use_true_random=True))
 def test_every_proposed_number_is_in_its_range(random):
     inventory = random_account(random)
-    proposed = [change for found in all_findings(inventory) for change in found.finding.fix.changes]
+    proposed = [change for found in all_findings(inventory) for change in found.verdict.fix.changes]
     for change in proposed + planned(inventory):
         for name, value in change.value.items() if isinstance(change.value, dict) else [(change.setting, change.value)]:
             if name in limits.RANGES and value is not None:
@@ -172,8 +172,8 @@ def check_command(words):
 @given(st.randoms(use_true_random=True))
 def test_every_command_fits_botocores_model(random):
     for found in all_findings(random_account(random)):
-        if found.finding.fix.changes:
-            for command in re.findall("^aws.*", code(found.finding.fix.changes, "cli").text.replace("\\\n", ""), re.M):
+        if found.verdict.fix.changes:
+            for command in re.findall("^aws.*", code(found.verdict.fix.changes, "cli").text.replace("\\\n", ""), re.M):
                 head, substituted, inner = command.partition('"$(')
                 # The stand-in mappings' ids are shorter than the 36 characters of a real one.
                 head = re.sub(r"--uuid \S+", f"--uuid {'0' * 36}", head)
@@ -186,7 +186,7 @@ def test_every_fragment_parses(random):
     from tree_sitter import Language, Parser
 
     for found in all_findings(random_account(random)):
-        if changes := found.finding.fix.changes:
+        if changes := found.verdict.fix.changes:
             assert (
                 not Parser(Language(hcl.language())).parse(code(changes, "terraform").text.encode()).root_node.has_error
             )

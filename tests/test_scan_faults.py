@@ -15,9 +15,9 @@ import pytest
 from benchmarks.estate import Estate, operation, refusal
 from examples.local_aws import Reply
 from examples.record_demo import build_shop
+from infrawise_py.providers.aws.live import transport
 from infrawise_py.render import render
 from infrawise_py.scan import InfrawiseError, diff, scan
-from infrawise_py.sources.aws import transport
 from tests.conftest import INFRAWISE, run
 
 FAULT_RUNS = int(os.environ.get("FAULT_RUNS", 25))

@@ -8,7 +8,7 @@ import pytest
 from botocore import xform_name
 
 from examples.record_demo import build_shop
-from infrawise_py.fixes.api import api_calls
+from infrawise_py.providers.aws.fixes.api import api_calls
 from infrawise_py.render import render
 from infrawise_py.render.fix_code import code
 from infrawise_py.scan import Observer, lint, scan, with_plan

@@ -6,10 +6,10 @@ import os
 import signal
 import sys
 
-from infrawise_py import log
-from infrawise_py.errors import InfrawiseError, explaining_the_system
-from infrawise_py.processes import prepare_streams
-from infrawise_py.words import inert, printable
+from infrawise_py.base import log
+from infrawise_py.base.errors import InfrawiseError, explaining_the_system
+from infrawise_py.base.processes import prepare_streams
+from infrawise_py.base.words import inert, printable
 
 BAD_USAGE = 2
 
@@ -22,8 +22,8 @@ def main() -> None:
         with explaining_the_system():
             prepare_streams()
             signal.signal(signal.SIGTERM, _terminate)
+            from infrawise_py.base.files import remembering_inputs
             from infrawise_py.cli.app import app
-            from infrawise_py.files import remembering_inputs
 
             with remembering_inputs():
                 app(prog_name="infrawise")
@@ -44,7 +44,7 @@ def main() -> None:
 
 def _terminate(number: int, _: object) -> None:
     """Workers need no signal: each ends when its pipe from this process closes."""
-    from infrawise_py.writing import remove_unfinished
+    from infrawise_py.base.writing import remove_unfinished
 
     remove_unfinished()
     signal.signal(number, signal.SIG_DFL)

@@ -4,9 +4,9 @@ from typing import Annotated
 
 import typer
 
+from infrawise_py.base.version import __version__
 from infrawise_py.cli import reading, reference, reports, serving, simulation
 from infrawise_py.cli.options import Verbose, with_groups
-from infrawise_py.version import __version__
 
 app = typer.Typer(
     no_args_is_help=True,

@@ -10,17 +10,17 @@ from typing import TYPE_CHECKING
 
 import typer
 
-from infrawise_py import log
+from infrawise_py.base import log
+from infrawise_py.base.errors import InfrawiseError
+from infrawise_py.base.files import real
+from infrawise_py.base.words import inert, printable
+from infrawise_py.base.writing import check_writable, write_atomically
 from infrawise_py.cli.options import Output
-from infrawise_py.errors import InfrawiseError
-from infrawise_py.files import real
+from infrawise_py.providers.aws.runs.observer import Observer
 from infrawise_py.render import FORMATS, FixFormat, Style, render
-from infrawise_py.runs.observer import Observer
-from infrawise_py.words import inert, printable
-from infrawise_py.writing import check_writable, write_atomically
 
 if TYPE_CHECKING:
-    from infrawise_py.report import Report
+    from infrawise_py.report.types import Report
 
 FINDING, INCOMPLETE = 1, 3
 WIDEST = 110
@@ -73,7 +73,7 @@ def deliver(report: "Report", options: Output, usual_format: str = "text", *, st
     """Writes the report, and ends with the exit status that it calls for."""
     format = chosen_format(options, usual_format)
     if options.plan:
-        from infrawise_py.planning import with_plan
+        from infrawise_py.queries.planning import with_plan
 
         report = with_plan(report)
     text = render(report, format, style(options.output, options.fix_format, options.details))

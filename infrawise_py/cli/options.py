@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from typer import Option
 
-from infrawise_py import log
-from infrawise_py.errors import InfrawiseError, unknown_name
-from infrawise_py.files import DEFAULT_CONFIG
+from infrawise_py.base import log
+from infrawise_py.base.errors import InfrawiseError, unknown_name
+from infrawise_py.base.files import DEFAULT_CONFIG
 from infrawise_py.render import FORMATS, FixFormat
 
 if TYPE_CHECKING:

@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
+from infrawise_py.base.errors import InfrawiseError
 from infrawise_py.cli import console
 from infrawise_py.cli.options import Baseline, ConfigFile, Output, Source, Verbose
-from infrawise_py.errors import InfrawiseError
 
 if TYPE_CHECKING:
-    from infrawise_py.report import Report
+    from infrawise_py.report.types import Report
 
 Workers = Annotated[int | None, Option(metavar="N", min=1, help="Processes to read with. [default: one a core]")]
 
@@ -87,7 +87,8 @@ def lint(
 
 
 def scanned_or_saved(source: Source, saved: Path | None) -> "Report":
-    from infrawise_py.scan import load_report, scan
+    from infrawise_py.report.types import load_report
+    from infrawise_py.scan import scan
 
     source.refuse_beside(saved)
     if saved is not None:

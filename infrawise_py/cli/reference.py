@@ -11,7 +11,7 @@ from infrawise_py.cli.options import AllRegions, Fast, Metrics, Skip
 
 
 def _rule_ids() -> list[str]:
-    from infrawise_py.rules import all_rules
+    from infrawise_py.providers.aws.rules import all_rules
 
     return list(all_rules())
 
@@ -27,8 +27,8 @@ def rules(
 
 def explain(rule: Annotated[str, Argument(help="A rule's id.", autocompletion=_rule_ids)]) -> None:
     """Say what a rule means, when it is quiet, and what to do about it."""
+    from infrawise_py.providers.aws.rules import find_rule
     from infrawise_py.render.rulebook import explanation
-    from infrawise_py.rules import find_rule
 
     console.write(explanation(find_rule(rule), console.style()))
 
@@ -45,9 +45,9 @@ def policy(
     config: Annotated[Path | None, Option(metavar="FILE", help="Also read tags, if this file uses them.")] = None,
 ) -> None:
     """Print the IAM policy that grants exactly what a scan with these options calls."""
-    from infrawise_py.config import load_config
-    from infrawise_py.runs.where import names
-    from infrawise_py.sources.aws.options import iam_policy, read_options
+    from infrawise_py.checking.config import load_config
+    from infrawise_py.providers.aws.live.options import iam_policy, read_options
+    from infrawise_py.providers.aws.runs.where import names
 
     options = read_options(fast=fast, skip=names(skip or ()), metrics=metrics, tag_keys=load_config(config).tag_keys)
     console.write(json.dumps(iam_policy(options, all_regions=all_regions, org=org, role=role), indent=2) + "\n")
@@ -55,6 +55,6 @@ def policy(
 
 def schema() -> None:
     """Print the JSON Schema of the report."""
-    from infrawise_py.report import json_schema
+    from infrawise_py.report.types import json_schema
 
     console.write(json.dumps(json_schema(), indent=2) + "\n")

@@ -16,7 +16,8 @@ _GRAPH_SUFFIXES: dict[str, GraphFormat] = {".dot": "dot", ".gv": "dot", ".json":
 
 def render(*, report: Annotated[Path, Argument(help="A JSON report.")], baseline: Baseline = None, out: Output) -> None:
     """Show a saved report in another format."""
-    from infrawise_py.scan import diff, load_report
+    from infrawise_py.report.baseline import diff
+    from infrawise_py.report.types import load_report
 
     console.check_output(out.output, *console.kept(out, report, baseline))
     loaded = load_report(report)
@@ -33,7 +34,9 @@ def merge(
     *, reports: Annotated[list[Path], Argument(metavar="REPORT...")], baseline: Baseline = None, out: Output
 ) -> None:
     """Combine shards, or reports of separate accounts or regions, into one. It writes JSON unless told otherwise."""
-    from infrawise_py.scan import diff, load_report, merge
+    from infrawise_py.report.baseline import diff
+    from infrawise_py.report.merging import merge
+    from infrawise_py.report.types import load_report
 
     console.check_output(out.output, *reports)
     merged = merge([load_report(path) for path in reports])
@@ -54,7 +57,7 @@ def graph(
     allow_incomplete: Annotated[bool, Option("--allow-incomplete", help="Do not exit 3 on unread data.")] = False,
 ) -> None:
     """Draw the trigger graph of an account, a recording or a saved report."""
-    from infrawise_py.diagram import diagram
+    from infrawise_py.queries.diagram import diagram
     from infrawise_py.render.graph import render_graph
     from infrawise_py.render.outline import unread_notes
 

@@ -3,9 +3,9 @@
 from importlib.util import find_spec
 from pathlib import Path
 
+from infrawise_py.base.errors import InfrawiseError
 from infrawise_py.cli.options import SavedReport, Source
 from infrawise_py.cli.reading import scanned_or_saved
-from infrawise_py.errors import InfrawiseError
 
 
 def serve(*, report: SavedReport = None, source: Source) -> None:

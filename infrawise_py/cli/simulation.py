@@ -5,10 +5,10 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
+from infrawise_py.base.errors import InfrawiseError
 from infrawise_py.cli import console
 from infrawise_py.cli.options import OutputFile, SavedReport, Source, TextOrJson
 from infrawise_py.cli.reading import scanned_or_saved
-from infrawise_py.errors import InfrawiseError
 
 
 def _number(help: str) -> Any:
@@ -68,8 +68,8 @@ def simulate(
             raise InfrawiseError("Give --messages and --duration, or a function and --report.")
         result, comparison = backlog.simulate(scenario.Scenario(**given)), None
     else:
-        from infrawise_py.lookup import Lookup
-        from infrawise_py.simulate.consumer import simulate_consumer
+        from infrawise_py.queries.lookup import Lookup
+        from infrawise_py.queries.simulation import simulate_consumer
 
         lookup = Lookup(scanned_or_saved(Source(replay=replay, demo=demo), report))
         comparison = simulate_consumer(lookup, function, queue, **given)

@@ -4,10 +4,10 @@ import asyncio
 from collections import defaultdict
 from collections.abc import Callable
 
-from infrawise_py.lookup import Lookup
 from infrawise_py.mcp_server.answers import Provenance, provenance
-from infrawise_py.model.dead_letters import dead_letter_queues
-from infrawise_py.report import Finding, Report
+from infrawise_py.providers.aws.reasoning.dead_letters import dead_letter_queues
+from infrawise_py.queries.lookup import Lookup
+from infrawise_py.report.types import Finding, Report
 
 
 class Scanned:

@@ -7,9 +7,9 @@ from typing import Annotated, Any, TypeVar
 import msgspec
 from msgspec import UNSET, Meta, UnsetType
 
-from infrawise_py.model import arns
+from infrawise_py.providers.aws import arns
 from infrawise_py.render import outline
-from infrawise_py.report import Finding, Record, Report
+from infrawise_py.report.types import Finding, Record, Report
 
 T = TypeVar("T")
 U = TypeVar("U")

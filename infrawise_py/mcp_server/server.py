@@ -12,10 +12,10 @@ from mcp import types
 from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 
-from infrawise_py.errors import InfrawiseError, unknown_name
+from infrawise_py.base.errors import InfrawiseError, unknown_name
+from infrawise_py.base.version import __version__
 from infrawise_py.mcp_server.answers import UNTRUSTED
 from infrawise_py.mcp_server.tools import Tools
-from infrawise_py.version import __version__
 
 INSTRUCTIONS = (
     "Infrawise gives the real delivery settings of Lambda functions and SQS queues. Call get_consumer_contract before "

@@ -8,21 +8,22 @@ from typing import Annotated, Any, Literal
 import msgspec
 from msgspec import UNSET, Meta, UnsetType
 
-from infrawise_py import what_if
-from infrawise_py.contract import UNSEEN_TRIGGERS, consumer_contract, queue_settings
-from infrawise_py.errors import InfrawiseError, unknown_name
-from infrawise_py.files import PathLike
+from infrawise_py.base.errors import InfrawiseError, unknown_name
+from infrawise_py.base.files import PathLike
 from infrawise_py.mcp_server import answers
 from infrawise_py.mcp_server.account import Account, Scanned
 from infrawise_py.mcp_server.answers import brief, finding_line, page
-from infrawise_py.model import Function, Inventory, Mapping, Queue
+from infrawise_py.providers.aws.inventory import Inventory
+from infrawise_py.providers.aws.resources import Function, Mapping, Queue
+from infrawise_py.providers.aws.rules import find_rule
+from infrawise_py.queries import what_if
+from infrawise_py.queries.contract import UNSEEN_TRIGGERS, consumer_contract, queue_settings
+from infrawise_py.queries.simulation import simulate_consumer
 from infrawise_py.render import outline
 from infrawise_py.render.simulation import story
-from infrawise_py.report import Finding, FunctionEntry, Report
-from infrawise_py.rules import find_rule
+from infrawise_py.report.types import Finding, FunctionEntry, Report
 from infrawise_py.scan import lint
 from infrawise_py.simulate.backlog import simulate
-from infrawise_py.simulate.consumer import simulate_consumer
 from infrawise_py.simulate.scenario import Result, Scenario
 
 Name = Annotated[str, Meta(max_length=2048, description="A name or an ARN.")]

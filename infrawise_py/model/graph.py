@@ -6,9 +6,9 @@ networkx is imported where it is used: commands that only describe the rules sho
 from collections.abc import Callable, Iterable
 from itertools import count, pairwise
 
-from infrawise_py.facts import Gap, Unknown
-from infrawise_py.model.edges import ANYWHERE, Edge, Edges, all_edges, declared_edges
-from infrawise_py.model.inventory import Inventory, remembered
+from infrawise_py.model.facts import Gap, Unknown
+from infrawise_py.providers.aws.inventory import Inventory, remembered
+from infrawise_py.providers.aws.reasoning.graphs import ANYWHERE, Edge, Edges, all_edges, declared_edges
 
 
 class TriggerGraph:

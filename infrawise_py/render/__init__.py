@@ -4,11 +4,11 @@ from dataclasses import dataclass
 from importlib import import_module
 from typing import TYPE_CHECKING, Literal
 
-from infrawise_py.errors import unknown_name
-from infrawise_py.words import inert
+from infrawise_py.base.errors import unknown_name
+from infrawise_py.base.words import inert
 
 if TYPE_CHECKING:
-    from infrawise_py.report import Report
+    from infrawise_py.report.types import Report
 
 FixFormat = Literal["cli", "terraform", "sam"]
 # Each format, with the file extensions that imply it.

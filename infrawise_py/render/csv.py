@@ -5,10 +5,10 @@ import io
 
 import msgspec
 
+from infrawise_py.base.words import printable
 from infrawise_py.render import Style
 from infrawise_py.render.rows import Row, rows
-from infrawise_py.report import Report
-from infrawise_py.words import printable
+from infrawise_py.report.types import Report
 
 
 def render(report: Report, style: Style) -> str:

@@ -3,11 +3,10 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from infrawise_py.diagram import Link, Node, scope_diagram
-from infrawise_py.facts import unseal
-from infrawise_py.model import Inventory
-from infrawise_py.model.capacity import pool_demand
-from infrawise_py.model.inventory import group
+from infrawise_py.model.facts import unseal
+from infrawise_py.providers.aws.inventory import Inventory, group
+from infrawise_py.providers.aws.reasoning.capacity import pool_demand
+from infrawise_py.queries.diagram import Link, Node, scope_diagram
 
 BOX_WIDTH, BOX_HEIGHT = 170, 40
 COLUMN, ROW = 250, 54

@@ -1,9 +1,9 @@
 """GitHub Actions annotations: one workflow command for each finding."""
 
-from infrawise_py.engine import Severity
+from infrawise_py.base.words import printable
+from infrawise_py.checking.engine import Severity
 from infrawise_py.render import Style, outline
-from infrawise_py.report import Report
-from infrawise_py.words import printable
+from infrawise_py.report.types import Report
 
 _LEVELS = {Severity.HIGH: "error", Severity.MEDIUM: "warning", Severity.LOW: "warning", Severity.VERIFY: "notice"}
 _IN_MESSAGES = {ord("%"): "%25"}

@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterator
 
 import msgspec
 
-from infrawise_py.diagram import Diagram, Link
-from infrawise_py.words import inert, printable
+from infrawise_py.base.words import inert, printable
+from infrawise_py.queries.diagram import Diagram, Link
 
 _MERMAID_SHAPES = {"function": "[]", "queue": "([])", "database": "[()]", "stream": "[[]]"}
 _DOT_SHAPES = {"function": "box", "queue": "cds", "database": "cylinder", "stream": "box3d"}

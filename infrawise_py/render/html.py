@@ -7,11 +7,11 @@ from importlib.resources import files
 from jinja2 import Environment, StrictUndefined
 from markupsafe import Markup
 
-from infrawise_py.model import arns
+from infrawise_py.base.words import printable
+from infrawise_py.providers.aws import arns
 from infrawise_py.render import Style, drawing, outline
 from infrawise_py.render.fix_code import with_code
-from infrawise_py.report import Finding, Report
-from infrawise_py.words import printable
+from infrawise_py.report.types import Finding, Report
 
 POOLS_IN_SIGHT = 4
 

@@ -4,7 +4,7 @@ import msgspec
 
 from infrawise_py.render import Style
 from infrawise_py.render.fix_code import with_code
-from infrawise_py.report import Report
+from infrawise_py.report.types import Report
 
 
 def render(report: Report, style: Style) -> str:

@@ -3,13 +3,13 @@
 import re
 from collections.abc import Iterator
 
-from infrawise_py.engine import Severity
-from infrawise_py.fixes.change import Code
-from infrawise_py.model import arns
+from infrawise_py.base.words import count, printable
+from infrawise_py.checking.engine import Severity
+from infrawise_py.model.fixes import Code
+from infrawise_py.providers.aws import arns
 from infrawise_py.render import Style, outline
 from infrawise_py.render.fix_code import Coder
-from infrawise_py.report import Finding, Plan, Report
-from infrawise_py.words import count, printable
+from infrawise_py.report.types import Finding, Plan, Report
 
 LIMIT = 65_000  # Bytes. GitHub takes 65,536 characters in a comment.
 NOTE_ROOM = 300

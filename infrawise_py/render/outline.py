@@ -6,14 +6,14 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from infrawise_py.engine import Severity
-from infrawise_py.fixes import Change
-from infrawise_py.model import arns
-from infrawise_py.model.inventory import group
-from infrawise_py.report import READ_CODE, Evidence, Finding, Report, Unread
-from infrawise_py.sources.aws.calls import SKIPPABLE
-from infrawise_py.sources.aws.failures import WAYS_OUT, wording
-from infrawise_py.words import count, some
+from infrawise_py.base.words import count, some
+from infrawise_py.checking.engine import Severity
+from infrawise_py.model.fixes import Change
+from infrawise_py.providers.aws import arns
+from infrawise_py.providers.aws.inventory import group
+from infrawise_py.providers.aws.live.calls import SKIPPABLE
+from infrawise_py.providers.aws.live.failures import WAYS_OUT, wording
+from infrawise_py.report.types import READ_CODE, Evidence, Finding, Report, Unread
 
 HEADINGS = {
     Severity.HIGH: "High",

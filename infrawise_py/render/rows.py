@@ -5,10 +5,10 @@ from datetime import datetime
 
 from msgspec import Struct
 
-from infrawise_py.model import arns
+from infrawise_py.providers.aws import arns
 from infrawise_py.render import Style
 from infrawise_py.render.fix_code import Coder
-from infrawise_py.report import Report
+from infrawise_py.report.types import Report
 
 
 class Row(Struct, rename="camel"):

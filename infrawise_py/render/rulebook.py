@@ -3,10 +3,10 @@
 import json
 from typing import Any
 
-from infrawise_py.engine import Rule
+from infrawise_py.checking.engine import Rule
+from infrawise_py.providers.aws.rules import all_rules
 from infrawise_py.render import Style
 from infrawise_py.render.terminal import Lines
-from infrawise_py.rules import all_rules
 
 _PREFACE = """# Rules
 

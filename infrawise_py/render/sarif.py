@@ -5,13 +5,13 @@ from urllib.parse import quote
 
 import msgspec
 
-from infrawise_py.engine import Severity
-from infrawise_py.model import arns
+from infrawise_py.base.version import __version__
+from infrawise_py.checking.engine import Severity
+from infrawise_py.providers.aws import arns
+from infrawise_py.providers.aws.rules import all_rules
 from infrawise_py.render import Style, outline
 from infrawise_py.render.fix_code import Coder
-from infrawise_py.report import Finding, Report
-from infrawise_py.rules import all_rules
-from infrawise_py.version import __version__
+from infrawise_py.report.types import Finding, Report
 
 _LEVELS = {Severity.HIGH: "error", Severity.MEDIUM: "warning", Severity.LOW: "warning", Severity.VERIFY: "note"}
 _BASELINE_STATES = {"new": "new", "worsened": "updated", "unchanged": "unchanged"}

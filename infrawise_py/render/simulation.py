@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING, Any
 
 import msgspec
 
+from infrawise_py.base.words import count, some, span
 from infrawise_py.render import Style
 from infrawise_py.render.terminal import Lines
 from infrawise_py.simulate.scenario import Result, Sample
-from infrawise_py.words import count, some, span
 
 if TYPE_CHECKING:
-    from infrawise_py.simulate.consumer import Comparison
+    from infrawise_py.queries.simulation import Comparison
 
 _BARS = " ▁▂▃▄▅▆▇█"
 _SETTINGS = {

@@ -2,8 +2,8 @@
 
 import textwrap
 
+from infrawise_py.base.words import inert, printable
 from infrawise_py.render import Style
-from infrawise_py.words import inert, printable
 
 
 class Lines:

@@ -1,13 +1,13 @@
 """The report for a terminal."""
 
-from infrawise_py.engine import Severity
-from infrawise_py.model import arns
-from infrawise_py.model.inventory import group
+from infrawise_py.base.words import count
+from infrawise_py.checking.engine import Severity
+from infrawise_py.providers.aws import arns
+from infrawise_py.providers.aws.inventory import group
 from infrawise_py.render import Style, outline
 from infrawise_py.render.fix_code import Coder
 from infrawise_py.render.terminal import Lines
-from infrawise_py.report import Finding, Plan, Report
-from infrawise_py.words import count
+from infrawise_py.report.types import Finding, Plan, Report
 
 LOOKS = {Severity.HIGH: "red", Severity.MEDIUM: "yellow", Severity.LOW: "cyan", Severity.VERIFY: "blue"}
 ROOMY = 20  # Up to this many findings, each group is shown whole. Past it, each rule shows one, in brief.

@@ -11,7 +11,7 @@ from collections.abc import Generator
 import simpy
 from msgspec.structs import replace
 
-from infrawise_py.model import limits
+from infrawise_py.providers.aws import limits
 from infrawise_py.simulate.scenario import Result, Sample, Scenario
 
 FIRST_RETRY_DELAY = 2.0  # Seconds from a throttle to the first retry.

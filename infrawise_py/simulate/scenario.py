@@ -4,8 +4,8 @@ from math import ceil
 
 from msgspec import Struct
 
-from infrawise_py.errors import InfrawiseError
-from infrawise_py.model import limits
+from infrawise_py.base.errors import InfrawiseError
+from infrawise_py.providers.aws import limits
 
 MAX_MESSAGES = 5_000_000
 MAX_INVOCATIONS = 2_000_000

@@ -1,6 +1,6 @@
 import pytest
 
-from infrawise_py.rules.api_timeout import check
+from infrawise_py.providers.aws.rules.api_timeout import check
 from tests.build import account, expect, function, push
 
 CASES = {

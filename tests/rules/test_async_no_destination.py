@@ -1,7 +1,7 @@
 import pytest
 
-from infrawise_py.model import InvokeConfig
-from infrawise_py.rules.async_no_destination import check
+from infrawise_py.providers.aws.resources import InvokeConfig
+from infrawise_py.providers.aws.rules.async_no_destination import check
 from tests.build import DENIED, account, consumer, expect, function, push, q, version
 
 CASES = {

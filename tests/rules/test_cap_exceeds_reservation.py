@@ -1,6 +1,6 @@
 import pytest
 
-from infrawise_py.rules.cap_exceeds_reservation import check
+from infrawise_py.providers.aws.rules.cap_exceeds_reservation import check
 from tests.build import account, consumer, expect, function, mapping
 
 CASES = {

@@ -1,6 +1,6 @@
 import pytest
 
-from infrawise_py.rules.competing_consumers import check
+from infrawise_py.providers.aws.rules.competing_consumers import check
 from tests.build import DENIED, consumer, expect, kinesis, mapping, push, q
 
 CASES = {

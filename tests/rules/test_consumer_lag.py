@@ -1,6 +1,6 @@
 import pytest
 
-from infrawise_py.rules.consumer_lag import check
+from infrawise_py.providers.aws.rules.consumer_lag import check
 from tests.build import DAY, expect, function, kinesis, measured, stream
 
 CASES = {

@@ -1,6 +1,6 @@
 import pytest
 
-from infrawise_py.rules.deprecated_runtime import check
+from infrawise_py.providers.aws.rules.deprecated_runtime import check
 from tests.build import DENIED, account, expect, function
 
 CASES = {

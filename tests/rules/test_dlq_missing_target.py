@@ -1,6 +1,6 @@
 import pytest
 
-from infrawise_py.rules.dlq_missing_target import check
+from infrawise_py.providers.aws.rules.dlq_missing_target import check
 from tests.build import account, consumer, expect, q, queue
 
 CASES = {

@@ -1,6 +1,6 @@
 import pytest
 
-from infrawise_py.rules.dlq_not_empty import check
+from infrawise_py.providers.aws.rules.dlq_not_empty import check
 from tests.build import DENIED, consumer, dlq, expect, queue
 
 CASES = {

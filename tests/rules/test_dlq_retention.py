@@ -1,6 +1,6 @@
 import pytest
 
-from infrawise_py.rules.dlq_retention import check
+from infrawise_py.providers.aws.rules.dlq_retention import check
 from tests.build import DAY, DENIED, account, consumer, dlq, expect, queue
 
 CASES = {

@@ -1,6 +1,6 @@
 import pytest
 
-from infrawise_py.rules.dlq_unwatched import check
+from infrawise_py.providers.aws.rules.dlq_unwatched import check
 from tests.build import account, alarm, consumer, dlq, expect, mapping, queue
 
 CASES = {

@@ -1,6 +1,6 @@
 import pytest
 
-from infrawise_py.rules.downstream_exhaustion import check
+from infrawise_py.providers.aws.rules.downstream_exhaustion import check
 from tests.build import DENIED, HOST, consumer, database, expect, function, mapping
 
 CASES = {

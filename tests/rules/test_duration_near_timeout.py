@@ -1,6 +1,6 @@
 import pytest
 
-from infrawise_py.rules.duration_near_timeout import check
+from infrawise_py.providers.aws.rules.duration_near_timeout import check
 from tests.build import expect, function, measured
 
 CASES = {

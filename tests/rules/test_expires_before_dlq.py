@@ -1,6 +1,6 @@
 import pytest
 
-from infrawise_py.rules.expires_before_dlq import check
+from infrawise_py.providers.aws.rules.expires_before_dlq import check
 from tests.build import DENIED, consumer, expect, queue
 
 CASES = {

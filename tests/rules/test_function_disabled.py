@@ -1,6 +1,6 @@
 import pytest
 
-from infrawise_py.rules.function_disabled import check
+from infrawise_py.providers.aws.rules.function_disabled import check
 from tests.build import DENIED, account, consumer, expect, function, mapping, push
 
 CASES = {

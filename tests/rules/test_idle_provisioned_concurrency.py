@@ -1,6 +1,6 @@
 import pytest
 
-from infrawise_py.rules.idle_provisioned_concurrency import check
+from infrawise_py.providers.aws.rules.idle_provisioned_concurrency import check
 from tests.build import DENIED, expect, measured, warm
 
 CASES = {

@@ -1,6 +1,6 @@
 import pytest
 
-from infrawise_py.rules.kafka_no_destination import check
+from infrawise_py.providers.aws.rules.kafka_no_destination import check
 from tests.build import DENIED, consumer, expect, mapping
 
 CASES = {

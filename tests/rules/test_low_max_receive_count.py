@@ -1,6 +1,6 @@
 import pytest
 
-from infrawise_py.rules.low_max_receive_count import check
+from infrawise_py.providers.aws.rules.low_max_receive_count import check
 from tests.build import DENIED, account, consumer, dlq, expect, function, mapping, queue
 
 CASES = {

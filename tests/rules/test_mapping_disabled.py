@@ -1,6 +1,6 @@
 import pytest
 
-from infrawise_py.rules.mapping_disabled import check
+from infrawise_py.providers.aws.rules.mapping_disabled import check
 from tests.build import DENIED, consumer, expect, mapping
 
 CASES = {

@@ -1,6 +1,6 @@
 import pytest
 
-from infrawise_py.rules.mapping_unhealthy import check
+from infrawise_py.providers.aws.rules.mapping_unhealthy import check
 from tests.build import account, consumer, expect, fn, function, mapping, q, queue
 
 CASES = {

@@ -1,6 +1,6 @@
 import pytest
 
-from infrawise_py.rules.memory_extreme import check
+from infrawise_py.providers.aws.rules.memory_extreme import check
 from tests.build import expect, function, measured
 
 CASES = {

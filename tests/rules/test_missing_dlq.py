@@ -1,6 +1,6 @@
 import pytest
 
-from infrawise_py.rules.missing_dlq import check
+from infrawise_py.providers.aws.rules.missing_dlq import check
 from tests.build import DENIED, account, consumer, dlq, expect, function, mapping, push, q, queue
 
 CASES = {

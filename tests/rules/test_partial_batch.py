@@ -1,6 +1,6 @@
 import pytest
 
-from infrawise_py.rules.partial_batch import check
+from infrawise_py.providers.aws.rules.partial_batch import check
 from tests.build import DENIED, consumer, expect, kinesis, mapping
 
 CASES = {

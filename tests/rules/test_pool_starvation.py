@@ -1,6 +1,6 @@
 import pytest
 
-from infrawise_py.rules.pool_starvation import check
+from infrawise_py.providers.aws.rules.pool_starvation import check
 from tests.build import DENIED, consumer, expect, function, mapping
 
 CASES = {

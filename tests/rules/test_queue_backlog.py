@@ -1,6 +1,6 @@
 import pytest
 
-from infrawise_py.rules.queue_backlog import check
+from infrawise_py.providers.aws.rules.queue_backlog import check
 from tests.build import DAY, dlq, expect, measured, queue
 
 CASES = {

@@ -1,7 +1,7 @@
 import pytest
 
-from infrawise_py import engine
-from infrawise_py.rules.retry_amplification import check
+from infrawise_py.checking import engine
+from infrawise_py.providers.aws.rules.retry_amplification import check
 from tests.build import DENIED, consumer, expect, fn, function, kinesis, mapping, push, q, queue
 
 CASES = {

@@ -1,6 +1,6 @@
 import pytest
 
-from infrawise_py.rules.single_zone_function import check
+from infrawise_py.providers.aws.rules.single_zone_function import check
 from tests.build import DENIED, account, expect, function
 
 CASES = {

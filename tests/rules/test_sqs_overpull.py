@@ -1,6 +1,6 @@
 import pytest
 
-from infrawise_py.rules.sqs_overpull import check
+from infrawise_py.providers.aws.rules.sqs_overpull import check
 from tests.build import DENIED, account, consumer, expect, function, mapping, queue
 
 CASES = {

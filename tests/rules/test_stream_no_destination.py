@@ -1,6 +1,6 @@
 import pytest
 
-from infrawise_py.rules.stream_no_destination import check
+from infrawise_py.providers.aws.rules.stream_no_destination import check
 from tests.build import DENIED, consumer, expect, kinesis
 
 CASES = {

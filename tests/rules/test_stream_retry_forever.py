@@ -1,6 +1,6 @@
 import pytest
 
-from infrawise_py.rules.stream_retry_forever import check
+from infrawise_py.providers.aws.rules.stream_retry_forever import check
 from tests.build import DENIED, consumer, expect, kinesis, stream
 
 CASES = {

@@ -1,6 +1,6 @@
 import pytest
 
-from infrawise_py.rules.target_no_dlq import check
+from infrawise_py.providers.aws.rules.target_no_dlq import check
 from tests.build import DENIED, consumer, expect, push, q
 
 CASES = {

@@ -1,6 +1,6 @@
 import pytest
 
-from infrawise_py.rules.throttled import check
+from infrawise_py.providers.aws.rules.throttled import check
 from tests.build import expect, function, measured
 
 CASES = {

@@ -1,6 +1,6 @@
 import pytest
 
-from infrawise_py.rules.trigger_loop import check
+from infrawise_py.providers.aws.rules.trigger_loop import check
 from tests.build import DENIED, account, consumer, expect, function, kinesis, mapping, push, q, queue
 
 CASES = {

@@ -1,6 +1,6 @@
 import pytest
 
-from infrawise_py.rules.undeliverable_target import check
+from infrawise_py.providers.aws.rules.undeliverable_target import check
 from tests.build import DENIED, account, consumer, expect, fn, push, q, queue
 
 CASES = {

@@ -1,6 +1,6 @@
 import pytest
 
-from infrawise_py.rules.unreserved_poller import check
+from infrawise_py.providers.aws.rules.unreserved_poller import check
 from tests.build import DENIED, consumer, expect, function, kinesis, mapping, queue, stream
 
 CASES = {

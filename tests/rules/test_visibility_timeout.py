@@ -1,6 +1,6 @@
 import pytest
 
-from infrawise_py.rules.visibility_timeout import check
+from infrawise_py.providers.aws.rules.visibility_timeout import check
 from tests.build import account, consumer, expect, function, mapping, queue, version
 
 CASES = {

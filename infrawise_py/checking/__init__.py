@@ -1,0 +1,1 @@
+"""Runs rules over what was read, and applies the configuration. The platform is passed in."""

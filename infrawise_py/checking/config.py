@@ -1,0 +1,156 @@
+"""`infrawise.toml`: its types, and reading it."""
+
+import os
+import re
+import tomllib
+from datetime import date, datetime
+from typing import Any, Literal
+
+import msgspec
+from msgspec import Struct
+
+from infrawise_py.base.errors import InfrawiseError, unknown_name
+from infrawise_py.base.files import DEFAULT_CONFIG, MIB, PathLike, read_text
+from infrawise_py.providers.aws.rules import find_rule
+
+MAX_BYTES = MIB
+Tags = dict[str, str | list[str]]
+
+
+class Selector(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """Picks findings. Every key that is given must match."""
+
+    id: str | None = None
+    rule: str | None = None
+    resource: str | None = None  # A pattern over names and ARNs.
+    account: str | None = None
+    region: str | None = None
+    tags: Tags = {}
+
+    def describe(self) -> str:
+        given = ((name, getattr(self, name)) for name in Selector.__struct_fields__ if name != "tags")
+        parts = [f"{name}={value}" for name, value in given if value]
+        return " ".join(parts + [f"tag:{key}={value}" for key, value in self.tags.items()])
+
+
+class Suppression(Selector, frozen=True, kw_only=True):
+    reason: str
+    expires: date | None = None  # The last day on which it holds.
+
+
+class SeverityOverride(Selector, frozen=True, kw_only=True):
+    to: Literal["high", "medium", "low", "raise", "lower"]
+
+
+class TagFilter(Struct, frozen=True):
+    tags: Tags = {}
+
+
+class Lint(Struct, frozen=True):
+    exclude: list[str] = []  # Paths, as patterns in a .gitignore.
+
+
+class Config(Struct, frozen=True, kw_only=True):
+    suppress: list[Suppression] = []
+    severity: list[SeverityOverride] = []
+    include: TagFilter = TagFilter()
+    exclude: TagFilter = TagFilter()
+    lint: Lint = Lint()
+
+    @property
+    def tag_keys(self) -> tuple[str, ...]:
+        """The only tags that are kept. With none, tags are not read at all."""
+        users: list[Selector | TagFilter] = [*self.suppress, *self.severity, self.include, self.exclude]
+        return tuple(sorted({key for user in users for key in user.tags}))
+
+
+_SECTIONS: dict[str, type[Struct]] = {
+    "suppress": Suppression,
+    "severity": SeverityOverride,
+    "include": TagFilter,
+    "exclude": TagFilter,
+    "lint": Lint,
+}
+
+
+def load_config(path: PathLike | None = None) -> Config:
+    """Reads the named file, or `infrawise.toml` in the working directory if there is one."""
+    if path is None and not os.path.lexists(DEFAULT_CONFIG):
+        return Config()
+    path = path or DEFAULT_CONFIG
+    try:
+        document = tomllib.loads(read_text(path, "configuration", MAX_BYTES))
+    except (ValueError, RecursionError) as error:
+        cause = "it is nested too deeply" if isinstance(error, RecursionError) else error
+        raise InfrawiseError(f"{path} is not valid TOML: {cause}.") from None
+    sections: dict[str, Any] = {}
+    for name, body in _known_keys(document, _SECTIONS, str(path)).items():
+        if not issubclass(_SECTIONS[name], Selector):
+            sections[name] = _entry(body, _SECTIONS[name], f"{path}, [{name}]")
+        else:
+            entries = enumerate(body if isinstance(body, list) else [body], 1)
+            sections[name] = [_entry(entry, _SECTIONS[name], f"{path}, [[{name}]] {n}") for n, entry in entries]
+    return Config(**sections)
+
+
+def _known_keys(table: object, valid: Any, where: str) -> dict[str, Any]:
+    if not isinstance(table, dict):
+        raise InfrawiseError(f"{where}: expected a table of keys and values.")
+    known = {}
+    for key, value in table.items():
+        if key.lower() not in valid:
+            raise unknown_name("key", key, valid, where)
+        if key.lower() in known:
+            raise InfrawiseError(f'{where}: "{key.lower()}" is given twice, in different letter case.')
+        known[key.lower()] = value
+    return known
+
+
+def _entry(table: object, kind: type[Struct], where: str) -> Struct:
+    values = {key: _tidy(key, value, where) for key, value in _known_keys(table, kind.__struct_fields__, where).items()}
+    if kind is Suppression and not values.get("reason"):
+        raise InfrawiseError(f'{where}: a suppression needs a reason. Add reason = "...".')
+    try:
+        entry = msgspec.convert(values, kind)
+    except msgspec.ValidationError as error:
+        raise InfrawiseError(f"{where}: {error}.".replace("`$.", "`")) from None
+    if isinstance(entry, Selector) and not entry.describe():
+        raise InfrawiseError(f"{where}: say what it applies to, with id, rule, resource, account, region or tags.")
+    return entry
+
+
+def _tidy(key: str, value: object, where: str) -> object:
+    """Accepts a value as people type it."""
+    value = value.strip() if isinstance(value, str) else value
+    match key, value:
+        case "rule", str(text):
+            return find_rule(text, where).id
+        case "account", int() | str():
+            digits = str(value).zfill(12) if isinstance(value, int) else str(value).replace("-", "")
+            if not re.fullmatch(r"[0-9]{12}", digits):
+                raise InfrawiseError(f'{where}: "{value}" is not an account id of 12 digits.')
+            return digits
+        case "to", str(text) if text.lower() not in (levels := ("high", "medium", "low", "raise", "lower")):
+            raise unknown_name("severity", text, levels, where)
+        case "to" | "region" | "id", str(text):
+            return text.lower()
+        case "exclude", str(pattern):
+            return [pattern]
+        case "expires", datetime() as moment:
+            return moment.date()
+        case "expires", str(text):
+            return _day(text, where)
+        case "tags", dict(tags):
+            return {name: [*map(_text, v)] if isinstance(v, list) else _text(v) for name, v in tags.items()}
+    return value
+
+
+def _text(value: object) -> object:
+    return str(value).lower() if isinstance(value, bool | int) else value
+
+
+def _day(text: str, where: str) -> date:
+    try:
+        return datetime.fromisoformat(text.replace("/", "-").replace(".", "-", 2)).date()
+    except ValueError:
+        raise InfrawiseError(f'{where}: write expires = "{text}" as year-month-day, such as 2027-06-30.') from None

@@ -1,0 +1,175 @@
+"""Runs rules over an inventory, and collects their evidence and coverage."""
+
+import hashlib
+import sys
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from enum import Enum, StrEnum
+from typing import Any, Generic, Literal, Protocol, TypeVar
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from infrawise_py.model.facts import EVIDENCE_LIMIT, Fact, Gap, Many, attempt
+from infrawise_py.model.fixes import Change, Fix
+from infrawise_py.providers.aws.fixes.groundwork import with_groundwork
+from infrawise_py.providers.aws.inventory import Inventory
+
+CoverageStatus = Literal["checked", "partial", "blocked", "not-applicable", "not-run"]
+
+
+class Severity(StrEnum):
+    HIGH = "high"
+    MEDIUM = "medium"
+    LOW = "low"
+    VERIFY = "verify"
+
+    @property
+    def rank(self) -> int:
+        return _RANKS[self]
+
+
+_RANKS = {Severity.HIGH: 3, Severity.MEDIUM: 2, Severity.LOW: 1, Severity.VERIFY: 0}
+
+
+class Needs(Enum):
+    """What a rule needs besides settings. The value says why it was not run."""
+
+    LIVE_ACCOUNT = "needs a live account"
+    METRICS = "needs --metrics"
+
+
+class Subject(Protocol):
+    @property
+    def arn(self) -> str: ...
+
+
+S = TypeVar("S", bound=Subject)
+
+
+class Verdict(Struct, frozen=True, kw_only=True):
+    severity: Severity
+    message: str
+    values: str  # The numbers alone. Findings that share them are grouped for people.
+    fix: Fix
+    resource: str | None = None  # The subject, unless another resource is where the fault lies.
+    related: Sequence[str | None] = ()
+
+
+@dataclass(frozen=True)
+class Rule(Generic[S]):
+    id: str
+    doc: str
+    subjects: Callable[[Inventory], Many[S]]
+    check: Callable[[Inventory, S], Verdict | None]
+    needs: Needs | None
+    optional_step: bool  # A plan offers this rule's `verify` fix too.
+
+    @property
+    def summary(self) -> str:
+        return self.doc.partition("\n")[0]
+
+    def cannot_run(self, inventory: Inventory) -> Needs | None:
+        if self.needs and not inventory.live:
+            return Needs.LIVE_ACCOUNT
+        return self.needs if self.needs is Needs.METRICS and inventory.measured_days is None else None
+
+
+def rule(
+    rule_id: str, subjects: Callable[[Inventory], Many[S]], *, needs: Needs | None = None, optional_step: bool = False
+) -> Callable[[Callable[[Inventory, S], Verdict | None]], Rule[S]]:
+    """Declares a check of one subject. Its module's docstring is what `infrawise explain` prints."""
+
+    def declare(check: Callable[[Inventory, S], Verdict | None]) -> Rule[S]:
+        doc = sys.modules[check.__module__].__doc__ or rule_id
+        return Rule(rule_id, doc.strip(), subjects, check, needs, optional_step)
+
+    return declare
+
+
+def whole_region(inventory: Inventory, members: Many[Any]) -> Many[Inventory]:
+    """The subject of a once-per-region rule, which does not apply where there is known to be no member."""
+    return Many([inventory] if members.known() else [], None if members.known() else members.gap)
+
+
+class Found(Struct, frozen=True):
+    """A verdict with what the engine knows about it."""
+
+    id: str
+    rule: str
+    subject: str
+    verdict: Verdict
+    evidence: list[Fact[Any]]
+    own_changes: tuple[Change, ...]  # The fix's, without the groundwork.
+
+    @property
+    def resource(self) -> str:
+        return self.verdict.resource or self.subject
+
+    @property
+    def concerns(self) -> list[str]:
+        """The resource, then the related ones."""
+        return list(dict.fromkeys(filter(None, (self.resource, self.subject, *self.verdict.related))))
+
+
+@dataclass
+class RuleResult:
+    rule: Rule[Any]
+    scope: str
+    found: list[Found] = field(default_factory=list)
+    passed: list[str] = field(default_factory=list)
+    unknown: dict[str, Gap] = field(default_factory=dict)
+    listing_gaps: list[Gap] = field(default_factory=list)
+    passed_over: Counter[str] = field(default_factory=Counter)  # Subjects outside what the rule promises, by cause.
+    not_run: Needs | None = None
+
+    @property
+    def checked(self) -> int:
+        return len(self.found) + len(self.passed)
+
+    @property
+    def gaps(self) -> Counter[Gap]:
+        gaps = Counter(self.unknown.values())
+        gaps.update({gap: 0 for gap in self.listing_gaps if not gap.by_design})
+        return gaps
+
+    @property
+    def status(self) -> CoverageStatus:
+        gaps = self.gaps
+        if self.not_run:
+            return "not-run"
+        if not gaps:
+            return "checked" if self.checked else "not-run" if self.passed_over else "not-applicable"
+        if self.checked or all(gap.broke_off for gap in gaps):
+            return "partial"
+        return "not-run" if all(gap.skipped for gap in gaps) else "blocked"
+
+
+def finding_id(rule_id: str, scope: str, subject: str) -> str:
+    """Stable across runs: it depends on what was checked, never on values or wording."""
+    return hashlib.sha256(f"{rule_id}\n{scope}\n{subject}".encode(errors="replace")).hexdigest()[:16]
+
+
+def run(rule: Rule[Any], inventory: Inventory) -> RuleResult:
+    scope = inventory.scope.key
+    result = RuleResult(rule, scope, not_run=rule.cannot_run(inventory))
+    if result.not_run:
+        return result
+    subjects = rule.subjects(inventory)
+    result.listing_gaps = [*filter(None, [subjects.gap]), *inventory.blind_spots]
+    for subject in subjects.known():
+        outcome = attempt(rule.check, inventory, subject)
+        if outcome.gap and outcome.gap.by_design:
+            result.passed_over[outcome.gap.reason] += 1
+        elif outcome.gap:
+            result.unknown[subject.arn] = outcome.gap
+        elif outcome.value is None:
+            result.passed.append(subject.arn)
+        else:
+            evidence = list({id(fact): fact for fact in outcome.evidence}.values())[:EVIDENCE_LIMIT]
+            fix = outcome.value.fix
+            verdict = replace(outcome.value, fix=with_groundwork(inventory, fix))
+            key = finding_id(rule.id, scope, subject.arn)
+            result.found.append(Found(key, rule.id, subject.arn, verdict, evidence, fix.changes))
+    return result

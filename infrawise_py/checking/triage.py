@@ -1,0 +1,115 @@
+"""Applies the configuration to findings: tag filters, severity overrides and suppressions."""
+
+from collections import Counter
+from collections.abc import Callable
+from datetime import UTC, datetime
+from fnmatch import fnmatchcase
+
+from msgspec.structs import replace
+
+from infrawise_py.checking.config import Config, Selector, SeverityOverride, Suppression, Tags
+from infrawise_py.checking.engine import Severity
+from infrawise_py.providers.aws.inventory import Inventory
+from infrawise_py.report.types import Finding, Suppressed, SuppressionUse
+
+_DEFECT_LEVELS = (Severity.LOW, Severity.MEDIUM, Severity.HIGH)
+
+
+class Triage:
+    """For one scope. `tags` is None when they are unread: nothing is then hidden or changed on their account."""
+
+    def __init__(self, config: Config, inventory: Inventory, tags: dict[str, dict[str, str]] | None) -> None:
+        self._config = config
+        self._inventory = inventory
+        self._tags = tags
+        self._today = datetime.now(UTC).date()
+        self._matched: Counter[int] = Counter()
+
+    def keeps(self, arn: str) -> bool:
+        """Whether the tag filters keep one resource."""
+        return self._passes_filters(lambda test: test(arn), lambda test: test(arn))
+
+    def judge(self, finding: Finding) -> Finding | None:
+        """The finding as configured, or None if the tag filters drop it."""
+        if not self._passes_filters(lambda test: self._touches(finding, test), lambda test: self._owns(finding, test)):
+            return None
+        if finding.severity is not Severity.VERIFY:
+            for override in self._config.severity:
+                level = _level(override, finding.severity)
+                if self._selects(override, finding, any_part=level.rank > finding.severity.rank):
+                    if level is not finding.severity:
+                        finding = replace(finding, severity=level, rule_severity=finding.severity)
+                    break
+        for index, suppression in enumerate(self._config.suppress):
+            if self._selects(suppression, finding, any_part=False):
+                self._matched[index] += 1
+                if not (finding.suppressed or self._expired(suppression)):
+                    mark = Suppressed(reason=suppression.reason, expires=suppression.expires)
+                    finding = replace(finding, suppressed=mark)
+        return finding
+
+    def uses(self) -> list[SuppressionUse]:
+        return [
+            SuppressionUse(
+                selector=suppression.describe(),
+                reason=suppression.reason,
+                expires=suppression.expires,
+                status="expired" if self._expired(suppression) else "used" if self._matched[index] else "unused",
+                matched=self._matched[index],
+            )
+            for index, suppression in enumerate(self._config.suppress)
+        ]
+
+    def _expired(self, suppression: Suppression) -> bool:
+        return suppression.expires is not None and suppression.expires < self._today
+
+    def _passes_filters(
+        self, touches: Callable[[Callable[[str], bool]], bool], owns: Callable[[Callable[[str], bool]], bool]
+    ) -> bool:
+        include, exclude = self._config.include.tags, self._config.exclude.tags
+        if self._tags is None:
+            return True
+        if include and not touches(lambda arn: self._tagged(arn, include)):
+            return False
+        return not (exclude and owns(lambda arn: any(self._tagged(arn, {k: v}) for k, v in exclude.items())))
+
+    def _selects(self, selector: Selector, finding: Finding, *, any_part: bool) -> bool:
+        for field in ("id", "rule", "account", "region"):
+            if getattr(selector, field) not in (None, getattr(finding, field)):
+                return False
+
+        def fits(arn: str) -> bool:
+            names = (arn, self._inventory.name(arn))
+            named = not selector.resource or any(_like(name, selector.resource) for name in names)
+            return named and self._tagged(arn, selector.tags)
+
+        return (self._touches if any_part else self._owns)(finding, fits)
+
+    def _touches(self, finding: Finding, test: Callable[[str], bool]) -> bool:
+        return any(map(test, (finding.resource, *finding.related)))
+
+    def _owns(self, finding: Finding, test: Callable[[str], bool]) -> bool:
+        """A finding that several functions share is not hidden or lowered for the sake of one of them."""
+        functions = [arn for arn in finding.related if self._inventory.is_function(arn)]
+        if len(functions) > 1 or finding.resource == finding.scope:
+            return test(finding.resource) or all(map(test, functions or finding.related))
+        return self._touches(finding, test)
+
+    def _tagged(self, arn: str, wanted: Tags) -> bool:
+        tags = (self._tags or {}).get(arn, {})
+        return all(
+            key in tags and any(_like(tags[key], value) for value in ([values] if isinstance(values, str) else values))
+            for key, values in wanted.items()
+        )
+
+
+def _like(text: str, pattern: str) -> bool:
+    # Terraform addresses hold brackets, which a pattern would read as a set of characters.
+    return fnmatchcase(text.casefold(), pattern.casefold().replace("[", "[[]"))
+
+
+def _level(override: SeverityOverride, current: Severity) -> Severity:
+    if override.to in ("raise", "lower"):
+        index = _DEFECT_LEVELS.index(current) + (1 if override.to == "raise" else -1)
+        return _DEFECT_LEVELS[min(max(index, 0), len(_DEFECT_LEVELS) - 1)]
+    return Severity(override.to)

@@ -1,0 +1,1 @@
+"""Finds and evaluates infrastructure code. It knows no platform."""

@@ -1,0 +1,161 @@
+"""Resources as code declares them, each value with the place where it is written."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, TypeVar
+
+from infrawise_py.base.words import encodable
+from infrawise_py.iac import marks
+from infrawise_py.model.facts import AWS_DEFAULT, Fact, Gap
+from infrawise_py.model.scope import Scope
+from infrawise_py.providers.aws import limits
+
+T = TypeVar("T")
+
+
+class Table(dict[str, Any]):
+    """A mapping that knows where each of its keys is written."""
+
+    def __init__(self, settings: Iterable[tuple[str, Value]] = ()) -> None:
+        self.origins: dict[str, str] = {}
+        self.written: dict[str, Any] = {}
+        for key, setting in settings:
+            self.put(key, setting)
+
+    def put(self, key: str, setting: Value) -> None:
+        self[key], self.origins[key] = setting.data, setting.origin
+        if setting.written is not None:
+            self.written[key] = setting.written
+
+
+class Value(NamedTuple):
+    data: Any  # None where it is absent.
+    origin: str
+    written: Any = None  # The expression that gives it, in the JSON form of its language. None for a literal.
+
+    def at(self, *path: str) -> Value:
+        """A part of it. Every part of something that is not known is not known either."""
+        data, origin, written = self
+        for key in path:
+            if isinstance(data, str) and marks.is_marked(data):
+                return Value(data if marks.is_undecided(data) else marks.undecided(_name(data), [data]), origin)
+            if not isinstance(data, dict):
+                return ABSENT
+            if key not in data:  # Were a key in other letter case passed over, its default would be accused.
+                folded = key.casefold()
+                key = next((each for each in data if each.casefold() == folded), key)
+            if data.get(key) is None:
+                return ABSENT
+            origin, written = (
+                (data.origins.get(key, origin), data.written.get(key)) if isinstance(data, Table) else (origin, None)
+            )
+            data = data[key]
+        return Value(data, origin, written)
+
+    def each(self) -> list[Value]:
+        """A list's items. Anything else is its own only item."""
+        items = self.data if isinstance(self.data, list) else [self.data]
+        return [Value(item, self.origin) for item in items if item is not None]
+
+    def entries(self) -> list[tuple[str, Value]]:
+        return [(key, self.at(key)) for key in self.data] if isinstance(self.data, dict) else []
+
+    def parsed(self) -> Value:
+        """A policy may be a mapping, or JSON text."""
+        if not (isinstance(self.data, str) and self.data.lstrip()[:1] in ("{", "")):
+            return self
+        try:
+            return Value(json.loads(self.data or "{}") or None, self.origin)
+        except (ValueError, RecursionError):
+            return Value(marks.undecided(marks.first_name(self.data) or "a malformed policy", [self.data]), self.origin)
+
+    def otherwise(self, other: Value) -> Value:
+        return other if self.data is None else self
+
+    @property
+    def gap(self) -> Gap | None:
+        name = marks.first_name(self.data)
+        return None if name is None else unresolved(name)
+
+    def fact(self, name: str, value: T, resource: str) -> Fact[T]:
+        return Fact.unread(self.gap) if self.gap else Fact(name, value, self.origin, resource)
+
+    def presence(self, name: str, value: T, resource: str) -> Fact[T]:
+        """For a value that rests only on whether the setting is there: unknown text inside it does not matter."""
+        return (self if marks.is_undecided(self.data) else self._replace(data=None)).fact(name, value, resource)
+
+    def number(self, name: str, resource: str, default: T) -> Fact[int | T]:
+        if self.data is None or self.gap:
+            return self.fact(name, default, resource)
+        whole = re.fullmatch(r"([-+]?[0-9]{1,15})(?:\.0*)?", str(self.data).strip())
+        least, most = limits.RANGES.get(name, (0, 10**15))
+        if whole is None or not least <= int(whole[1]) <= most:
+            return Fact.unread(Gap(f"{name} at {self.origin} is not a number that AWS accepts"))
+        return self.fact(name, int(whole[1]), resource)
+
+    def flag(self, name: str, resource: str, off: T, on: T, *, default: bool = False) -> Fact[T]:
+        value = str(default if self.data is None else self.data).strip().lower()
+        if value not in ("true", "false") and not self.gap:
+            return Fact.unread(Gap(f"{name} at {self.origin} is neither true nor false"))
+        return self.fact(name, on if value == "true" else off, resource)
+
+    @property
+    def text(self) -> str:
+        return "" if self.data is None or isinstance(self.data, dict | list) else encodable(str(self.data))
+
+
+ABSENT = Value(None, AWS_DEFAULT)
+
+
+def _name(text: str) -> str:
+    return marks.first_name(text) or ""
+
+
+def unresolved(name: str) -> Gap:
+    return Gap(f"the value of {name} is not known before deployment")
+
+
+def table(origin: str, /, **parts: Value | str | None) -> Value:
+    """Properties put together from other settings."""
+    return Value(Table((k, v if isinstance(v, Value) else Value(v, origin)) for k, v in parts.items()), origin)
+
+
+class Declared(NamedTuple):
+    id: str
+    type: str  # CloudFormation's, without "AWS::".
+    properties: Value
+    site: str
+    sam_path: tuple[str, ...] = ()
+    doubt: Gap | None = None  # Why it may not be deployed at all.
+    outside: bool = False  # The code only looks it up.
+    repeat: str | None = None  # Its block's count or for_each, as written.
+
+    def at(self, *path: str) -> Value:
+        return self.properties.at(*path)
+
+    def part(self, id: str, type: str, properties: Value) -> Declared:
+        """A resource that this one implies."""
+        return Declared(id, type, properties, properties.origin, doubt=self.doubt)
+
+
+@dataclass
+class Declarations:
+    """One template, or one Terraform configuration."""
+
+    scope: Scope
+    resources: list[Declared] = field(default_factory=list)
+    parameters: set[str] = field(default_factory=set)
+    # Code that cannot be seen into, such as a remote module, with the values that it is handed.
+    unexpanded: list[tuple[Gap, object]] = field(default_factory=list)
+    nested: list[tuple[str, Value]] = field(default_factory=list)  # Each child template, with what it is passed.
+    passed_over: set[str] = field(default_factory=set)
+    unread: dict[str, str] = field(default_factory=dict)  # The paths that could not be read, and why.
+    failed: bool = False  # Nothing of it could be.
+
+
+def unreadable(source: str, reason: str, path: str | None = None) -> Declarations:
+    return Declarations(Scope(source=source), unread={path or source: reason}, failed=True)

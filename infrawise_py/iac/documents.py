@@ -1,0 +1,176 @@
+"""YAML and JSON as CloudFormation reads them, with the line of every key. Nothing in a document is ever run."""
+
+import json
+import re
+from dataclasses import dataclass
+from typing import Any
+
+import yaml
+
+from infrawise_py.base.errors import InfrawiseError
+from infrawise_py.base.words import encodable
+from infrawise_py.iac.declared import Table, Value
+
+MAX_DEPTH = 100
+MAX_VALUES = 1_000_000  # With aliases written out.
+_JSON_STRING = re.compile(r'"[^"\\]*(?:\\.[^"\\]*)*"(\s*:)?')
+_NUMBER = re.compile(r"[-+]?\d{1,30}(\.\d{0,30})?([eE][-+]?\d{1,2})?")
+_QUOTED = re.compile(r"""(?:(?<=found)|(?<=got)|(?<=character)|(?<=handle)) ['"].*['"]""")  # It may be of a password.
+_NULLS = {"", "~", "null", "Null", "NULL"}
+_BOOLEANS = {
+    spelling: meaning
+    for words, meaning in ((("true", "yes", "on"), "true"), (("false", "no", "off"), "false"))
+    for word in words
+    for spelling in (word, word.title(), word.upper())
+}
+_MERGE = object()
+_NO_KEY = object()
+
+
+class Unparsable(InfrawiseError):
+    """Bad syntax, as opposed to a document past a limit."""
+
+
+def load_document(text: str, file: str, *, typed: bool = False) -> Any:
+    """Numbers and flags stay text, so that nothing is lost from an account id, unless they are wanted `typed`."""
+    if not text.lstrip().startswith("{"):
+        return _load_yaml(text, file, typed)
+    try:
+        return _load_json(text, file, typed)
+    except json.JSONDecodeError as error:
+        try:
+            if not file.lower().endswith(".json"):  # YAML may start with a brace too.
+                return _load_yaml(text, file, typed)
+        except Unparsable:
+            pass
+        raise Unparsable(f"{file}:{error.lineno}: this is not valid JSON: {error.msg}.") from None
+    except RecursionError:
+        raise _too_deep(file) from None
+
+
+def _typed(text: str) -> object:
+    if _NUMBER.fullmatch(text):
+        return int(text) if text.lstrip("+-").isdecimal() else float(text)
+    return {"true": True, "false": False}.get(text, text)
+
+
+def _too_deep(where: str) -> InfrawiseError:
+    return InfrawiseError(f"{where} is nested more than {MAX_DEPTH} levels deep, which is the limit.")
+
+
+def _load_json(text: str, file: str, typed: bool) -> Any:
+    # The parser gives no positions, so keys are matched up with it in document order.
+    number = _typed if typed else str
+    pairs = json.loads(text, object_pairs_hook=tuple, parse_int=number, parse_float=number, parse_constant=str)
+    keys = (match.start() for match in _JSON_STRING.finditer(text) if match[1])
+    line, position, origin = 1, 0, f"{file}:1"
+
+    def located(value: Any, depth: int) -> Any:
+        nonlocal line, position, origin
+        if depth > MAX_DEPTH:
+            raise _too_deep(origin)
+        if isinstance(value, list):
+            return [located(item, depth + 1) for item in value]
+        if not isinstance(value, tuple):
+            if isinstance(value, str):
+                return encodable(value)
+            return str(value).lower() if isinstance(value, bool) and not typed else value
+        entries = Table()
+        for written, item in value:
+            key, start = encodable(written), next(keys)
+            if breaks := text.count("\n", position, start):
+                line += breaks
+                origin = f"{file}:{line}"
+            position, entries.origins[key] = start, origin
+            entries[key] = located(item, depth + 1)
+        return entries
+
+    return located(pairs, 0)
+
+
+@dataclass
+class _Open:
+    """A mapping or a list whose end has not come yet."""
+
+    value: Any
+    start: Any
+    size: int = 1
+    height: int = 1
+    key: Any = _NO_KEY
+    key_origin: str = ""
+
+
+def _load_yaml(text: str, file: str, typed: bool) -> Any:
+    """Built from the parser's events, which lets the limits be checked before any harm is done."""
+    root = _Open([], None)
+    stack = [root]
+    anchors: dict[str, tuple[Any, int, int]] = {}
+    try:
+        for event in yaml.parse(text, Loader=yaml.CSafeLoader if yaml.__with_libyaml__ else yaml.SafeLoader):
+            origin = f"{file}:{event.start_mark.line + 1 if event.start_mark is not None else 1}"
+            if isinstance(event, yaml.CollectionStartEvent):
+                stack.append(_Open(Table() if isinstance(event, yaml.MappingStartEvent) else [], event))
+                if len(stack) > MAX_DEPTH:
+                    raise _too_deep(origin)
+                continue
+            if isinstance(event, yaml.AliasEvent):
+                if event.anchor not in anchors:
+                    raise Unparsable(f"{origin}: an alias has no anchor before it. Quote a value that starts with *.")
+                value, size, height = anchors[event.anchor or ""]
+            elif isinstance(event, yaml.ScalarEvent | yaml.CollectionEndEvent):
+                is_scalar = isinstance(event, yaml.ScalarEvent)
+                done = _Open(_scalar(event, stack[-1], typed), event) if is_scalar else stack.pop()
+                value, size, height = _tagged(done.start.tag, done.value, origin), done.size, done.height
+                if done.start.anchor:
+                    anchors[done.start.anchor] = value, size, height
+            else:
+                continue
+            _add(stack[-1], value, origin)
+            stack[-1].size += size
+            stack[-1].height = max(stack[-1].height, height + 1)
+            if stack[-1].size > MAX_VALUES:
+                raise InfrawiseError(f"{origin}: with its aliases, the file passes the limit of {MAX_VALUES} values.")
+            if len(stack) + height > MAX_DEPTH + 1:
+                raise _too_deep(origin)
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line + 1 if error.problem_mark is not None else 1
+        raise Unparsable(f"{file}:{line}: this is not valid YAML: {_QUOTED.sub('', str(error.problem))}.") from None
+    except yaml.reader.ReaderError as error:
+        line = text.encode().count(b"\n", 0, error.position) + 1
+        raise Unparsable(f"{file}:{line}: this is not valid YAML: {error.reason}.") from None
+    documents = [document for document in root.value if document is not None]
+    if len(documents) > 1:
+        raise Unparsable(f"{file} holds {len(documents)} YAML documents, and a template is one. Split it.")
+    return documents[0] if documents else None
+
+
+def _scalar(event: Any, parent: _Open, typed: bool) -> object:
+    if event.style or event.tag:
+        return event.value
+    if isinstance(parent.value, Table) and parent.key is _NO_KEY:
+        return _MERGE if event.value == "<<" else event.value
+    text = _BOOLEANS.get(event.value, event.value)
+    return None if text in _NULLS else _typed(text) if typed else text
+
+
+def _tagged(tag: str | None, value: object, origin: str) -> object:
+    """`!Sub x` is short for `{"Fn::Sub": x}`."""
+    if not tag or not tag.startswith("!") or tag == "!":
+        return value
+    return Table([(tag[1:] if tag in ("!Ref", "!Condition") else f"Fn::{tag[1:]}", Value(value, origin))])
+
+
+def _add(parent: _Open, value: Any, origin: str) -> None:
+    if isinstance(parent.value, list):
+        parent.value.append(value)
+    elif parent.key is _NO_KEY:
+        parent.key, parent.key_origin = value, origin
+    else:
+        if parent.key is _MERGE:
+            merged = (entry for part in Value(value, origin).each() for entry in part.entries())
+            for key, setting in merged:
+                if key not in parent.value:
+                    parent.value.put(key, setting)
+        elif isinstance(parent.key, str):  # Of a repeated key, the last counts.
+            parent.value.put(parent.key, Value(value, parent.key_origin))
+        parent.key = _NO_KEY

@@ -1,0 +1,86 @@
+"""The files under a folder that may be infrastructure code."""
+
+import os
+import re
+import subprocess
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from infrawise_py.base.errors import InfrawiseError
+from infrawise_py.base.files import display_path, real
+from infrawise_py.iac.fence import Fence, work_tree
+
+# Other people's code, and copies of the project's own.
+_SKIPPED = re.compile(
+    r"node_modules|\.terraform|\.terragrunt-cache|\.git|\.hg|\.aws-sam|\.?venv|\.tox|site-packages|__pycache__"
+    r"|\.\w+_cache|asset\.[0-9a-f]{16,}"
+)
+# What git usually ignores, and lint needs.
+_BUILD_OUTPUT = re.compile(r"(^|/)(cdk\.out|cdktf\.out|\.serverless)/")
+_CODE_SUFFIXES = (".yaml", ".yml", ".json", ".template", ".cfn", "")
+
+
+class Search:
+    def __init__(self, fence: Fence, excluded: Sequence[str]) -> None:
+        self.unreadable: dict[str, str] = {}
+        self.outside: list[str] = []  # Links that lead past the fence.
+        self._fence = fence
+        self._excluded = None
+        if excluded:
+            from pathspec import GitIgnoreSpec
+
+            try:
+                self._excluded = GitIgnoreSpec.from_lines(pattern.removeprefix("./") for pattern in excluded)
+            except ValueError as error:
+                raise InfrawiseError(f"A pattern to exclude is not valid: {error}.") from None
+
+    def excludes(self, path: Path, *, is_folder: bool = False) -> bool:
+        return self._excluded is not None and self._excluded.match_file(display_path(path) + "/" * is_folder)
+
+    def files(self, top: Path) -> Iterator[tuple[Path, bool]]:
+        """Each file, and whether git ignores it. One that it does may still be a plan."""
+        ignored, entered = self._ignored(top), [real(top)]
+
+        def is_searched(folder: Path) -> bool:
+            if _SKIPPED.fullmatch(folder.name) or self.excludes(folder, is_folder=True) or folder in ignored:
+                return False
+            if not folder.is_symlink():
+                return True
+            if not self._may_follow(folder) or any(real(folder).is_relative_to(each) for each in entered):
+                return False
+            entered.append(real(folder))
+            return True
+
+        for parent, folders, names in os.walk(top, onerror=self._refused, followlinks=True):
+            folders[:] = [name for name in sorted(folders) if is_searched(Path(parent, name))]
+            for file in (Path(parent, name) for name in sorted(names)):
+                is_hcl = file.suffix in (".tf", ".tofu")  # Its module says what is wrong with it.
+                if not self.excludes(file) and (is_hcl or not file.is_symlink() or self._may_follow(file)):
+                    yield file, file in ignored
+
+    def _may_follow(self, link: Path) -> bool:
+        if not self._fence.holds(link):
+            self.outside += [display_path(link)] * (link.suffix.lower() in _CODE_SUFFIXES)
+            return False
+        return True
+
+    def _refused(self, error: OSError) -> None:
+        folder = display_path(error.filename)
+        self.unreadable[folder] = f"Cannot read the folder {folder}: {error.strerror}."
+
+    def _ignored(self, top: Path) -> set[Path]:
+        """Git knows which files are tracked all the same. Without git, everything is searched."""
+        tree = work_tree(real(top))
+        if tree is None or not self._fence.holds(tree):
+            return set()
+        listing = "ls-files -z --others --ignored --exclude-standard --directory"
+        with suppress(OSError, subprocess.SubprocessError):
+            # A repository's own configuration can name a monitor, which git would run.
+            command = ["git", "-c", "core.fsmonitor=false", *listing.split()]
+            done = subprocess.run(command, cwd=top, stdin=subprocess.DEVNULL, capture_output=True, check=True)
+            names = [name for name in os.fsdecode(done.stdout).split("\0") if name and not _BUILD_OUTPUT.search(name)]
+            # Git also lists a folder that is not ignored itself, if all that it holds is.
+            parents = {top / parent for name in os.fsdecode(done.stdout).split("\0") for parent in Path(name).parents}
+            return set() if "./" in names else {top / name for name in names} - parents
+        return set()

@@ -1,0 +1,171 @@
+"""Works out an expression as far as the code allows. What is not known stays so: no fallback stands in for it."""
+
+import math
+import operator
+from collections.abc import Callable
+from typing import Any, Protocol
+
+from infrawise_py.iac import marks
+from infrawise_py.iac.terraform import terms, values
+from infrawise_py.iac.terraform.terms import Term
+from infrawise_py.iac.terraform.values import Invalid, either, is_open, unknown
+
+Names = dict[str, Any]
+_ARITHMETIC: dict[str, Callable[[Any, Any], Any]] = {
+    "+": operator.add,
+    "-": operator.sub,
+    "*": operator.mul,
+    "/": operator.truediv,
+    "%": math.fmod,
+}
+_COMPARISONS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
+
+
+class Surroundings(Protocol):
+    def lookup(self, name: str) -> Any: ...
+
+    def call(self, function: str, arguments: list[Any]) -> Any: ...
+
+
+class Evaluation:
+    def __init__(self, surroundings: Surroundings) -> None:
+        self._surroundings = surroundings
+        self._doubts: list[str] = []  # What was used and may turn out null or missing, which try() must know of.
+
+    def value(self, term: Term, names: Names) -> Any:
+        values.spend()
+        value = self._value(term, names)
+        if is_open(value) and not values.is_present(value):
+            self._doubts.append(value)
+        return value
+
+    def _value(self, term: Term, names: Names) -> Any:
+        match term:
+            case terms.Literal(value):
+                return value
+            case terms.Part(whole, key):
+                return self._part(self.value(whole, names), self.value(key, names))
+            case terms.Name(name):
+                return names[name] if name in names else self._surroundings.lookup(name)
+            case terms.Template(parts):
+                text = "".join([values.as_text(self.value(part, names)) for part in parts])
+                values.spend(len(text) // 20)
+                return text
+            case terms.Call():
+                return self._call(term, names)
+            case terms.Items(items):
+                return [self.value(item, names) for item in items]
+            case terms.Entries(entries):
+                return _object([(self.value(key, names), self.value(item, names)) for key, item in entries])
+            case terms.Choice(condition, then, otherwise):
+                if is_open(test := self.value(condition, names)):
+                    return either(test, self._possible([then, otherwise], names))
+                return self.value(then if values.as_flag(test) else otherwise, names)
+            case terms.Operation("&&" | "||" as sign, operands):
+                return self._logic(sign == "||", operands, names)
+            case terms.Operation(sign, operands):
+                return _operated(sign, [self.value(operand, names) for operand in operands])
+            case terms.Loop():
+                return self._loop(term, names)
+            case terms.Splat(whole, each):
+                if is_open(over := self.value(whole, names)):
+                    return unknown(over)
+                items = over if isinstance(over, list) else [] if over is None else [over]
+                return [self.value(each, names | {"*": item}) for item in items]
+        raise Invalid
+
+    def _part(self, whole: Any, key: Any) -> Any:
+        if isinstance(whole, values.Uncertain) and key == 0:
+            return whole.first
+        return values.part(whole, key)
+
+    def _possible(self, candidates: list[Term], names: Names) -> list[Any]:
+        """One that Terraform would refuse is not the one that is deployed."""
+        found = []
+        for candidate in candidates:
+            try:
+                found.append(self.value(candidate, names))
+            except Invalid:
+                continue
+        return found
+
+    def _logic(self, decisive: bool, operands: list[Term], names: Names) -> Any:
+        doubts = []
+        for operand in operands:
+            if is_open(side := self.value(operand, names)):
+                doubts.append(side)
+            elif values.as_flag(side) == decisive:
+                return decisive
+        return unknown(doubts) if doubts else not decisive
+
+    def _call(self, call: terms.Call, names: Names) -> Any:
+        if call.function == "try":
+            return self._first_valid(call.arguments, names)
+        if call.function == "can":
+            before = len(self._doubts)
+            found = self._possible(call.arguments, names)
+            return unknown(doubts) if found and (doubts := self._doubts[before:]) else bool(found)
+        arguments = [self.value(argument, names) for argument in call.arguments]
+        if call.spreads:
+            if is_open(rest := arguments.pop()):
+                return unknown(arguments, rest)
+            arguments += [item for _, item in values.pairs(rest)]
+        return self._surroundings.call(call.function.removeprefix("core::"), arguments)
+
+    def _first_valid(self, candidates: list[Term], names: Names) -> Any:
+        for position, candidate in enumerate(candidates, 1):
+            before = len(self._doubts)
+            for value in self._possible([candidate], names):
+                if doubts := self._doubts[before:]:
+                    return either(doubts, [value, *self._possible(candidates[position:], names)])
+                return value
+        raise Invalid
+
+    def _loop(self, loop: terms.Loop, names: Names) -> Any:
+        def bound(key: Any, item: Any) -> Names:
+            return names | dict(zip(reversed(loop.names), (item, key), strict=False))
+
+        if is_open(over := values.opened(self.value(loop.over, names))):
+            return unknown(over, self._possible([loop.value], bound(unknown(over), unknown(over))))
+        found, doubts = [], []
+        for key, item in values.pairs(over):
+            inner = bound(key, item)
+            if is_open(test := True if loop.condition is None else self.value(loop.condition, inner)):
+                doubts += [test, self._possible([loop.value], inner)]
+            elif values.as_flag(test):
+                found.append((loop.key and self.value(loop.key, inner), self.value(loop.value, inner)))
+        if doubts:
+            return unknown(doubts, [item for _, item in found])
+        if loop.key is None:
+            return [item for _, item in found]
+        if not loop.groups:
+            return _object(found)
+        groups: dict[str, list[Any]] = {}
+        for key, item in found:
+            groups.setdefault(values.as_text(key), []).append(item)
+        return _object(list(groups.items()))
+
+
+def _object(entries: list[tuple[Any, Any]]) -> Any:
+    keyed = {values.as_text(key): item for key, item in entries}
+    # Keys with a part of their own can be told apart. One that is wholly unknown may be any of the others.
+    if doubts := [key for key in keyed if is_open(key) and (marks.is_undecided(key) or not marks.literal(key))]:
+        return unknown(doubts, [item for _, item in entries])
+    return keyed
+
+
+def _operated(sign: str, operands: list[Any]) -> Any:
+    if sign in ("==", "!="):
+        same = values.equal(*operands)
+        return same if isinstance(same, str) else same == (sign == "==")
+    if any(map(is_open, operands)):
+        return unknown(operands)
+    if sign == "!":
+        return not values.as_flag(operands[0])
+    left, right = [0, *map(values.as_number, operands)][-2:]
+    if sign in _COMPARISONS:
+        return _COMPARISONS[sign](left, right)
+    try:
+        return values.as_number(_ARITHMETIC[sign](left, right))
+    except (ArithmeticError, ValueError):
+        raise Invalid from None

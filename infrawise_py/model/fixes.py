@@ -1,0 +1,71 @@
+"""A fix: advice, and the changes of setting that carry it out."""
+
+from collections.abc import Callable
+from typing import Any, Literal
+
+from msgspec import Struct, convert
+
+from infrawise_py.model.facts import attempt
+from infrawise_py.providers.aws.resources import NOT_IN_CODE, Function, Mapping, PushTrigger, Queue, Written
+
+ChangeKind = Literal["function", "invoke-config", "mapping", "queue", "new-queue", "subscription", "rule-target"]
+
+
+class Change(Struct, frozen=True, rename="camel", omit_defaults=True):
+    """One setting, in the API's spelling, and its whole new value. A null value removes the setting."""
+
+    kind: ChangeKind
+    resource: str
+    setting: str
+    value: Any
+    sam_path: tuple[str, ...] = ()
+    # Of a mapping or a push trigger: its source and its target. Of invoke settings that code declares: their id.
+    ends: tuple[str, ...] = ()
+    written: Written = NOT_IN_CODE
+
+    def __post_init__(self) -> None:
+        """A saved report may have been edited, and `value` has no one type to check it against."""
+        needs_ends = self.kind in ("mapping", "subscription", "rule-target")
+        destinations = self.value
+        if self.kind in ("new-queue", "invoke-config"):
+            destinations = convert(self.value, dict).get("DestinationConfig")
+        routes = self.kind == "invoke-config" or self.setting == "DestinationConfig"
+        if routes and not convert(destinations, dict[str, dict[Literal["Destination"], str]]).get("OnFailure"):
+            raise ValueError("a destination is missing")
+        if needs_ends and len(self.ends) != 2:
+            raise ValueError("a trigger has two ends")
+
+    @property
+    def key(self) -> tuple[str, str]:
+        return self.resource, self.setting
+
+
+class Code(Struct, frozen=True):
+    format: str
+    text: str
+
+
+class Fix(Struct, frozen=True, omit_defaults=True):
+    advice: str
+    changes: tuple[Change, ...] = ()
+    caution: str | None = None
+    choice: str | None = None  # Set when a number is the owner's to choose: says how.
+    code: Code | None = None  # The changes as text, in rendered reports.
+
+
+def change(resource: Function | Mapping | Queue | PushTrigger, setting: str, value: object) -> Change:
+    kind: ChangeKind = "function" if isinstance(resource, Function) else "queue"
+    ends: tuple[str, ...] = ()
+    if isinstance(resource, PushTrigger):
+        kind, ends = "subscription" if resource.kind == "sns" else "rule-target", (resource.source, resource.target)
+    elif isinstance(resource, Mapping):
+        kind, ends = "mapping", (resource.source, resource.function)
+    return Change(kind, resource.arn, setting, value, resource.sam_path, ends, resource.written)
+
+
+def first_fix(*candidates: Callable[[], Fix | None], otherwise: Fix) -> Fix:
+    """The first fix that can be worked out. One that needs an unread fact is passed over, and the finding stands."""
+    for candidate in candidates:
+        if (fix := attempt(candidate).value) is not None:
+            return fix
+    return otherwise

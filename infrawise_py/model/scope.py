@@ -1,0 +1,22 @@
+"""The unit that is read, checked and reported on."""
+
+from msgspec import Struct
+
+from infrawise_py.providers.aws import arns
+
+
+class Scope(Struct, frozen=True, kw_only=True):
+    """One account and region, or one template or Terraform configuration."""
+
+    account: str | None = None
+    region: str | None = None
+    source: str | None = None
+    language: str | None = None  # Of a source: sam, sam-json or terraform.
+
+    @property
+    def key(self) -> str:
+        return self.source or f"{self.account}/{self.region}"
+
+    def holds(self, arn: str) -> bool:
+        parsed = arns.parse(arn)
+        return (parsed.account, parsed.region) == (self.account, self.region)

@@ -1,0 +1,1 @@
+"""AWS: its resources and settings, the rules and fixes for them, and how they are read."""

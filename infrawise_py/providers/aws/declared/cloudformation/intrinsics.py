@@ -1,0 +1,203 @@
+"""Parameters, conditions and intrinsic functions. What only a deployment knows is left marked, never guessed."""
+
+import json
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from infrawise_py.base.errors import InfrawiseError
+from infrawise_py.iac import marks
+from infrawise_py.iac.declared import Table, Value
+
+MAX_STEPS = 2_000_000
+MAX_TEXT = 2**20
+_VARIABLE = re.compile(r"\$\{([^{}]*)\}")
+_DYNAMIC_REFERENCE = re.compile(r"\{\{resolve:([\w-]+):[^{}]*\}\}")
+_ZONES = [f"zone {number} of the region" for number in range(1, 7)]
+_FUNCTIONS = {"Ref", "GetAtt", "Sub", "Join", "Split", "Select", "FindInMap", "ImportValue", "GetAZs", "Base64", "Cidr"}
+_FUNCTIONS |= {"If", "And", "Or", "Not", "Equals", "Length", "ToJsonString"}
+_SAM_PARTS = (".Alias", ".Version")
+
+
+class Resolver:
+    def __init__(self, template: Value, given: Mapping[str, str]) -> None:
+        self._file = template.origin.rpartition(":")[0]
+        self._mappings = template.at("Mappings")
+        self._verdicts: dict[str, bool | None] = {}
+        self._steps = 0
+        self.parameters = {name: _parameter(name, entry, given) for name, entry in template.at("Parameters").entries()}
+        self.parameters |= {name: value for name, value in given.items() if name.startswith("AWS::")}
+        self.conditions: dict[str, Value] = {}
+        self.resources: dict[str, Value] = {}
+
+    def resolve(self, setting: Value) -> Value:
+        try:
+            return setting._replace(data=self._value(setting.data))
+        except RecursionError:
+            raise InfrawiseError(f"{setting.origin}: its conditions refer to each other too deeply.") from None
+
+    def condition(self, name: str) -> bool | None:
+        if name not in self._verdicts:
+            self._verdicts[name] = None  # One that refers to itself stays unknown.
+            if name in self.conditions:
+                self._verdicts[name] = _truth(self.resolve(self.conditions[name]).data)
+        return self._verdicts[name]
+
+    def spend(self, steps: int = 1) -> None:
+        self._steps += steps
+        if self._steps > MAX_STEPS:
+            raise InfrawiseError(f"{self._file} expands past the limit of {MAX_STEPS} values.")
+
+    def bounded(self, text: str) -> str:
+        self.spend(len(text) // 100)
+        if len(text) > MAX_TEXT:
+            raise InfrawiseError(f"{self._file} builds a text past the limit of {MAX_TEXT} characters.")
+        return text
+
+    def _value(self, value: Any) -> Any:
+        self.spend()
+        if isinstance(value, str):
+            return _DYNAMIC_REFERENCE.sub(lambda m: marks.hole(f"a dynamic reference to {m[1]}", like=m[0]), value)
+        if isinstance(value, list):
+            return [item for item in map(self._value, value) if item is not None]
+        if not isinstance(value, Table):
+            return value
+        if "Fn::Transform" in value:
+            return marks.undecided("Fn::Transform", [marks.link(marks.ANYTHING)] if len(value) > 1 else [])
+        name = next(iter(value), "")
+        if len(value) == 1 and (name == "Ref" or name.startswith("Fn::")):
+            if name.removeprefix("Fn::") not in _FUNCTIONS:  # An unquoted password can look like a tag.
+                return marks.undecided(f"the function at {value.origins[name]}", [self._value(value[name])])
+            try:
+                return self._call(name.removeprefix("Fn::"), value[name])
+            except (TypeError, ValueError, IndexError, KeyError, AttributeError):  # Arguments that it cannot take.
+                return marks.undecided(f"{name} at {value.origins[name]}", [marks.link(marks.ANYTHING)])
+        return Table((key, Value(self._value(item), value.origins[key], _written(item))) for key, item in value.items())
+
+    def _call(self, function: str, raw: Any) -> Any:
+        if function == "If":
+            name, *branches = raw
+            if (verdict := self.condition(name)) is None:
+                return marks.undecided(f"condition {name}", map(self._value, branches))
+            return self._value(branches[0 if verdict else 1])
+        if function in ("And", "Or", "Not"):
+            return _combined(function, [self._test(part) for part in raw])
+        if function == "Sub":
+            text, local = (raw, {}) if isinstance(raw, str) else (raw[0], self._value(raw[1]) if raw[1:] else {})
+            return self._value(self._substitute(text, local))
+        argument = self._value(raw)
+        match function, argument:
+            case "Ref", str(name):
+                return self._reference(name)
+            case "GetAtt", _:
+                resource, *path = argument.split(".", 1) if isinstance(argument, str) else argument
+                return marks.link(resource, ".".join(path))
+            case "ImportValue", str(name):
+                return (
+                    marks.hole(f"import {name}", spelled=f"!ImportValue {name}")
+                    if marks.label(name)
+                    else marks.hole(f"import {name}", like=name)
+                )
+            case "Equals", [left, right]:
+                return _equal(left, right)
+            case "GetAZs", _:
+                return list(_ZONES)
+            case "Join", [str(separator), list(parts)]:
+                self.spend(len(parts) * len(separator) // 100)
+                return self.bounded(separator.join(parts))
+            case "Split", [str(separator), str(text)] if _splits(separator, text):
+                self.spend(text.count(separator))
+                return text.split(separator)
+            case "Split", [":", str(text)] if (linked := marks.LINK.fullmatch(text)) and marks.linked(linked)[1] in (
+                "",
+                "Arn",
+            ):
+                # The CDK takes a name out of an ARN this way. From the sixth part on, each still means that resource.
+                return [*(marks.hole(f"part {n} of {text}") for n in range(5)), *[text] * 3]
+            case "Select", [str(index), list(items)] if index.isdecimal() and not any(map(marks.is_undecided, items)):
+                return items[int(index)]
+            case "FindInMap", [str(name), str(first), str(second), *default]:
+                return self._look_up(name, first, second, default)
+            case "Length", list(items) if not any(map(marks.is_undecided, items)):
+                return str(len(items))
+            case "ToJsonString", _:
+                return self.bounded(json.dumps(argument, ensure_ascii=False))
+        name = marks.first_name(argument) or f"Fn::{function}"
+        if any(map(marks.is_undecided, marks.texts(argument))) or any(marks.links(argument)):
+            return marks.undecided(name, [argument])
+        return marks.hole(f"Fn::{function} of {name}", like=repr(argument))
+
+    def _test(self, part: Any) -> bool | None:
+        if isinstance(part, dict) and list(part) == ["Condition"]:
+            return self.condition(part["Condition"])
+        return _truth(self._value(part))
+
+    def _reference(self, name: str) -> Any:
+        if name in self.parameters:
+            return self.parameters[name]
+        if name == "AWS::NoValue":
+            return None
+        if name.startswith("AWS::"):
+            return marks.hole(name, spelled=name)
+        function = name.rpartition("Alias")[0]  # SAM calls the alias that it publishes <Function>Alias<name>.
+        if name not in self.resources and function in self.resources and not name.endswith(_SAM_PARTS):
+            return marks.link(f"{function}.Alias")
+        return marks.link(name)
+
+    def _substitute(self, text: str, local: dict[str, Any]) -> str:
+        def filled(match: re.Match[str]) -> str:
+            name = match[1].strip()
+            if name.startswith("!"):
+                return f"${{{name[1:]}}}"
+            resource, dot, attribute = name.partition(".")
+            is_attribute = dot and name not in local and not name.endswith(_SAM_PARTS)
+            value = marks.link(resource, attribute) if is_attribute else local.get(name) or self._reference(name)
+            value = "" if local.get(name) == "" or value is None else value
+            return self.bounded(",".join(value) if isinstance(value, list) else value)
+
+        return self.bounded(_VARIABLE.sub(filled, text))
+
+    def _look_up(self, name: str, first: str, second: str, default: list[Any]) -> Any:
+        if (unknown := marks.first_name([name, first, second])) is None:
+            found = self._mappings.at(name, first, second).data
+            return self._value(found) if found is not None else default[0]["DefaultValue"]
+        return marks.undecided(unknown)
+
+
+def _parameter(name: str, entry: Value, given: Mapping[str, str]) -> Any:
+    kind = entry.at("Type").text
+    # The default of an SSM parameter is the name of the value, not the value.
+    value = given.get(name, None if kind.startswith("AWS::SSM::Parameter::Value") else entry.at("Default").data)
+    if isinstance(value, str) and "List" in kind and not marks.is_marked(value):
+        return [item.strip() for item in value.split(",")]
+    return marks.hole(f"parameter {name}", spelled=name) if value is None else value
+
+
+def _written(value: object) -> object:
+    if isinstance(value, dict):
+        return value if len(value) == 1 and next(iter(value)).startswith(("Ref", "Fn::")) else None
+    return value if isinstance(value, str) and "{{resolve:" in value else None
+
+
+def _splits(separator: str, text: str) -> bool:
+    return not marks.is_marked(text) and not marks.is_marked(separator)
+
+
+def _truth(value: object) -> bool | None:
+    return {"true": True, "false": False}.get(value) if isinstance(value, str) else None
+
+
+def _verdict(value: bool | None) -> str:
+    return marks.hole("a condition") if value is None else str(value).lower()
+
+
+def _equal(left: object, right: object) -> str:
+    same = left == right and not marks.is_undecided(left)
+    return _verdict(True if same else None if marks.is_marked([left, right]) else False)
+
+
+def _combined(function: str, parts: list[bool | None]) -> str:
+    if function == "Not":
+        return _verdict(None if parts[0] is None else not parts[0])
+    decisive = function == "Or"
+    return _verdict(decisive if decisive in parts else None if None in parts else not decisive)

@@ -1,0 +1,297 @@
+"""Declared functions, versions, queues, streams and mappings."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+from infrawise_py.iac import marks
+from infrawise_py.iac.declared import Declared, Value
+from infrawise_py.model.facts import Fact, Gap, attempt, read, unseal
+from infrawise_py.providers.aws import limits
+from infrawise_py.providers.aws.declared.stack import Identity, Stack, built
+from infrawise_py.providers.aws.inventory import OUTSIDE_THE_CODE
+from infrawise_py.providers.aws.reasoning import keys
+from infrawise_py.providers.aws.reasoning.filters import filter_digest
+from infrawise_py.providers.aws.reasoning.references import references
+from infrawise_py.providers.aws.resources import (
+    UNRESOLVED,
+    Function,
+    InvokeConfig,
+    Mapping,
+    Queue,
+    Stream,
+    Version,
+    WarmCapacity,
+    Written,
+)
+
+_SUBNET_ID = re.compile(r"subnet-(?!0?12345|(.)\1{5}|abcdef)([0-9a-f]{8}|[0-9a-f]{17})")
+_QUEUE_URL = re.compile(r"https://sqs\.[^/]+/[^/]+/(.+)")
+
+
+def _number(declared: Declared, name: str) -> Fact[int]:
+    return declared.at(name).number(name, declared.id, limits.DEFAULTS[name])
+
+
+def _optional(declared: Declared, *path: str) -> Fact[int | None]:
+    return declared.at(*path).number(path[-1], declared.id, None)
+
+
+def functions(stack: Stack) -> Iterator[Function]:
+    configs: defaultdict[str, list[tuple[Declared, Identity]]] = defaultdict(list)
+    for config in stack.all("Lambda::EventInvokeConfig"):
+        invoked = stack.identify(config.at("FunctionName"), f"{config.id}.FunctionName", "lambda")
+        configs[invoked.id].append((config, invoked))
+    for declared in stack.all("Lambda::Function"):
+        at, id = declared.at, declared.id
+        managed = at("CapacityProviderConfig")
+        yield built(
+            Function,
+            declared,
+            timeout=_number(declared, "Timeout"),
+            memory_size=_number(declared, "MemorySize"),
+            runtime=at("Runtime").fact("Runtime", at("Runtime").text or None, id),
+            reserved_concurrency=_optional(declared, "ReservedConcurrentExecutions"),
+            managed_instances=_whole(managed).fact("ManagedInstances", managed.data is not None, id),
+            dead_letter_target=stack.target(at("DeadLetterConfig", "TargetArn"), "DeadLetterConfig", id),
+            invoke_configs=_invoke_configs(stack, id, configs[id]),
+            zones=_zones(stack, at("VpcConfig", "SubnetIds"), id),
+            references=_references(stack, at("Environment", "Variables"), id),
+        )
+
+
+def _whole(setting: Value) -> Value:
+    """For a setting whose presence is all that counts: what is unknown inside it does not matter."""
+    return setting._replace(data=None) if isinstance(setting.data, dict) else setting
+
+
+def _invoke_configs(stack: Stack, function: str, configs: list[tuple[Declared, Identity]]) -> Fact[object]:
+    def one(declared: Declared, invoked: Identity) -> InvokeConfig:
+        named = stack.identify(
+            Value(f"{marks.link(function)}:{declared.at('Qualifier').text or '$LATEST'}", ""), function
+        )
+        version = stack.find(declared.at("Qualifier"), "Lambda::Version")
+        return InvokeConfig(
+            invoked.qualifier or (named.qualifier if version is None else version.id),
+            read(_optional(declared, "MaximumRetryAttempts")),
+            read(_optional(declared, "MaximumEventAgeInSeconds")),
+            read(stack.target(declared.at("DestinationConfig", "OnFailure", "Destination"), "OnFailure", function)),
+            read(stack.target(declared.at("DestinationConfig", "OnSuccess", "Destination"), "OnSuccess", function)),
+            declared.id,
+        )
+
+    outcome = attempt(lambda: tuple(one(*config) for config in configs))
+    doubts = (declared.doubt or _choice(declared.at("Qualifier")) for declared, _ in configs)
+    if gap := outcome.gap or next(filter(None, doubts), None):
+        return Fact.unread(gap)
+    return Fact("EventInvokeConfig", outcome.value, configs[0][0].site if configs else "AWS default", function)
+
+
+def _choice(setting: Value) -> Gap | None:
+    return setting.gap if marks.is_undecided(setting.data) else None
+
+
+def _zones(stack: Stack, subnets: Value, function: str) -> Fact[tuple[str, ...]]:
+    if gap := (
+        subnets.gap if not isinstance(subnets.data, list) else next(filter(None, map(_choice, subnets.each())), None)
+    ):
+        return Fact.unread(gap)
+    ids = {subnet.text: subnet for subnet in subnets.each()}
+    if not all(marks.is_marked(text) or _SUBNET_ID.fullmatch(text) for text in ids):
+        return Fact.unread(Gap("a subnet's id is a placeholder"))
+    declared = [stack.find(subnet, "EC2::Subnet") for subnet in ids.values()]
+    zones = [s.at("AvailabilityZone").otherwise(s.at("AvailabilityZoneId")) for s in declared if s is not None]
+    if len(ids) <= 1:
+        names = tuple(f"the zone of {marks.label(text) or 'its one subnet'}" for text in ids)
+    elif len(zones) == len(ids) and all(zone.text and not zone.gap for zone in zones):
+        names = tuple(sorted({zone.text for zone in zones}))
+    else:
+        return Fact.unread(Gap("a subnet's zone is not in the code"))
+    return Fact("Zones", names, subnets.origin, function)
+
+
+def _references(stack: Stack, variables: Value, function: str) -> Fact[tuple[str, ...]]:
+    if isinstance(variables.data, str) and variables.gap:
+        return Fact.unread(variables.gap)
+    found = set(references((text for text in marks.texts(variables.data) if not marks.is_undecided(text)), "", ""))
+    for _, value in variables.entries():
+        for id, attribute in marks.links(value.data):
+            is_endpoint = re.fullmatch(r"(endpoint\.?)?(address)?", attribute.lower()) and attribute
+            is_sent_to = stack.get(id, "SQS::Queue", "SNS::Topic") is not None and not attribute.lower().endswith(
+                "name"
+            )
+            if is_sent_to or (is_endpoint and stack.get(id, "RDS::DBInstance", "RDS::DBCluster", "RDS::DBProxy")):
+                if gap := _choice(value):
+                    return Fact.unread(gap)
+                found.add(id)
+        if (url := _QUEUE_URL.fullmatch(value.text)) and marks.is_marked(value.text):
+            queue = stack.find(Value(url[1], ""), "SQS::Queue")
+            found.update([] if queue is None else [queue.id])
+    return Fact("Environment", tuple(sorted(found)), variables.origin, function)
+
+
+def versions(stack: Stack, declared_functions: dict[str, Function]) -> Iterator[Version]:
+    """Those that follow the function as it is declared here. One pinned to a number has settings of its own."""
+    for declared in stack.all("Lambda::Alias", "Lambda::Version"):
+        named = stack.identify(Value(marks.link(declared.id), declared.site), declared.id)
+        if (function := declared_functions.get(named.id)) is None or named.qualifier is None:
+            continue
+        version, weights = declared.at("FunctionVersion"), declared.at("RoutingConfig", "AdditionalVersionWeights")
+        behind = [stack.get(id, "Lambda::Version", "Lambda::Function") for id, _ in marks.links(version.data)]
+        current = declared.type == "Lambda::Version" or version.text == "$LATEST" or (behind and None not in behind)
+        pinned = None if current and not (weights.data or _choice(version)) else OUTSIDE_THE_CODE
+        yield built(
+            Version,
+            declared._replace(id=f"{named.id}:{named.qualifier}", doubt=declared.doubt or pinned),
+            function=named.id,
+            qualifier=named.qualifier,
+            versions=Fact("Versions", tuple(each.id for each in behind if each is not None), declared.site, named.id),
+            timeout=function.timeout,
+            dead_letter_target=function.dead_letter_target,
+        )
+
+
+def warm_capacity(stack: Stack) -> Iterator[WarmCapacity]:
+    for declared in stack.all("Lambda::Alias", "Lambda::Version", "Lambda::ProvisionedConcurrency"):
+        name = "ProvisionedConcurrentExecutions"
+        if (amount := declared.at("ProvisionedConcurrencyConfig", name).otherwise(declared.at(name))).data is not None:
+            function = stack.identify(declared.at("FunctionName"), f"{declared.id}.FunctionName", "lambda").id
+            warm, allocated = declared._replace(id=f"{declared.id}#provisioned"), amount.number(name, declared.id, 0)
+            yield built(WarmCapacity, warm, function=function, qualifier=declared.id, allocated=allocated)
+
+
+def queues(stack: Stack) -> Iterator[Queue]:
+    attached: dict[str, Declared] = {}
+    for separate in stack.all("SQS::RedrivePolicy"):
+        url = separate.at("QueueUrl")
+        if (queue := stack.find(url, "SQS::Queue")) is not None:
+            attached[queue.id] = separate
+        else:  # The target is some queue's DLQ, though the queue is not known.
+            stack.hand_out([url.data, separate.at("RedrivePolicy").data], url.gap or OUTSIDE_THE_CODE)
+    for declared in stack.all("SQS::Queue"):
+        at, id = declared.at, declared.id
+        holder = attached.get(id, declared)
+        policy = holder.at("RedrivePolicy").parsed()
+        target, receives = policy.at("deadLetterTargetArn"), policy.at("maxReceiveCount")
+        usual = limits.DEFAULTS["maxReceiveCount"] if target.data else None
+        redrive: dict[str, Fact[Any]] = {
+            "dead_letter_target": stack.target(target, "deadLetterTargetArn" if target.data else "RedrivePolicy", id),
+            "max_receive_count": receives.number("maxReceiveCount", id, usual),
+        }
+        if doubt := holder.doubt or (Gap("a redrive policy is malformed") if policy.data and not target.data else None):
+            redrive = dict.fromkeys(redrive, Fact.unread(doubt))
+        named = unseal(redrive["dead_letter_target"], None)
+        yield built(
+            Queue,
+            declared,
+            written=Written(
+                stack.spelling(named, target) if named else {},
+                declared.repeat,
+                None if holder is declared else holder.id,
+            ),
+            fifo=at("FifoQueue").flag("FifoQueue", id, False, True),
+            visibility_timeout=_number(declared, "VisibilityTimeout"),
+            message_retention_period=_number(declared, "MessageRetentionPeriod"),
+            **redrive | _key(stack, at("KmsMasterKeyId"), id),
+        )
+
+
+def _key(stack: Stack, setting: Value, queue: str) -> dict[str, Fact[object]]:
+    if not setting.text or _choice(setting) or keys.is_aws_managed(setting.text):
+        name = keys.AWS_MANAGED if setting.text else None
+        return {"kms_key": setting.presence("KmsMasterKeyId", name, queue)}
+    id = stack.identify(setting, f"{queue}.KmsMasterKeyId", "kms").id
+    admits: Fact[object] = Fact.unread(OUTSIDE_THE_CODE)
+    if (key := stack.get(id, "KMS::Key")) is not None:
+        apart = [
+            each for each in stack.all("KMS::KeyPolicy") if stack.find(each.at("KeyId"), "KMS::Key") in (key, None)
+        ]
+        policy = (apart[0].at("Policy") if apart else key.at("KeyPolicy")).parsed()
+        statements = policy.at("Statement").each()
+        parts = (each.at(*path) for each in statements for path in (["Effect"], ["Action"], ["Principal", "Service"]))
+        # An ARN with an unknown part is some account's or role's. Anything else that is unknown may be "*".
+        accounts = (account for each in statements for account in each.at("Principal", "AWS").each())
+        open_ended = (
+            each for each in accounts if not each.text.startswith("arn:") and not marks.LINK.fullmatch(each.text)
+        )
+        gap = key.doubt or next((part.gap for part in (*parts, *open_ended) if part.gap), None)
+        # The default policy admits the account's own principals, and no service.
+        admitted = keys.admitted_services(policy.data) if policy.data else ()
+        gap = gap or (Gap("a key's policy has a form that is not understood") if admitted is None else None)
+        admits = Fact.unread(gap) if gap else Fact("AdmittedServices", admitted, policy.origin, id)
+    return {"kms_key": Fact("KmsMasterKeyId", id, setting.origin, queue), "key_admits": admits}
+
+
+def streams(stack: Stack) -> Iterator[Stream]:
+    grows = Fact.unread(Gap("the stream sets its own number of shards"))
+    for declared in stack.all("Kinesis::Stream"):
+        shards, hours = declared.at("ShardCount"), declared.at("RetentionPeriodHours")
+        kept = attempt(read, hours.number("RetentionPeriodHours", declared.id, 24))
+        yield built(
+            Stream,
+            declared,
+            shards=grows if shards.text in ("", "0") else shards.number("ShardCount", declared.id, 0),
+            retention=Fact.unread(kept.gap) if kept.gap else hours.fact("Retention", kept.open() * 3600, declared.id),
+        )
+    for declared in stack.all("DynamoDB::Table", "DynamoDB::GlobalTable"):
+        retention = Fact("Retention", limits.TABLE_STREAM_RETENTION, "AWS default", declared.id)
+        yield built(Stream, declared, shards=grows, retention=retention)
+
+
+def filter_fact(criteria: Value, resource: str) -> Fact[str | None]:
+    patterns = (each.at("Pattern").data for each in criteria.at("Filters").each())
+    return criteria.fact("FilterCriteria", filter_digest(filter(None, patterns)), resource)
+
+
+def mappings(stack: Stack) -> Iterator[Mapping]:
+    return map(partial(_mapping, stack), stack.all("Lambda::EventSourceMapping"))
+
+
+def _mapping(stack: Stack, declared: Declared) -> Mapping:
+    at, id = declared.at, declared.id
+    function, source = stack.identify(at("FunctionName"), f"{id}.FunctionName", "lambda"), _source(stack, declared)
+    kind = source.source_kind
+    pollers, enabled, types = at("ProvisionedPollerConfig"), at("Enabled"), at("FunctionResponseTypes")
+    batch = at("BatchSize").number("BatchSize", id, limits.default_batch_size(kind))
+    mode = at("SelfManagedKafkaEventSourceConfig", "ConsumptionMode").data
+    return built(
+        Mapping,
+        declared,
+        kind=kind,
+        function=function.id,
+        qualifier=function.qualifier,
+        source=source.id,
+        invokes_per_poller=limits.invokes_per_poller(kind, mode),
+        ordered=mode != limits.KAFKA_QUEUE_MODE,
+        state=enabled.flag("State", id, "Disabled", "Enabled", default=True),
+        batch_size=batch,
+        batching_window=_number(declared, "MaximumBatchingWindowInSeconds"),
+        maximum_concurrency=_optional(declared, "ScalingConfig", "MaximumConcurrency"),
+        minimum_pollers=_optional(declared, "ProvisionedPollerConfig", "MinimumPollers"),
+        maximum_pollers=pollers.at("MaximumPollers").number(
+            "MaximumPollers", id, limits.DEFAULT_MAX_POLLERS if pollers.data else None
+        ),
+        poller_group=(group := pollers.at("PollerGroupName")).fact("PollerGroupName", group.text or None, id),
+        parallelization_factor=_number(declared, "ParallelizationFactor"),
+        function_response_types=types.fact("FunctionResponseTypes", tuple(each.text for each in types.each()), id),
+        maximum_retry_attempts=at("MaximumRetryAttempts").number(
+            "MaximumRetryAttempts", id, limits.default_retries(mode)
+        ),
+        maximum_record_age=_number(declared, "MaximumRecordAgeInSeconds"),
+        bisect_batch=at("BisectBatchOnFunctionError").flag("BisectBatchOnFunctionError", id, False, True),
+        on_failure=stack.target(at("DestinationConfig", "OnFailure", "Destination"), "OnFailure", id),
+        filter_digest=filter_fact(at("FilterCriteria"), id),
+    )
+
+
+def _source(stack: Stack, declared: Declared) -> Identity:
+    """Where the ARN is not known, the settings that each kind of source requires tell which kind it is."""
+    at = declared.at
+    if at("EventSourceArn").data is None and at("Topics").data is not None:
+        return Identity("kafka:" + ",".join(marks.shown(topic.text) for topic in at("Topics").each()), "kafka")
+    telling = {"Topics": "kafka", "Queues": "mq", "DocumentDBEventSourceConfig": "rds", "StartingPosition": "kinesis"}
+    given = [(at(name), service) for name, service in telling.items() if at(name).data not in (None, [], "")]
+    implied = next((UNRESOLVED if _choice(setting) else service for setting, service in given), "sqs")
+    return stack.identify(at("EventSourceArn"), f"{declared.id}.EventSourceArn", at("SourceService").text or implied)

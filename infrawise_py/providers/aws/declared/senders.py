@@ -1,0 +1,187 @@
+"""Declared push triggers: subscriptions, rule targets, schedules, bucket notifications, API integrations and pipes."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from infrawise_py.iac import marks
+from infrawise_py.iac.declared import ABSENT, Declared, Value, table
+from infrawise_py.model.facts import AWS_DEFAULT, Fact
+from infrawise_py.providers.aws.declared.consumers import filter_fact
+from infrawise_py.providers.aws.declared.stack import Identity, Stack, built
+from infrawise_py.providers.aws.reasoning.integrations import (
+    HTTP_TIMEOUT_MILLIS,
+    REST_TIMEOUT_MILLIS,
+    integration_id,
+    is_asynchronous,
+)
+from infrawise_py.providers.aws.resources import UNRESOLVED, PushTrigger, Written
+
+OPENAPI_INTEGRATION = "x-amazon-apigateway-integration"
+_NOTIFIED = {"Lambda": ("Function", "lambda"), "Queue": ("Queue", "sqs"), "Topic": ("Topic", "sns")}
+
+
+def _trigger(
+    stack: Stack, declared: Declared, kind: str, source: str, target: Identity, dlq: Value = ABSENT, **facts: Any
+) -> PushTrigger:
+    id, site = declared.id, declared.site
+    usual = {
+        "name": source,
+        "active": Fact("Enabled", True, site, id),
+        "asynchronous": Fact("Asynchronous", kind != "pipe", site, id),
+        "dead_letter_target": stack.target(dlq, "DeadLetterConfig", id),
+        "uses_role": Fact("UsesRole", False, site, id),
+    }
+    ends = {"source": source, "target": target.id, "target_kind": target.target_kind, "qualifier": target.qualifier}
+    return built(PushTrigger, declared, kind=kind, **ends | usual | facts)
+
+
+def _named(stack: Stack, declared: Declared, *path: str, service: str = UNRESOLVED) -> Identity:
+    return stack.identify(declared.at(*path), ".".join((declared.id, *path)), service)
+
+
+def _enabled(declared: Declared, state: str = "State") -> Fact[bool]:
+    setting = declared.at(state).otherwise(declared.at("Enabled"))
+    return setting.fact("Enabled", setting.text.upper() not in ("DISABLED", "STOPPED", "FALSE"), declared.id)
+
+
+def subscriptions(stack: Stack) -> Iterator[PushTrigger]:
+    inline = []
+    for topic in stack.all("SNS::Topic"):
+        for number, each in enumerate(topic.at("Subscription").each(), 1):
+            protocol, endpoint = each.at("Protocol"), each.at("Endpoint")
+            parts = table(endpoint.origin, TopicArn=marks.link(topic.id), Protocol=protocol, Endpoint=endpoint)
+            inline.append(topic.part(f"{topic.id}#{number}#{marks.shown(protocol.text)}", "SNS::Subscription", parts))
+    for declared in (*stack.all("SNS::Subscription"), *inline):
+        protocol = declared.at("Protocol")
+        if protocol.gap or protocol.text.lower() in ("lambda", "sqs"):
+            target = _named(stack, declared, "Endpoint", service=UNRESOLVED if protocol.gap else protocol.text.lower())
+        else:  # An address or a URL can be a secret.
+            target = Identity(protocol.text, "other")
+        if target.service == UNRESOLVED:
+            target = Identity(f"{declared.id}.Endpoint", UNRESOLVED)
+        dlq = declared.at("RedrivePolicy").parsed().at("deadLetterTargetArn")
+        source = _named(stack, declared, "TopicArn", service="sns").id
+        references = stack.spelling(source, declared.at("TopicArn"))
+        if target.target_kind in ("function", "queue"):
+            references |= stack.spelling(target.id, declared.at("Endpoint"))
+        yield _trigger(stack, declared, "sns", source, target, dlq, written=Written(references, declared.repeat))
+
+
+def rule_targets(stack: Stack) -> Iterator[PushTrigger]:
+    def trigger(target: Declared, rule: Declared | None) -> PushTrigger:
+        role = target.at("RoleArn")
+        if rule is not None:
+            target, role = target._replace(doubt=target.doubt or rule.doubt), role.otherwise(rule.at("RoleArn"))
+        named = marks.label(target.at("Rule").text) or f"{target.id}.Rule" if rule is None else rule.id
+        active = {} if rule is None else {"active": _enabled(rule)}
+        return _trigger(
+            stack,
+            target,
+            "eventbridge",
+            named,
+            _named(stack, target, "Arn"),
+            target.at("DeadLetterConfig", "Arn"),
+            uses_role=role.presence("UsesRole", bool(role.text), target.id),
+            # The name of a rule that is declared elsewhere does not give its ARN.
+            written=Written({named: None} if rule is None else {}, target.repeat),
+            **active,
+        )
+
+    for rule in stack.all("Events::Rule"):
+        for number, each in enumerate(rule.at("Targets").each(), 1):
+            name = marks.shown(each.at("Id").text) or number
+            target = rule.part(f"{rule.id}#{name}", "Events::Target", each._replace(origin=each.at("Arn").origin))
+            yield trigger(target._replace(sam_path=rule.sam_path), rule)
+    for bus in stack.all("Events::EventBus", "Serverless::EventBus"):
+        if (dlq := bus.at("DeadLetterConfig", "Arn")).data:  # It gives that queue its role.
+            yield _trigger(stack, bus, "eventbridge", bus.id, Identity(f"{bus.id}.Rules", "other"), dlq)
+    for target in stack.all("Events::Target"):
+        yield trigger(target, stack.find(target.at("Rule"), "Events::Rule"))
+
+
+def schedules(stack: Stack) -> Iterator[PushTrigger]:
+    for declared in stack.all("Scheduler::Schedule"):
+        target, dlq = _named(stack, declared, "Target", "Arn"), declared.at("Target", "DeadLetterConfig", "Arn")
+        yield _trigger(stack, declared, "scheduler", declared.id, target, dlq, active=_enabled(declared))
+
+
+def notifications(stack: Stack) -> Iterator[PushTrigger]:
+    for declared in stack.all("S3::Bucket", "S3::Notification", "Custom::S3BucketNotifications"):
+        settings = declared.at("NotificationConfiguration")
+        bucket = (
+            declared.id if declared.type == "S3::Bucket" else _named(stack, declared, "BucketName", service="s3").id
+        )
+        for kind, (key, service) in _NOTIFIED.items():
+            # The CDK's custom resource spells these as the API does.
+            api_kind = "LambdaFunction" if kind == "Lambda" else kind
+            for each in settings.at(f"{kind}Configurations").otherwise(settings.at(f"{api_kind}Configurations")).each():
+                endpoint = each.at(key).otherwise(each.at(f"{api_kind}Arn"))
+                target = stack.identify(endpoint, f"{declared.id}.{kind}Configurations", service)
+                id = ":".join(filter(None, (f"{bucket}#{target.id}", target.qualifier)))
+                yield _trigger(stack, declared.part(id, "", endpoint), "s3", bucket, target)
+    for declared in stack.all("Custom::S3"):  # The Serverless Framework's, for a bucket that exists already.
+        bucket = _named(stack, declared, "BucketName", service="s3").id
+        yield _trigger(stack, declared, "s3", bucket, _named(stack, declared, "FunctionName", service="lambda"))
+
+
+def pipes(stack: Stack) -> Iterator[PushTrigger]:
+    for declared in stack.all("Pipes::Pipe"):
+        source, active = declared.at("SourceParameters"), _enabled(declared, "DesiredState")
+        stream = source.at("KinesisStreamParameters").otherwise(source.at("DynamoDBStreamParameters"))
+        brokers = declared.at("Source").text.startswith("smk:")
+        yield _trigger(
+            stack,
+            declared,
+            "pipe",
+            f"kafka:{declared.id}" if brokers else _named(stack, declared, "Source").id,
+            _named(stack, declared, "Target"),
+            stream.at("DeadLetterConfig", "Arn"),
+            name=declared.id,
+            active=active,
+            filter_digest=filter_fact(source.at("FilterCriteria"), declared.id),
+        )
+        if declared.at("Enrichment").data and (enricher := _named(stack, declared, "Enrichment")).service == "lambda":
+            part = declared.part(f"{declared.id}#enrichment", "", declared.at("Enrichment"))
+            yield _trigger(stack, part, "pipe", declared.id, enricher, active=active)
+
+
+def integrations(stack: Stack) -> Iterator[PushTrigger]:
+    def trigger(owner: Declared, api: str, uri: Value, timeout: Value, headers: Value) -> Iterator[PushTrigger]:
+        is_backend_url = uri.text.startswith("http")  # It can hold a key.
+        if (
+            not uri.text
+            or is_backend_url
+            or (target := stack.identify(uri, f"{owner.id}.Uri")).service not in ("lambda", UNRESOLVED)
+        ):
+            return
+        if target.service == UNRESOLVED or "${stageVariables." in uri.text:
+            target = Identity("(unresolved)", UNRESOLVED)
+        protocol = stack.get(api, "ApiGatewayV2::Api") or owner
+        default = HTTP_TIMEOUT_MILLIS if protocol.at("ProtocolType").text == "HTTP" else REST_TIMEOUT_MILLIS
+        asynchronous = is_asynchronous({name: value.data for name, value in headers.entries()})
+        id = integration_id(api, target.id, target.qualifier, asynchronous)
+        certain = headers if isinstance(headers.data, str) else Value(None, headers.origin)
+        yield _trigger(
+            stack,
+            owner.part(id, "", timeout if timeout.origin != AWS_DEFAULT else uri),
+            "api",
+            api,
+            target,
+            asynchronous=certain.fact("Asynchronous", asynchronous, id),
+            timeout_millis=timeout.number("TimeoutInMillis", id, default),
+        )
+
+    for method in stack.all("ApiGateway::Method"):
+        at, api = method.at("Integration").at, _named(stack, method, "RestApiId", service="apigateway").id
+        yield from trigger(method, api, at("Uri"), at("TimeoutInMillis"), at("RequestParameters"))
+    for each in stack.all("ApiGatewayV2::Integration"):
+        at, api = each.at, _named(stack, each, "ApiId", service="apigateway").id
+        yield from trigger(each, api, at("IntegrationUri"), at("TimeoutInMillis"), at("RequestParameters"))
+    for owner in stack.all("ApiGateway::RestApi", "ApiGatewayV2::Api"):
+        yield from trigger(owner, owner.id, owner.at("Target"), ABSENT, ABSENT)
+        elsewhere = owner.at("BodyS3Location")
+        if elsewhere.data or marks.is_undecided(owner.at("Body").parsed().at("paths").data):
+            yield from trigger(owner, owner.id, Value(marks.undecided("its definition"), owner.site), ABSENT, ABSENT)
+        for _, path in owner.at("Body").parsed().at("paths").entries():
+            for at in (operation.at(OPENAPI_INTEGRATION).at for _, operation in path.entries()):
+                yield from trigger(owner, owner.id, at("uri"), at("timeoutInMillis"), at("requestParameters"))

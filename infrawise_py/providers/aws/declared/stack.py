@@ -1,0 +1,186 @@
+"""Works out which resource a reference, an ARN or a name means."""
+
+import re
+from collections import defaultdict
+from typing import Any, NamedTuple, TypeVar
+
+from infrawise_py.iac import marks
+from infrawise_py.iac.declared import Declarations, Declared, Value
+from infrawise_py.model.facts import Fact, Gap, unseal
+from infrawise_py.providers.aws import arns
+from infrawise_py.providers.aws.resources import UNRESOLVED, Queue, Resource, Written
+
+R = TypeVar("R", bound=Resource)
+
+# The service in the ARN of each type that something can name.
+_SERVICES = {
+    "Lambda::Function": "lambda",
+    "Lambda::Alias": "lambda",
+    "Lambda::Version": "lambda",
+    "SQS::Queue": "sqs",
+    "SNS::Topic": "sns",
+    "Kinesis::Stream": "kinesis",
+    "Kinesis::StreamConsumer": "kinesis",
+    "DynamoDB::Table": "dynamodb",
+    "DynamoDB::GlobalTable": "dynamodb",
+    "MSK::Cluster": "kafka",
+    "MSK::ServerlessCluster": "kafka",
+    "AmazonMQ::Broker": "mq",
+    "DocDB::DBCluster": "rds",
+    "KMS::Key": "kms",
+    "KMS::Alias": "kms",
+}
+_NAMED_BY = {
+    "Lambda::Function": "FunctionName",
+    "SQS::Queue": "QueueName",
+    "SNS::Topic": "TopicName",
+    "Kinesis::Stream": "Name",
+    "KMS::Alias": "AliasName",
+    "Events::Rule": "Name",
+    "RDS::DBCluster": "DBClusterIdentifier",
+    "RDS::DBParameterGroup": "DBParameterGroupName",
+    "RDS::DBClusterParameterGroup": "DBClusterParameterGroupName",
+}
+NAMEABLE = {*_SERVICES, *_NAMED_BY, "S3::Bucket", "EC2::Subnet"}
+_TYPES_BY_SERVICE = {_SERVICES[kind]: kind for kind in _NAMED_BY if kind in _SERVICES}
+_NAMED_BY_ARN = ("sqs", "sns", "kinesis", "dynamodb", "kafka")
+# Their attributes can hold anything, a queue's ARN included.
+_OPAQUE = ("Custom::", "CloudFormation::", "Serverless::Application", "SSM::", "Terraform::")
+_INVOCATION = re.compile(r"^arn:[^/]*:apigateway:[^/]*/[^/]*/functions/(.*)/(?:response-streaming-)?invocations$")
+_OWN = r"AWS(::|\.)(AccountId|Region)|data\.aws_(caller_identity|region)\."
+_QUALIFIED = re.compile(r"(.+?)(?::([^:]+))?", re.DOTALL)
+
+
+class Identity(NamedTuple):
+    id: str
+    service: str  # As in an ARN, or "unresolved".
+    qualifier: str | None = None
+
+    @property
+    def target_kind(self) -> str:
+        return UNRESOLVED if self.service == UNRESOLVED else arns.target_kind(f"arn::{self.service}:::")
+
+    @property
+    def source_kind(self) -> str:
+        return UNRESOLVED if self.service == UNRESOLVED else arns.source_kind(f"arn::{self.service}:::")
+
+
+class Stack:
+    def __init__(self, declarations: Declarations) -> None:
+        self.handed_out: dict[str, Gap] = {}
+        self._resources = {resource.id: resource for resource in declarations.resources}
+        self._by_type: defaultdict[str, list[Declared]] = defaultdict(list)
+        self._by_name: dict[tuple[str, str], Declared | None] = {}
+        self._unnamed: dict[str, str] = {}
+        for resource in declarations.resources:
+            if not resource.outside:
+                self._by_type[resource.type].append(resource)
+                if name := resource.at(_NAMED_BY.get(resource.type, "")).text:
+                    key = (resource.type, name)
+                    self._by_name[key] = None if key in self._by_name or marks.is_undecided(name) else resource
+        for gap, value in declarations.unexpanded:
+            self.hand_out(value, gap)
+
+    def all(self, *types: str) -> list[Declared]:
+        return [resource for kind in types for resource in self._by_type.get(kind, ())]
+
+    def get(self, id: str, *types: str) -> Declared | None:
+        resource = self._resources.get(id)
+        return resource if resource is not None and resource.type in types and not resource.outside else None
+
+    def find(self, setting: Value, kind: str) -> Declared | None:
+        """The resource of this type that a setting links to, or names."""
+        match = marks.LINK.fullmatch(setting.text)
+        named = self._by_name.get((kind, setting.text))
+        return named if named is not None or match is None else self.get(marks.linked(match)[0], kind)
+
+    def hand_out(self, value: object, gap: Gap) -> None:
+        """Notes that something which cannot be seen may use the resources that a value mentions."""
+        named = (self._by_name.get(("Lambda::Function", text)) for text in marks.texts(value))
+        owners = (text.link for text in marks.texts(value) if hasattr(text, "link"))
+        mentioned = marks.links([value, list(owners)])
+        for id in (*(id for id, _ in mentioned), *(found.id for found in named if found is not None)):
+            self.handed_out.setdefault(id, gap)
+            if (alias := self.get(id, "Lambda::Alias", "Lambda::Version")) is not None:
+                self.handed_out.setdefault(
+                    self.identify(alias.at("FunctionName"), f"{id}.FunctionName", "lambda").id, gap
+                )
+
+    def identify(self, setting: Value, place: str, service: str = UNRESOLVED, depth: int = 0) -> Identity:
+        """`service` is what the setting is known to name, if only one kind of thing fits there.
+
+        `place` is where it is written, such as Mapping.FunctionName. It names what has no name of its own.
+        """
+        text = _INVOCATION.sub(r"\1", setting.text.strip())
+        if marks.is_undecided(text) or not text or depth > 2:
+            self.hand_out(text, setting.gap or Gap("a reference cannot be followed"))
+            return Identity(place, service)  # Two choices that look alike may still differ.
+        arn = arns.parse(text)
+        service = arn.service if arn.service and not marks.is_marked(arn.service) else service
+        name, qualifier = re.sub(r"^(function:|stream/)", "", arn.resource or text), None
+        if service in ("lambda", UNRESOLVED) and (parts := _QUALIFIED.fullmatch(name)):
+            name, qualifier = parts[1], self._qualifier(parts[2])
+        found = self._by_name.get((_TYPES_BY_SERVICE.get(service, ""), name.split("/consumer/")[0]))
+        if found is None and (match := marks.LINK.fullmatch(name)):
+            found = self._resources.get(marks.linked(match)[0])
+        if found is not None and not _is_own(arn):
+            self.handed_out.setdefault(found.id, Gap("an ARN may or may not mean a resource in this code"))
+        elif found is not None and not found.type.startswith(_OPAQUE):
+            return self._follow(found, qualifier, depth)
+        if service in _NAMED_BY_ARN and not arn.service and not marks.is_marked(text):  # Such as CHANGE_ME.
+            return Identity(place, service)
+        outside = text.removesuffix(f":{parts[2]}") if qualifier and parts else text
+        label = marks.label(outside) or self._unnamed.setdefault(outside, place)
+        return Identity(arns.split_qualifier(label)[0], service, qualifier)
+
+    def spelling(self, id: str, setting: Value) -> dict[str, Any]:
+        """How a fix must write what this setting names, where its id would not do. None if there is no way."""
+        if setting.written is not None:
+            return {id: setting.written}
+        return {} if id == setting.text or self._resources.get(id) is not None else {id: None}
+
+    def _qualifier(self, text: str | None) -> str | None:
+        alias = None if text is None else self.find(Value(text, ""), "Lambda::Alias")
+        name = text if alias is None else alias.at("Name").text
+        return None if name in (None, "$LATEST") else marks.shown(name or "")
+
+    def _follow(self, found: Declared, qualifier: str | None, depth: int) -> Identity:
+        if found.type in ("Lambda::Alias", "Lambda::Version"):
+            function = self.identify(found.at("FunctionName"), f"{found.id}.FunctionName", "lambda", depth + 1)
+            return function._replace(qualifier=marks.shown(found.at("Name").text) or found.id)
+        if found.type in ("Kinesis::StreamConsumer", "KMS::Alias") and not found.outside:
+            behind = found.at("StreamARN").otherwise(found.at("TargetKeyId"))
+            return self.identify(behind, found.id, _SERVICES[found.type], depth + 1)
+        return Identity(found.id, _SERVICES.get(found.type, "other"), qualifier)
+
+    def target(self, setting: Value, name: str, resource: str) -> Fact[str | None]:
+        """A setting that names another resource, or none."""
+        if setting.gap and marks.is_undecided(setting.data):
+            self.hand_out(setting.data, setting.gap)
+            return Fact.unread(setting.gap)
+        return Fact(
+            name, self.identify(setting, f"{resource}.{name}").id if setting.text else None, setting.origin, resource
+        )
+
+
+def _is_own(arn: arns.Arn) -> bool:
+    """Whether it is in the account and region that the stack is deployed to, whichever those are."""
+    account, region = marks.first_name(arn.account), marks.first_name(arn.region)
+    return not arn.resource or all(re.search(_OWN, name) for name in (account or "", region or "AWS::Region"))
+
+
+def built(kind: type[R], declared: Declared, /, **fields: Any) -> R:
+    """The model's resource. Of one that may not be deployed, nothing is known but what it is."""
+    identity: dict[str, Any] = {
+        "arn": declared.id,
+        "name": declared.id,
+        "site": declared.site,
+        "sam_path": declared.sam_path,
+        "written": Written(repeat=declared.repeat),
+    }
+    if declared.doubt:
+        # That it has no failure path holds either way, and lets the roles of the queues around it be known.
+        paths = () if kind is Queue else ("on_failure", "dead_letter_target")
+        kept = {k: v for k, v in fields.items() if not isinstance(v, Fact) or (k in paths and unseal(v, "") is None)}
+        return kind.unread(declared.doubt, **identity | kept)
+    return kind(**identity | fields)

@@ -1,0 +1,224 @@
+"""Terraform's resources, put as CloudFormation's types and property names."""
+
+import re
+from collections.abc import Callable
+from typing import Any
+
+from infrawise_py.iac import marks
+from infrawise_py.iac.declared import ABSENT, Declared, Table, Value, table
+from infrawise_py.model import addresses
+from infrawise_py.model.facts import AWS_DEFAULT, Gap
+
+# Each type, with the arguments whose names do not follow from putting them in PascalCase.
+TYPES: dict[str, tuple[str, dict[str, str]]] = {
+    "aws_lambda_function": ("Lambda::Function", {}),
+    "aws_lambda_alias": ("Lambda::Alias", {}),
+    "aws_lambda_provisioned_concurrency_config": ("Lambda::ProvisionedConcurrency", {}),
+    "aws_lambda_function_event_invoke_config": ("Lambda::EventInvokeConfig", {}),
+    "aws_lambda_event_source_mapping": (
+        "Lambda::EventSourceMapping",
+        {
+            "destination_arn": "Destination",
+            "filter": "Filters",
+            "document_db_event_source_config": "DocumentDBEventSourceConfig",
+        },
+    ),
+    "aws_sqs_queue": (
+        "SQS::Queue",
+        {
+            "name": "QueueName",
+            "visibility_timeout_seconds": "VisibilityTimeout",
+            "message_retention_seconds": "MessageRetentionPeriod",
+        },
+    ),
+    "aws_sqs_queue_redrive_policy": ("SQS::RedrivePolicy", {}),
+    "aws_kinesis_stream": ("Kinesis::Stream", {"retention_period": "RetentionPeriodHours"}),
+    "aws_kinesis_stream_consumer": ("Kinesis::StreamConsumer", {"stream_arn": "StreamARN"}),
+    "aws_dynamodb_table": ("DynamoDB::Table", {}),
+    "aws_msk_cluster": ("MSK::Cluster", {}),
+    "aws_msk_serverless_cluster": ("MSK::ServerlessCluster", {}),
+    "aws_mq_broker": ("AmazonMQ::Broker", {}),
+    "aws_docdb_cluster": ("DocDB::DBCluster", {}),
+    "aws_sns_topic": ("SNS::Topic", {"name": "TopicName"}),
+    "aws_sns_topic_subscription": ("SNS::Subscription", {}),
+    "aws_cloudwatch_event_bus": ("Events::EventBus", {}),
+    "aws_cloudwatch_event_rule": ("Events::Rule", {"is_enabled": "Enabled"}),
+    "aws_cloudwatch_event_target": ("Events::Target", {}),
+    "aws_scheduler_schedule": ("Scheduler::Schedule", {}),
+    "aws_pipes_pipe": (
+        "Pipes::Pipe",
+        {"filter": "Filters", "dynamodb_stream_parameters": "DynamoDBStreamParameters"},
+    ),
+    "aws_s3_bucket": ("S3::Bucket", {}),
+    "aws_s3_bucket_notification": (
+        "S3::Notification",
+        {
+            "bucket": "BucketName",
+            "lambda_function": "LambdaConfigurations",
+            "queue": "QueueConfigurations",
+            "topic": "TopicConfigurations",
+        },
+    ),
+    "aws_api_gateway_rest_api": ("ApiGateway::RestApi", {}),
+    "aws_api_gateway_integration": (
+        "ApiGatewayV2::Integration",
+        {"rest_api_id": "ApiId", "uri": "IntegrationUri", "timeout_milliseconds": "TimeoutInMillis"},
+    ),
+    "aws_apigatewayv2_api": ("ApiGatewayV2::Api", {}),
+    "aws_apigatewayv2_integration": ("ApiGatewayV2::Integration", {"timeout_milliseconds": "TimeoutInMillis"}),
+    "aws_kms_key": ("KMS::Key", {"policy": "KeyPolicy"}),
+    "aws_kms_alias": ("KMS::Alias", {"name": "AliasName"}),
+    "aws_kms_key_policy": ("KMS::KeyPolicy", {}),
+    "aws_subnet": ("EC2::Subnet", {}),
+    "aws_cloudwatch_metric_alarm": ("CloudWatch::Alarm", {"metric_query": "Metrics"}),
+    "aws_db_instance": (
+        "RDS::DBInstance",
+        {"instance_class": "DBInstanceClass", "parameter_group_name": "DBParameterGroupName"},
+    ),
+    "aws_rds_cluster_instance": (
+        "RDS::DBInstance",
+        {
+            "instance_class": "DBInstanceClass",
+            "db_parameter_group_name": "DBParameterGroupName",
+            "cluster_identifier": "DBClusterIdentifier",
+        },
+    ),
+    "aws_rds_cluster": (
+        "RDS::DBCluster",
+        {
+            "cluster_identifier": "DBClusterIdentifier",
+            "db_cluster_parameter_group_name": "DBClusterParameterGroupName",
+            "serverlessv2_scaling_configuration": "ServerlessV2ScalingConfiguration",
+        },
+    ),
+    "aws_db_parameter_group": ("RDS::DBParameterGroup", {"name": "DBParameterGroupName"}),
+    "aws_rds_cluster_parameter_group": ("RDS::DBClusterParameterGroup", {"name": "DBClusterParameterGroupName"}),
+    "aws_db_proxy": ("RDS::DBProxy", {}),
+}
+# Maps whose keys are the user's own.
+_MAPS = ("variables", "tags", "tags_all", "dimensions", "request_parameters")
+# Blocks that may repeat. A plan writes every other block as a list of one.
+_REPEATED = ("filter", "lambda_function", "queue", "topic", "metric_query", "parameter")
+# Providers that make nothing which takes or sends messages.
+_UTILITIES = {
+    "archive",
+    "cloudinit",
+    "external",
+    "http",
+    "local",
+    "null",
+    "random",
+    "template",
+    "terraform",
+    "time",
+    "tls",
+}
+# Words in the address of a module, or in the names of its inputs.
+_HARMLESS = re.compile(r"\b(acm|alarms?|ecr|iam|kms|label|metric|route53|vpc)\b")
+_CONSUMING = re.compile(r"\b(consumers?|functions?|handler|kinesis|lambdas?|pipes?|queues?|serverless|sqs|workers?)\b")
+_CONSUMING_INPUTS = re.compile(r"event_source|handler|(queue|sqs|stream)\w*_arns?$")
+_ONLY_SENT_TO = {("aws_s3_bucket_notification", "queue")}
+_POLLED = ("aws_sqs_queue", "aws_kinesis_stream")
+
+
+def other_provider(resource_type: str) -> str | None:
+    name = resource_type.partition("_")[0]
+    return None if name == "aws" or name in _UTILITIES else f"resources of the Terraform provider {name}"
+
+
+def within_reach(resource_type: str, arguments: dict[str, Any]) -> dict[str, Any]:
+    """The arguments through which a resource can give another a trigger, a consumer or a dead-letter role."""
+    return {name: value for name, value in arguments.items() if (resource_type, name) not in _ONLY_SENT_TO}
+
+
+def may_hold_a_consumer(source: str, inputs: dict[str, Any]) -> bool:
+    """Of a module that cannot be seen into."""
+    words = source.lower().replace("_", "-")
+    if _HARMLESS.search(words.rpartition("//")[2]) and not _CONSUMING.search(words.rpartition("//")[2]):
+        return False
+    handed = ((addresses.parse(address).type, attribute) for address, attribute in marks.links(inputs))
+    takes_a_source = any(name == "stream_arn" or (kind in _POLLED and name in ("", "arn")) for kind, name in handed)
+    return takes_a_source or bool(_CONSUMING.search(words)) or any(map(_CONSUMING_INPUTS.search, inputs))
+
+
+def declare(address: str, arguments: Value, site: str, doubt: Gap | None = None, provider: Value = ABSENT) -> Declared:
+    parsed = addresses.parse(address)
+    kind, renamed = TYPES.get(parsed.type, ("Terraform::Other", {}))
+    own_name = "function_name" if parsed.type == "aws_lambda_function" else "name"
+    properties = Value(_renamed(arguments.data, renamed, arguments.origin, own_name), arguments.origin)
+    reshaped = _RESHAPED[kind](properties) if kind in _RESHAPED else {}
+    properties = table(
+        arguments.origin, **dict(properties.entries()) | reshaped | {"Tags": _tags(properties, provider)}
+    )
+    return Declared(address, kind, properties, site, doubt=doubt, outside=parsed.block.startswith("data."))
+
+
+def _renamed(value: Any, names: dict[str, str], origin: str, own_name: str = "") -> Any:
+    if isinstance(value, list):
+        return [_renamed(item, names, origin) for item in value]
+    if not isinstance(value, dict):
+        return getattr(value, "link", value)  # Two providers can each have a resource of one name.
+    renamed = Table()
+    for key, setting in Value(value, origin).entries():
+        data = setting.data
+        if isinstance(data, list) and len(data) == 1 and isinstance(data[0], dict) and key not in _REPEATED:
+            data = data[0]
+        name = names.get(key) or "".join(map(str.title, key.split("_")))
+        if data not in ([], ""):
+            is_kept = key in _MAPS or key == own_name
+            renamed.put(name, setting._replace(data=data if is_kept else _renamed(data, names, setting.origin)))
+    return renamed
+
+
+def _tags(properties: Value, provider: Value) -> Value:
+    """A plan has merged the provider's tags into tags_all, unless one of them is not known yet."""
+    defaults = [block.at("tags") for block in provider.at("default_tags").each()]
+    layers = [each for each in (*defaults, properties.at("TagsAll"), properties.at("Tags")) if each.data is not None]
+    if unknown := next((each for each in layers if not isinstance(each.data, dict)), None):
+        return unknown
+    return Value(Table(entry for layer in layers for entry in layer.entries()), properties.origin)
+
+
+def _function(properties: Value) -> dict[str, Value]:
+    reserved = properties.at("ReservedConcurrentExecutions")
+    return {"ReservedConcurrentExecutions": reserved._replace(data=None)} if reserved.text == "-1" else {}
+
+
+def _mapping(properties: Value) -> dict[str, Value]:
+    # The provider writes 0 for these when they are not set.
+    unset = {"ScalingConfig": "MaximumConcurrency", "ProvisionedPollerConfig": "MaximumPollers"}
+    return {block: Value(None, AWS_DEFAULT) for block, key in unset.items() if properties.at(block, key).text == "0"}
+
+
+def _metric(metric: Value) -> dict[str, Any]:
+    dimensions = metric.at("Dimensions")
+    pairs = dimensions.entries() or [("QueueName", each) for each in dimensions.each()]
+    listed = [{"Name": name, "Value": getattr(value.data, "link", value.data)} for name, value in pairs]
+    return {"Namespace": metric.at("Namespace").data, "MetricName": metric.at("MetricName").data, "Dimensions": listed}
+
+
+def _alarm(properties: Value) -> dict[str, Value]:
+    queries = [
+        query.data
+        if marks.is_undecided(query.data)
+        else {"Expression": query.at("Expression").data, "MetricStat": {"Metric": _metric(query.at("Metric"))}}
+        for query in properties.at("Metrics").each()
+    ]
+    return {key: Value(value, properties.origin) for key, value in (_metric(properties) | {"Metrics": queries}).items()}
+
+
+def _parameters(properties: Value) -> dict[str, Value]:
+    listed = properties.at("Parameter").each()
+    unknown = next((each.at("Name") for each in listed if each.at("Name").gap), None)
+    values = Table((each.at("Name").text, each.at("Value")) for each in listed)
+    return {"Parameters": Value(values, properties.origin) if unknown is None else unknown}
+
+
+_RESHAPED: dict[str, Callable[[Value], dict[str, Value]]] = {
+    "Lambda::Function": _function,
+    "Lambda::EventSourceMapping": _mapping,
+    "CloudWatch::Alarm": _alarm,
+    "RDS::DBParameterGroup": _parameters,
+    "RDS::DBClusterParameterGroup": _parameters,
+    "S3::Notification": lambda properties: {"NotificationConfiguration": properties},
+}

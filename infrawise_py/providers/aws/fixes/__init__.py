@@ -1,0 +1,1 @@
+"""Fixes as data. Infrawise prints them and never runs them."""

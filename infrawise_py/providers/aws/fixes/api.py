@@ -1,0 +1,85 @@
+"""Changes as the AWS API calls that would make them."""
+
+import json
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+from infrawise_py.model.fixes import Change
+from infrawise_py.providers.aws import arns
+from infrawise_py.providers.aws.fixes.concurrency import RESERVATION
+
+# These answer "update in progress" to a second call, so neighbouring changes go in one.
+_MERGED = ("UpdateEventSourceMapping", "UpdateFunctionConfiguration")
+
+
+class ApiCall(NamedTuple):
+    service: str
+    operation: str
+    region: str
+    params: dict[str, Any]
+
+
+def api_calls(changes: Iterable[Change]) -> list[ApiCall]:
+    """PutTargets replaces a target whole: its caller lays the call's `Targets` over the target as it stands."""
+    calls: list[ApiCall] = []
+    previous: Change | None = None
+    for change in changes:
+        call = ApiCall(*_operation(change), arns.parse(change.resource).region, _params(change))
+        same = previous is not None and (previous.resource, calls[-1].operation) == (change.resource, call.operation)
+        # Provisioned mode must be off before a mapping takes a ScalingConfig.
+        if same and call.operation in _MERGED and "ProvisionedPollerConfig" not in calls[-1].params:
+            calls[-1].params.update(call.params)
+        else:
+            calls.append(call)
+        previous = change
+    return calls
+
+
+def _operation(change: Change) -> tuple[str, str]:
+    if change.setting == RESERVATION:
+        return "lambda", "DeleteFunctionConcurrency" if change.value is None else "PutFunctionConcurrency"
+    return {
+        "function": ("lambda", "UpdateFunctionConfiguration"),
+        "invoke-config": ("lambda", "PutFunctionEventInvokeConfig"),
+        "mapping": ("lambda", "UpdateEventSourceMapping"),
+        "queue": ("sqs", "SetQueueAttributes"),
+        "new-queue": ("sqs", "CreateQueue"),
+        "subscription": ("sns", "SetSubscriptionAttributes"),
+        "rule-target": ("events", "PutTargets"),
+    }[change.kind]
+
+
+def _params(change: Change) -> dict[str, Any]:
+    arn, setting = change.resource, {} if change.value is None else {change.setting: change.value}
+    match change.kind:
+        case "function":
+            return {"FunctionName": arn} | setting
+        case "invoke-config":
+            return {"FunctionName": arns.split_qualifier(arn)[0], **change.value}
+        case "mapping":
+            return {"UUID": arns.short_name(arn)} | setting
+        case "queue":
+            old_key = {"KmsMasterKeyId": ""} if change.setting == "SqsManagedSseEnabled" else {}
+            return {"QueueUrl": arns.queue_url(arn), "Attributes": _as_text(old_key | setting)}
+        case "new-queue":
+            return {"QueueName": arns.short_name(arn), "Attributes": _as_text(change.value)}
+        case "subscription":
+            return {"SubscriptionArn": arn, "AttributeName": change.setting, "AttributeValue": compact(change.value)}
+        case "rule-target":
+            bus, rule, target = rule_target(arn)
+            return {"Rule": rule, "EventBusName": bus, "Targets": [{"Id": target} | setting]}
+
+
+def rule_target(arn: str) -> tuple[str, str, str]:
+    """The bus, the rule and the target's id."""
+    rule, _, target = arn.partition("#")
+    bus, _, name = arns.parse(rule).resource.removeprefix("rule/").rpartition("/")
+    return bus or "default", name, target
+
+
+def compact(value: object) -> str:
+    return json.dumps(value, separators=(",", ":"))
+
+
+def _as_text(attributes: dict[str, Any]) -> dict[str, str]:
+    return {name: value if isinstance(value, str) else compact(value) for name, value in attributes.items()}

@@ -1,0 +1,115 @@
+"""Caps and reservations that stay inside AWS's ranges and inside what the account can grant."""
+
+from bisect import bisect_right
+from collections.abc import Sequence
+from math import inf
+
+from infrawise_py.model.facts import Many, read
+from infrawise_py.model.fixes import Change, change
+from infrawise_py.providers.aws import limits
+from infrawise_py.providers.aws.inventory import Inventory, group, remembered
+from infrawise_py.providers.aws.reasoning.capacity import cap, function_ceiling
+from infrawise_py.providers.aws.reasoning.graphs import connection_demand, databases_of
+from infrawise_py.providers.aws.resources import Database, Function, Mapping, WarmCapacity
+
+RESERVATION = "ReservedConcurrentExecutions"
+HOW_TO_CHOOSE = (
+    "The number is yours to choose: peak messages a second × seconds per invocation ÷ batch size, "
+    "and no more than the slowest downstream can take."
+)
+
+
+def can_grant(inventory: Inventory, extra: int) -> bool:
+    """Whether the account can reserve this much more. Code has no account, so there the fix says what it takes."""
+    return extra <= 0 or not inventory.live or extra <= read(inventory.unreserved_pool) - limits.UNRESERVABLE
+
+
+def reserve(inventory: Inventory, function: Function, amount: int) -> Change | None:
+    current = read(function.reserved_concurrency)
+    if current is not None and amount > current:
+        is_safe = not _would_exhaust_a_database(inventory, function, amount)
+    else:
+        is_safe = amount >= provisioned(inventory, function)
+    return change(function, RESERVATION, amount) if is_safe and can_grant(inventory, amount - (current or 0)) else None
+
+
+def unreserve(inventory: Inventory, function: Function, needed: int) -> Change | None:
+    """The last resort, for an account that is known to have no room for the reservation that is needed."""
+    if can_grant(inventory, needed - (read(function.reserved_concurrency) or 0)):
+        return None
+    return None if _would_exhaust_a_database(inventory, function, inf) else change(function, RESERVATION, None)
+
+
+def provisioned(inventory: Inventory, function: Function) -> int:
+    """The provisioned concurrency of all its versions, below which AWS refuses a reservation."""
+    warm = Many(_warm_by_function(inventory).get(function.arn, ()), inventory.warm_capacity.gap)
+    return sum(read(each.allocated) for each in read(warm))
+
+
+@remembered
+def _warm_by_function(inventory: Inventory) -> dict[str, tuple[WarmCapacity, ...]]:
+    return group(inventory.warm_capacity.known(), lambda warm: warm.function)
+
+
+def unread_floor(inventory: Inventory, changes: Sequence[Change]) -> str:
+    """The caution for a first or a lower reservation, where provisioned concurrency was not asked for."""
+    if not inventory.live or inventory.measured_days is not None or all(c.setting != RESERVATION for c in changes):
+        return ""
+    return "Reserve no less than its provisioned concurrency, if it has any: AWS refuses that, and --metrics reads it."
+
+
+def _would_exhaust_a_database(inventory: Inventory, function: Function, amount: float) -> bool:
+    """A low reservation may be all that protects one, so an unread database ends the reasoning."""
+
+    def tips_over(database: Database) -> bool:
+        if (limit := read(database.max_connections)) is None:
+            return False
+        room = limit - amount + function_ceiling(inventory, function)
+        return room < 0 or connection_demand(inventory, database).reaches(int(room) + 1)
+
+    return any(map(tips_over, databases_of(inventory, function)))
+
+
+def smallest_cap(mapping: Mapping) -> int:
+    """Leaving provisioned mode for a lower cap would take two calls, with no cap at all between them."""
+    if read(mapping.maximum_pollers) is None:
+        return limits.MIN_CAP
+    return mapping.invokes_per_poller * (limits.MIN_SQS_POLLERS if mapping.kind == "sqs" else 1)
+
+
+def set_cap(mapping: Mapping, amount: int) -> Change:
+    """Holds an SQS mapping, or one in provisioned mode, to at most `amount` invocations."""
+    if read(mapping.maximum_pollers) is None:
+        return change(mapping, "ScalingConfig", {"MaximumConcurrency": min(amount, limits.MAX_CAP)})
+    pollers = amount // mapping.invokes_per_poller
+    config: dict[str, object] = {"MaximumPollers": pollers}
+    if (minimum := read(mapping.minimum_pollers)) is not None:
+        config["MinimumPollers"] = min(minimum, pollers)
+    if (poller_group := read(mapping.poller_group)) is not None:
+        config["PollerGroupName"] = poller_group
+    return change(mapping, "ProvisionedPollerConfig", config)
+
+
+def share_out(budget: int, wants: Sequence[int], floors: Sequence[int]) -> list[int] | None:
+    """Trims the largest wants to one level, so that all fit the budget. None if even the floors do not."""
+
+    def shares(level: int) -> list[int]:
+        return [min(want, max(floor, level)) for want, floor in zip(wants, floors, strict=True)]
+
+    level = bisect_right(range(budget + 1), budget, key=lambda level: sum(shares(level))) - 1
+    return None if level < 0 else shares(level)
+
+
+def cappable(inventory: Inventory, function: Function) -> list[Mapping]:
+    active = (mapping for mapping in read(inventory.mappings_of(function)) if mapping.is_active())
+    return [mapping for mapping in active if mapping.kind == "sqs" or cap(mapping) is not None]
+
+
+def fit_caps(mappings: Sequence[Mapping], budget: int) -> tuple[Change, ...] | None:
+    """Caps every one of these mappings so that together they stay within the budget."""
+    wants = [cap(mapping) or limits.MAX_CAP for mapping in mappings]
+    shares = share_out(budget, wants, [smallest_cap(mapping) for mapping in mappings])
+    if shares is None:
+        return None
+    pairs = zip(mappings, shares, strict=True)
+    return tuple(set_cap(mapping, share) for mapping, share in pairs if share != cap(mapping))

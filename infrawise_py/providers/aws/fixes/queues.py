@@ -1,0 +1,96 @@
+"""Changes to queues: a new one for failures, a rewritten redrive policy, and the times that they need."""
+
+import hashlib
+import re
+from itertools import count
+from math import ceil
+
+from msgspec.structs import replace
+
+from infrawise_py.model import addresses
+from infrawise_py.model.facts import read
+from infrawise_py.model.fixes import Change, change
+from infrawise_py.providers.aws import arns, limits
+from infrawise_py.providers.aws.inventory import Inventory, remembered
+from infrawise_py.providers.aws.resources import Mapping, Queue, Resource
+
+_MAX_NAME = 80
+_NOT_OF_THE_NAME = re.compile(
+    r'\[(?:"[^"]*"|\d+)\]|\bmodule\.[\w-]+(?=\S*?\.aws_)|\b(data\.)?aws_\w+\.|\b(var|module)\.|\.fifo\b|!ImportValue'
+)
+ROLE_CAUTION = "The function's role needs sqs:SendMessage on the new queue first, or AWS refuses the change."
+
+
+def new_queue(
+    inventory: Inventory, name: str, beside: Resource, *, fifo: bool = False, sender: tuple[str, str] | None = None
+) -> Change:
+    """Creates a queue under a name that is known to be free. In code, it is declared where `beside` is."""
+    read(inventory.queues)
+    names = (name if number == 1 else f"{name}-{number}" for number in count(1))
+    arn = next(each for name in names if (each := _identify(inventory, name, beside, fifo)) not in inventory.resources)
+    return replace(create_queue(arn, fifo=fifo, sender=sender), written=beside.written)
+
+
+def create_queue(arn: str, *, fifo: bool, sender: tuple[str, str] | None = None) -> Change:
+    """A queue that keeps failures as long as SQS can. `sender` is a service and the source that it may send for."""
+    attributes: dict[str, object] = {"MessageRetentionPeriod": limits.MAX_RETENTION}
+    if fifo:
+        attributes["FifoQueue"] = True
+    if sender:
+        statement = {
+            "Effect": "Allow",
+            "Principal": {"Service": f"{sender[0]}.amazonaws.com"},
+            "Action": "sqs:SendMessage",
+            "Resource": arn,
+            "Condition": {"ArnEquals": {"aws:SourceArn": sender[1]}},
+        }
+        attributes["Policy"] = {"Version": "2012-10-17", "Statement": [statement]}
+    return Change("new-queue", arn, "Attributes", attributes)
+
+
+def _identify(inventory: Inventory, name: str, beside: Resource, fifo: bool) -> str:
+    scope = inventory.scope
+    words = re.findall(r"[A-Za-z0-9]+", _NOT_OF_THE_NAME.sub(" ", name))
+    if scope.language == "terraform":  # One block serves every instance of its owner's.
+        owner = addresses.parse(beside.arn)
+        return f"{owner.module}aws_sqs_queue.{'_' * words[0][0].isdigit()}{'_'.join(words)}{owner.key}"
+    if not inventory.live:
+        return "".join(word[0].upper() + word[1:] for word in words)
+    suffix = ".fifo" if fifo else ""
+    stem = re.sub(r"[^\w-]", "-", name.replace(".fifo", ""), flags=re.ASCII)
+    if len(stem + suffix) > _MAX_NAME:
+        stem = f"{stem[: _MAX_NAME - 14]}-{hashlib.sha256(stem.encode()).hexdigest()[:8]}"
+    return arns.build("sqs", scope.region or "", scope.account or "", stem + suffix)
+
+
+def redrive(queue: Queue, *, target: str | None = None, receives: int | None = None) -> Change:
+    """SQS replaces the policy whole, so the part that is not meant to change is written again."""
+    policy = {
+        "deadLetterTargetArn": target or read(queue.dead_letter_target),
+        "maxReceiveCount": receives or read(queue.max_receive_count),
+    }
+    return change(queue, "RedrivePolicy", policy)
+
+
+def visibility_for(timeout: int, window: int) -> int:
+    return min(6 * (timeout + window), limits.MAX_VISIBILITY)
+
+
+@remembered
+def visibility_needed(inventory: Inventory, queue: Queue) -> int:
+    """By the slowest of its known consumers, so that no fix of the queue undoes another."""
+
+    def needs(mapping: Mapping) -> list[int]:
+        return [visibility_for(inventory.timeout(mapping), read(mapping.batching_window))]
+
+    return max(inventory.mappings_on(queue).where(Mapping.is_active).expand(needs).known(), default=0)
+
+
+def retention_for(retrying: int) -> int:
+    """Twice the time that the retries take leaves as long again for waiting in a backlog."""
+    return min(limits.MAX_RETENTION, ceil(2 * retrying / limits.DAY) * limits.DAY)
+
+
+def receives_for(visibility: int) -> int:
+    """As many as the longest retention has that room for."""
+    return limits.MAX_RETENTION // (2 * visibility)

@@ -1,0 +1,1 @@
+"""Changes as text to paste, one module for each language."""

@@ -1,0 +1,219 @@
+"""Getting in: the credential chain, the caller's identity, an organization's accounts, their roles and regions."""
+
+import asyncio
+import os
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from aiobotocore.credentials import AioRefreshableCredentials
+from aiobotocore.session import AioSession
+from botocore import exceptions
+
+from infrawise_py.base.errors import InfrawiseError, unknown_name
+from infrawise_py.base.files import note_input
+from infrawise_py.providers.aws import arns
+from infrawise_py.providers.aws.live import calls, transport
+from infrawise_py.providers.aws.live.failures import WAYS_OUT, Failure, wording
+from infrawise_py.providers.aws.live.gateway import Gateway
+from infrawise_py.providers.aws.live.options import ReadOptions
+from infrawise_py.providers.aws.live.redaction import Context
+from infrawise_py.providers.aws.live.transport import Transport
+from infrawise_py.report.types import Unread
+
+UNKNOWN_ACCOUNT = "unknown"
+HEAD_START = 1.5  # Seconds that one way of learning the account gets before the next starts beside it.
+
+
+class Caller(NamedTuple):
+    account: str
+    region: str  # One that answers.
+
+
+def _login_hint(session: AioSession) -> str:
+    profile = session.profile
+    settings = session.get_scoped_config()
+    if "sso_session" in settings or "sso_start_url" in settings:
+        return f"Run: aws sso login --profile {profile or 'default'}"
+    return f'Renew those of profile "{profile}".' if profile else "Log in again, or choose others with --profile."
+
+
+def open_session(profile: str | None) -> AioSession:
+    session = AioSession(profile=profile)
+    try:
+        session.get_scoped_config()
+    except exceptions.ProfileNotFound:
+        error = unknown_name("AWS profile", session.profile, session.available_profiles)
+        raise InfrawiseError(
+            f"{error}{'' if session.available_profiles else ' Create it with: aws configure'}"
+        ) from None
+    except exceptions.ConfigParseError as error:
+        raise InfrawiseError(f"{error}. Mend that file.") from None
+    for name in ("config_file", "credentials_file"):
+        note_input(Path(session.get_config_variable(name)).expanduser(), "AWS configuration")
+    session.set_default_client_config(transport.client_config())
+    return session
+
+
+def home_region(session: AioSession) -> str | None:
+    return os.environ.get("AWS_REGION") or session.get_config_variable("region")
+
+
+def prompts_for_mfa(session: AioSession) -> bool:
+    return "mfa_serial" in session.get_scoped_config()
+
+
+async def check_region(session: AioSession, region: str) -> str:
+    name = region.strip().lower()
+    if not re.fullmatch(r"[a-z]{2,4}(-[a-z]+){1,3}-\d{1,2}", name):
+        raise unknown_name("region", region, await session.get_available_regions("lambda", arns.partition(name)))
+    return name
+
+
+async def check_credentials(session: AioSession) -> None:
+    try:
+        credentials = await session.get_credentials()
+        if credentials is None:
+            raise InfrawiseError("No AWS credentials were found. Pass --profile, or try it without any: scan --demo")
+        await credentials.get_frozen_credentials()
+    except (exceptions.SSOError, exceptions.TokenRetrievalError):
+        raise InfrawiseError(f"The SSO session has expired, or was never started. {_login_hint(session)}") from None
+    except exceptions.ClientError as error:
+        failure = transport.refusal(calls.ASSUME_ROLE, error)
+        state = "have expired" if failure.reason == "expired" else "were refused"
+        way_out = WAYS_OUT["clock-skew"] if failure.reason == "clock-skew" else _login_hint(session)
+        raise InfrawiseError(f"The credentials {state} ({error.operation_name}: {failure.code}). {way_out}") from None
+    except (exceptions.BotoCoreError, RuntimeError, OSError, ValueError) as error:
+        cause = str(error).strip().partition("\n")[0].rstrip(".")
+        raise InfrawiseError(f"Cannot get AWS credentials: {cause}. {_login_hint(session)}") from None
+
+
+async def identify(session: AioSession, regions: Sequence[str]) -> Caller:
+    """Asks STS in each region in turn, and then Lambda, so that one closed region or service does not end the run."""
+
+    async def ask(call: calls.Call[Any], region: str) -> Caller | Failure:
+        async with Transport(session, Context(UNKNOWN_ACCOUNT, region)) as sender:
+            reply = await sender.send(call, {"MaxItems": 1} if call is calls.LIST_FUNCTIONS else {})
+        if isinstance(reply, Failure):
+            return reply
+        if call is calls.GET_CALLER_IDENTITY:
+            return Caller(reply.account, region)
+        return (
+            Caller(arns.parse(reply.functions[0].function_arn).account, region) if reply.functions else Failure("empty")
+        )
+
+    waiting = [(calls.GET_CALLER_IDENTITY, region) for region in regions[:3]] + [(calls.LIST_FUNCTIONS, regions[0])]
+    running: set[asyncio.Task[Caller | Failure]] = set()
+    failures: list[Failure] = []
+    try:
+        while waiting or running:
+            if waiting:
+                running.add(asyncio.create_task(ask(*waiting.pop(0))))
+            patience = HEAD_START if waiting else None
+            done, running = await asyncio.wait(running, timeout=patience, return_when=asyncio.FIRST_COMPLETED)
+            for answer in (task.result() for task in done):
+                if isinstance(answer, Caller):
+                    return answer
+                failures.append(answer)
+    except (exceptions.BotoCoreError, ValueError) as error:
+        raise InfrawiseError(f"The AWS configuration is not usable: {error}") from None
+    finally:
+        for task in running:
+            task.cancel()
+        await asyncio.gather(*running, return_exceptions=True)
+    refuse(session, regions[0], failures)
+    return Caller(UNKNOWN_ACCOUNT, regions[0])
+
+
+def refuse(session: AioSession, region: str, failures: Sequence[Failure]) -> None:
+    """Raises if these failures mean that no call can work."""
+    reasons = {failure.reason for failure in failures}
+    if "expired" in reasons:
+        raise InfrawiseError(f"The AWS credentials have expired. {_login_hint(session)}")
+    if "clock-skew" in reasons:
+        raise InfrawiseError(f"AWS refuses the request's signature as out of date. {WAYS_OUT['clock-skew']}")
+    if reasons and reasons <= {"proxy", "not-aws"}:
+        cause = min(reasons)
+        raise InfrawiseError(f"Cannot reach AWS in {region}: each call {wording(cause)}. {WAYS_OUT[cause]}")
+    if reasons == {"invalid-credentials"}:
+        raise InfrawiseError(
+            f"AWS does not accept the credentials in {region} ({failures[0].code}): the keys are wrong, or the region "
+            "is not enabled. Check --profile and --region."
+        )
+    if any(failure.code == "TlsError" for failure in failures):
+        raise InfrawiseError("AWS's TLS certificate was not accepted. Behind a proxy, set AWS_CA_BUNDLE.")
+    if reasons and reasons <= {"unreachable", "timeout"}:
+        if any(failure.code == "ProxyError" for failure in failures):
+            raise InfrawiseError("Cannot reach AWS through the proxy. Check HTTPS_PROXY and NO_PROXY.")
+        endpoint = re.sub(r"//[^/]*@", "//", os.environ.get("AWS_ENDPOINT_URL", "")) or f"AWS in {region}"
+        raise InfrawiseError(f"Cannot reach {endpoint}. Check the network, the region and AWS_ENDPOINT_URL.")
+
+
+async def list_accounts(session: AioSession, caller: Caller) -> tuple[dict[str, str | None], list[Unread]]:
+    """The organization's active accounts with their names, and the failure if the listing broke off."""
+    async with Transport(session, Context(*caller)) as sender:
+        gateway = Gateway(sender, *caller, ReadOptions())
+        listing = await gateway.pages(calls.LIST_ACCOUNTS)
+        unread = await gateway.unread()
+    if unread and not listing.pages:
+        cause = f"{unread[0].iam_action} {wording(unread[0].reason)}."
+        if unread[0].code == "AWSOrganizationsNotInUseException":
+            cause = f"Account {caller.account} is not in an organization."
+        elif unread[0].denied_by:
+            cause += f" A policy ({unread[0].denied_by}) forbids it."
+        elif unread[0].reason == "denied":
+            cause += " It works only in the management account or a delegated administrator."
+        raise InfrawiseError(f"{cause} You can name accounts with --account.")
+    accounts = listing.items(lambda page: page.accounts).known()
+    return {account.id: account.name for account in accounts if (account.state or account.status) == "ACTIVE"}, unread
+
+
+async def list_regions(session: AioSession, account: str, region: str) -> list[str] | Failure:
+    async with Transport(session, Context(account, region)) as sender:
+        reply = await sender.send(calls.DESCRIBE_REGIONS, {})
+    if isinstance(reply, Failure):
+        return reply
+    enabled = sorted(entry.region_name for entry in reply.regions if entry.opt_in_status != "not-opted-in")
+    return enabled or Failure("malformed")
+
+
+def role_arn(region: str, account: str, role: str) -> str:
+    return f"arn:{arns.partition(region)}:iam::{account}:role/{role}"
+
+
+async def enter(base: AioSession, sts: Transport, role: str, external_id: str | None) -> AioSession | Failure:
+    """A session in another account, whose credentials renew themselves."""
+    params = {"RoleArn": role, "RoleSessionName": "infrawise"} | ({"ExternalId": external_id} if external_id else {})
+
+    async def assume() -> dict[str, str] | Failure:
+        reply = await sts.send(calls.ASSUME_ROLE, params)
+        if isinstance(reply, Failure):
+            return reply
+        return {
+            "access_key": reply.credentials.access_key_id,
+            "secret_key": reply.credentials.secret_access_key,
+            "token": reply.credentials.session_token,
+            "expiry_time": reply.credentials.expiration.isoformat(),
+        }
+
+    async def renew() -> dict[str, str]:
+        if isinstance(renewed := await assume(), Failure):
+            raise exceptions.CredentialRetrievalError(provider="assume-role", error_msg=renewed.reason)
+        return renewed
+
+    if isinstance(first := await assume(), Failure):
+        return first
+    session = AioSession(profile=base.profile)
+    session.register_component("data_loader", base.get_component("data_loader"))  # Service models load once.
+    session.register_component(
+        "credential_provider", _Given(AioRefreshableCredentials.create_from_metadata(first, renew, "assume-role"))
+    )
+    return session
+
+
+class _Given(NamedTuple):
+    credentials: AioRefreshableCredentials
+
+    async def load_credentials(self) -> AioRefreshableCredentials:
+        return self.credentials

@@ -1,0 +1,102 @@
+"""Why a call gave no reply. AWS's error text can quote a request, so only the code is kept."""
+
+import re
+from typing import Any
+
+from msgspec import Struct
+
+from infrawise_py.model.facts import Gap
+from infrawise_py.providers.aws.live.calls import Call
+
+_WORDING = {
+    "denied": "was denied",
+    "throttled": "stayed throttled",
+    "timeout": "timed out",
+    "unavailable": "failed at AWS",
+    "unreachable": "could not connect",
+    "expired": "met expired credentials",
+    "invalid-credentials": "was refused: the region is not enabled, or the credentials are not valid there",
+    "clock-skew": "was refused because this machine's clock is wrong",
+    "proxy": "was refused by a proxy",
+    "not-aws": "got a reply that was empty, cut off or not from AWS",
+    "malformed": "gave a reply that could not be read",
+    "not-recorded": "is not in the recording",
+    "not-found": "found no such resource",
+    "worker-died": "was lost when its worker process died",
+}
+_THROUGH_THE_PROXY = "Let it reach the AWS endpoints, or check HTTPS_PROXY and NO_PROXY."
+WAYS_OUT = {
+    "throttled": "Something else is using the quota: scan again later, or with a lower --rate.",
+    "expired": "The credentials ran out during the scan. Log in again, or use a profile that renews them.",
+    "clock-skew": "Set this machine's clock: AWS allows it to be 5 minutes off.",
+    "proxy": f"The refusal came from a proxy or a firewall, not from IAM. {_THROUGH_THE_PROXY}",
+    "not-aws": f"A proxy or a sign-in page may be answering in AWS's place. {_THROUGH_THE_PROXY}",
+}
+_SKEWED = re.compile(r"Signature (expired|not yet current)|RequestTimeTooSkewed|RequestInTheFuture")
+# The kinds of policy that an access-denied message can name, and that no added IAM action overrules.
+_DENIERS = re.compile(
+    r"(?:service|resource) control policy|permissions boundary|session policy|VPC endpoint policy"
+    r"|explicit deny(?! in an? (?:service|resource control|permissions|session|VPC))"
+)
+MAX_SKEW = 300
+_THROTTLES = {"TooManyRequestsException", "LimitExceededException", "RequestLimitExceeded", "SlowDown"}
+_UNSIGNED = ("AuthFailure", "InvalidSignatureException", "SignatureDoesNotMatch")
+_INVALID = {
+    *_UNSIGNED,
+    "IncompleteSignature",
+    "InvalidAccessKeyId",
+    "InvalidClientTokenId",
+    "InvalidToken",
+    "RegionDisabledException",
+    "UnrecognizedClientException",
+}
+
+
+class Failure(Struct, frozen=True, omit_defaults=True, rename="camel"):
+    reason: str
+    code: str | None = None
+    denied_by: str | None = None
+
+    @property
+    def transient(self) -> bool:
+        return self.reason in ("throttled", "timeout", "unavailable", "unreachable", "not-aws")
+
+    @property
+    def gone(self) -> bool:
+        return self.reason == "not-found"
+
+    @property
+    def leaves_unread(self) -> bool:
+        """The other failures are answers, or were the user's choice."""
+        return self.reason not in ("not-found", "not-offered", "skipped")
+
+    def gap(self, call: Call[Any], *, broke_off: bool = False) -> Gap:
+        if self.reason == "skipped":
+            return Gap(f"{call.service} was left out with --skip", skipped=True)
+        return Gap(f"{call.operation} {wording(self.reason)}", broke_off=broke_off)
+
+
+def wording(reason: str) -> str:
+    return _WORDING.get(reason, "failed")
+
+
+def classify(call: Call[Any], code: str, status: int, message: str, skew: float) -> Failure:
+    """`skew` is how far the reply's date is from this machine's, in seconds."""
+    if code in call.gone:
+        reason = "not-found"
+    elif _SKEWED.search(f"{code} {message}") or (skew > MAX_SKEW and code in (*_UNSIGNED, "RequestExpired")):
+        reason = "clock-skew"
+    elif code in _THROTTLES or "Throttl" in code or status == 429:
+        reason = "throttled"
+    elif code.startswith(("ExpiredToken", "RequestExpired", "TokenRefreshRequired")):
+        reason = "expired"
+    elif code in _INVALID:
+        reason = "invalid-credentials"
+    elif code.startswith(("AccessDenied", "Unauthorized", "AuthorizationError")) or status == 403:
+        denier = _DENIERS.search(message)
+        return Failure("denied", code[:100], denier and denier[0])
+    elif (status >= 500 and status != 501) or code.startswith(("Internal", "ServiceUnavailable", "RequestTimeout")):
+        reason = "unavailable"
+    else:
+        reason = "error"
+    return Failure(reason, code[:100])

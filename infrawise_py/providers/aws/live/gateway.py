@@ -1,0 +1,136 @@
+"""The one way in to a scope. It asks each question once, follows pages, and remembers what went unread."""
+
+import asyncio
+from collections.abc import Callable, Iterable
+from typing import Any, Generic, NamedTuple, Protocol, TypeVar
+
+import msgspec
+
+from infrawise_py.model.facts import Gap, Many
+from infrawise_py.model.scope import Scope
+from infrawise_py.providers.aws import arns
+from infrawise_py.providers.aws.live.calls import Call, R
+from infrawise_py.providers.aws.live.failures import Failure
+from infrawise_py.providers.aws.live.options import ReadOptions
+from infrawise_py.providers.aws.live.replies import Page
+from infrawise_py.report.types import Unread
+
+P = TypeVar("P", bound=Page)
+T = TypeVar("T")
+MAX_PAGES = 20_000
+
+
+class Sender(Protocol):
+    async def send(self, call: Call[R], params: dict[str, Any]) -> R | Failure: ...
+
+
+class Exchange(NamedTuple):
+    call: Call[Any]
+    params: dict[str, Any]
+    resource: str
+    answer: asyncio.Future[Any]
+
+
+class Pages(NamedTuple, Generic[P]):
+    pages: list[P]
+    gap: Gap | None
+    gone: bool  # The resource whose parts these are does not exist.
+
+    def items(self, of: Callable[[P], Iterable[T]]) -> Many[T]:
+        return Many((item for page in self.pages for item in of(page)), self.gap)
+
+
+def request_key(name: str, params: dict[str, Any]) -> bytes:
+    return msgspec.json.encode([name, params], order="sorted")
+
+
+class Gateway:
+    def __init__(
+        self,
+        sender: Sender,
+        account: str,
+        region: str,
+        options: ReadOptions,
+        on_progress: Callable[[int, int], None] | None = None,
+    ) -> None:
+        self.account, self.region, self.options = account, region, options
+        self.scope = Scope(account=account, region=region)
+        self.exchanges: dict[bytes, Exchange] = {}
+        self._sender = sender
+        self._on_progress = on_progress
+        self._answered = 0
+        self._runaway: list[Unread] = []
+        self._optional: set[bytes] = set()
+
+    def arn(self, service: str, resource: str) -> str:
+        return arns.build(service, self.region, self.account, resource)
+
+    def get(self, call: Call[R], resource: str | None = None, /, **params: Any) -> asyncio.Future[R | Failure]:
+        """Starts the call at once, unless it was started before. Await the result when it is needed."""
+        key = request_key(call.name, params)
+        if key not in self.exchanges:
+            answer = asyncio.create_task(self._send(call, params))
+            self.exchanges[key] = Exchange(call, params, resource or self.scope.key, answer)
+        return self.exchanges[key].answer
+
+    def try_to_get(self, call: Call[R], resource: str, /, **params: Any) -> asyncio.Future[R | Failure]:
+        """For what lies in another account. Its owner need not allow it, so a failure leaves the scan complete."""
+        self._optional.add(request_key(call.name, params))
+        return self.get(call, resource, **params)
+
+    async def pages(
+        self, call: Call[P], resource: str | None = None, on_page: Callable[[P], None] | None = None, /, **params: Any
+    ) -> Pages[P]:
+        assert call.paging is not None
+        pages: list[P] = []
+        tokens: set[str] = set()
+        while True:
+            page = await self.get(call, resource, **params)
+            if isinstance(page, Failure):
+                if page.gone or page.reason == "not-offered":
+                    return Pages([], None, page.gone)
+                return Pages(pages, page.gap(call, broke_off=bool(pages)), False)
+            pages.append(page)
+            if on_page:
+                on_page(page)
+            # A page can be empty and still carry a token, so only the token ends a listing.
+            if page.next is None:
+                return Pages(pages, None, False)
+            if page.next in tokens or len(pages) >= MAX_PAGES:
+                failure = Failure("malformed", "EndlessListing")
+                self._runaway.append(unread_entry(call, resource or self.scope.key, failure, self.scope.key))
+                return Pages(pages, failure.gap(call, broke_off=True), False)
+            tokens.add(page.next)
+            params = params | {call.paging[0]: page.next}
+
+    async def unread(self) -> list[Unread]:
+        """Waits for every call that was started, and lists the ones that failed."""
+        entries = set(self._runaway)
+        for key, (call, _, resource, pending) in list(self.exchanges.items()):
+            if isinstance(answer := await pending, Failure) and answer.leaves_unread and key not in self._optional:
+                entries.add(unread_entry(call, resource, answer, self.scope.key))
+        return sorted(entries, key=lambda entry: (entry.operation, entry.resource, entry.reason, entry.code or ""))
+
+    def cancel(self) -> None:
+        for exchange in self.exchanges.values():
+            exchange.answer.cancel()
+
+    async def _send(self, call: Call[R], params: dict[str, Any]) -> R | Failure:
+        answer = await self._sender.send(call, params) if self.options.allows(call) else Failure("skipped")
+        self._answered += 1
+        if self._on_progress:
+            self._on_progress(self._answered, len(self.exchanges))
+        return answer
+
+
+def unread_entry(call: Call[Any], resource: str, failure: Failure, scope: str) -> Unread:
+    return Unread(
+        operation=call.operation,
+        resource=resource,
+        reason=failure.reason,
+        iam_action=call.action,
+        scope=scope,
+        service=call.service,
+        code=failure.code,
+        denied_by=failure.denied_by,
+    )

@@ -1,0 +1,169 @@
+"""RDS and Aurora: the endpoints that functions name, and how many connections each takes."""
+
+import asyncio
+from collections.abc import Collection
+
+from infrawise_py.model.facts import Gap, Many, attempt, read
+from infrawise_py.providers.aws.inventory import OUT_OF_SCOPE
+from infrawise_py.providers.aws.live import calls
+from infrawise_py.providers.aws.live.gateway import Gateway
+from infrawise_py.providers.aws.live.rds_replies import Cluster, Instance, Parameters, Proxy
+from infrawise_py.providers.aws.reasoning.connections import Engine, Limit, connection_limit
+from infrawise_py.providers.aws.resources import Database
+
+
+async def read_databases(gateway: Gateway, named: Collection[str], polled: Collection[str]) -> Many[Database]:
+    """Those that a function names. A limit is read only where a polled function does."""
+    here = {host for host in named if f".{gateway.region}." in host}
+    found: Many[Database] = await _Reader(gateway, here, polled).read() if here else Many()
+    matched = {host for database in found.known() for host in database.hosts}
+    strangers = (
+        Database.unread(found.gap if found.gap and host in here else OUT_OF_SCOPE, arn=host, name=host, hosts=(host,))
+        for host in sorted(set(named) - matched)
+    )
+    return found + Many(strangers)
+
+
+class _Reader:
+    def __init__(self, gateway: Gateway, named: set[str], polled: Collection[str]) -> None:
+        self._gateway, self._named, self._polled = gateway, named, polled
+        self._instances: dict[str, Instance] = {}
+        self._clusters: dict[str, Cluster] = {}
+        self._gap: Gap | None = None
+
+    async def read(self) -> Many[Database]:
+        pages = self._gateway.pages
+        instances, clusters, proxies = await asyncio.gather(
+            pages(calls.DESCRIBE_INSTANCES), pages(calls.DESCRIBE_CLUSTERS), self._list_proxies()
+        )
+        self._instances = {item.name: item for page in instances.pages for item in page.instances}
+        self._clusters = {item.name: item for page in clusters.pages for item in page.clusters}
+        self._gap = instances.gap or clusters.gap
+        databases = await asyncio.gather(
+            *map(self._instance, self._instances.values()),
+            *map(self._cluster, self._clusters.values()),
+            *(self._proxy(proxy, hosts) for proxy, hosts in proxies.known()),
+        )
+        return Many((database for database in databases if database is not None), self._gap or proxies.gap)
+
+    async def _list_proxies(self) -> Many[tuple[Proxy, list[str | None]]]:
+        if not any("proxy-" in host for host in self._named):
+            return Many()
+        proxies = (await self._gateway.pages(calls.DESCRIBE_PROXIES)).items(lambda page: page.proxies)
+        extra: Many[Proxy] = Many()
+        if any(".endpoint." in host for host in self._named):
+            extra = (await self._gateway.pages(calls.DESCRIBE_PROXY_ENDPOINTS)).items(lambda page: page.endpoints)
+        return proxies.expand(
+            lambda proxy: [(proxy, [p.endpoint for p in (proxy, *extra.known()) if p.name == proxy.name])]
+        ).doubting(extra)
+
+    def _hosts(self, *candidates: str | None) -> tuple[str, ...]:
+        return tuple(sorted({host.lower() for host in candidates if host} & self._named))
+
+    def _needed(self, hosts: tuple[str, ...]) -> bool:
+        return any(host in self._polled for host in hosts)
+
+    async def _instance(self, instance: Instance) -> Database | None:
+        cluster = self._clusters.get(instance.cluster or "")
+        shared: list[str | None] = []
+        if cluster is not None and _writer(cluster) == instance.name:
+            # With no reader, the reader endpoint leads to the writer too.
+            shared = [cluster.endpoint, *(_read_endpoints(cluster) if len(cluster.members) == 1 else ())]
+        if not (hosts := self._hosts(instance.endpoint.address, *shared)):
+            return None
+        limit = (await self._limit(instance.name))._asdict() if self._needed(hosts) else {}
+        parent = None if cluster is None else cluster.arn
+        return Database(arn=instance.arn, name=instance.name, hosts=hosts, cluster=parent, **limit)
+
+    async def _cluster(self, cluster: Cluster) -> Database | None:
+        """Its readers, which share the connections to its reader endpoint; or all of a cluster without instances."""
+        readers = [member.name for member in cluster.members if member.name != _writer(cluster)]
+        if cluster.members:
+            hosts = self._hosts(*_read_endpoints(cluster)) if readers else ()
+        else:
+            hosts = self._hosts(cluster.endpoint, *_read_endpoints(cluster))
+        if not hosts:
+            return None
+        if not self._needed(hosts):
+            return Database(arn=cluster.arn, name=cluster.name, hosts=hosts)
+        limits = await asyncio.gather(*map(self._limit, readers)) if readers else [await self._serverless(cluster)]
+        return Database(arn=cluster.arn, name=cluster.name, hosts=hosts, **_combined(limits, cluster.arn)._asdict())
+
+    async def _proxy(self, proxy: Proxy, endpoints: list[str | None]) -> Database | None:
+        if not (hosts := self._hosts(*endpoints)):
+            return None
+        limit = (await self._proxy_limit(proxy))._asdict() if self._needed(hosts) else {}
+        return Database(arn=proxy.arn, name=proxy.name, hosts=hosts, proxy=True, **limit)
+
+    async def _proxy_limit(self, proxy: Proxy) -> Limit:
+        targets, groups = await asyncio.gather(
+            self._gateway.pages(calls.DESCRIBE_PROXY_TARGETS, proxy.arn, DBProxyName=proxy.name),
+            self._gateway.pages(calls.DESCRIBE_PROXY_GROUPS, proxy.arn, DBProxyName=proxy.name),
+        )
+        if gap := targets.gap or groups.gap:
+            return Limit.unread(gap)
+        behind = sorted((t for page in targets.pages for t in page.targets), key=lambda t: t.type != "TRACKED_CLUSTER")
+        if not behind:
+            return Limit.unread(Gap("a proxy has no target"))
+        cluster = self._clusters.get(behind[0].rds_resource_id) if behind[0].type == "TRACKED_CLUSTER" else None
+        limit = await self._limit(behind[0].rds_resource_id if cluster is None else _writer(cluster))
+        pools = (group.connection_pool_config for page in groups.pages for group in page.target_groups)
+        return _combined([limit], proxy.arn, next((pool.max_connections_percent for pool in pools), 100))
+
+    async def _limit(self, name: str | None) -> Limit:
+        instance = self._instances.get(name or "")
+        cluster = self._clusters.get(instance.cluster or "") if instance is not None else None
+        if instance is None or (instance.cluster and cluster is None):
+            return Limit.unread(self._gap or Gap("a database changed during the scan"))
+        capacity = () if cluster is None else (cluster.capacity.max_capacity, cluster.capacity.min_capacity)
+        engine = Engine(instance.engine, instance.engine_version, instance.instance_class, *capacity)
+        groups = [(calls.DESCRIBE_PARAMETERS, group.name) for group in instance.parameter_groups]
+        statuses = [group.parameter_apply_status for group in instance.parameter_groups]
+        if cluster is not None:
+            groups.append((calls.DESCRIBE_CLUSTER_PARAMETERS, cluster.parameter_group or "default."))
+            statuses += [member.status for member in cluster.members if member.name == name]
+        limit = await self._from_groups(engine, groups, instance.arn)
+        # The group's number is not in force until the instance restarts.
+        return _combined([limit], instance.arn, doubtful=True) if "pending-reboot" in statuses else limit
+
+    async def _serverless(self, cluster: Cluster) -> Limit:
+        engine = Engine(
+            cluster.engine, "", "db.serverless", cluster.capacity.max_capacity, cluster.capacity.min_capacity
+        )
+        groups = [(calls.DESCRIBE_CLUSTER_PARAMETERS, cluster.parameter_group or "default.")]
+        return await self._from_groups(engine, groups, cluster.arn)
+
+    async def _from_groups(self, engine: Engine, groups: list[tuple[calls.Call[Parameters], str]], arn: str) -> Limit:
+        """The first group that sets the limit wins: an instance's, then its cluster's."""
+        for call, group in groups:
+            if group.startswith("default."):  # It cannot be modified, so it holds the engine's formula.
+                continue
+            key = "DBParameterGroupName" if call is calls.DESCRIBE_PARAMETERS else "DBClusterParameterGroupName"
+            listing = await self._gateway.pages(call, group, **{key: group, "Source": "user"})
+            if listing.gap or listing.gone:
+                return Limit.unread(listing.gap or Gap("a parameter group was not found"))
+            for parameter in listing.items(lambda page: page.parameters).known():
+                if parameter.parameter_name == engine.parameter and parameter.parameter_value:
+                    return connection_limit(engine, parameter.parameter_value, call.operation, arn)
+        return connection_limit(engine, None, "", arn)
+
+
+def _writer(cluster: Cluster) -> str | None:
+    members = sorted(cluster.members, key=lambda member: not member.is_cluster_writer)
+    return members[0].name if members else None
+
+
+def _read_endpoints(cluster: Cluster) -> tuple[str | None, ...]:
+    return cluster.reader_endpoint, *cluster.custom_endpoints
+
+
+def _combined(limits: list[Limit], arn: str, percent: int = 100, *, doubtful: bool = False) -> Limit:
+    outcome = attempt(lambda: [(read(limit.max_connections), read(limit.estimated)) for limit in limits])
+    if outcome.gap:
+        return Limit.unread(outcome.gap)
+    numbers, estimates = zip(*outcome.open(), strict=True)
+    total = None if None in numbers else sum(numbers) * percent // 100
+    origin = limits[0].max_connections.origin + (f", {percent}% for the proxy" if percent != 100 else "")
+    return Limit.of(
+        total, origin + (", pending a reboot" if doubtful else ""), arn, estimated=doubtful or any(estimates)
+    )

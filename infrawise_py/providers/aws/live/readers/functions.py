@@ -1,0 +1,122 @@
+"""Lambda functions: their configuration, reservation, versions and invoke settings."""
+
+import asyncio
+from collections.abc import Iterable
+from typing import Any
+
+from infrawise_py.model.facts import Fact, Gap
+from infrawise_py.providers.aws import arns
+from infrawise_py.providers.aws.live import calls, lambda_replies
+from infrawise_py.providers.aws.live.failures import Failure
+from infrawise_py.providers.aws.live.gateway import Gateway
+from infrawise_py.providers.aws.live.presence import Presence
+from infrawise_py.providers.aws.live.readers import Facts
+from infrawise_py.providers.aws.resources import Function, InvokeConfig, Version
+
+_UNDECRYPTED = Fact.unread(Gap("a function's environment could not be decrypted"))
+
+
+def function_from(configuration: lambda_replies.FunctionConfiguration, origin: str) -> Function:
+    arn = arns.split_qualifier(configuration.function_arn)[0]
+    fact = Facts(origin, arn)
+    return Function(
+        arn=arn,
+        name=arns.short_name(arn),
+        timeout=fact.required("Timeout", configuration.timeout),
+        memory_size=fact.required("MemorySize", configuration.memory_size),
+        runtime=fact("Runtime", configuration.runtime),
+        managed_instances=fact("ManagedInstances", configuration.managed_instances),
+        dead_letter_target=fact("DeadLetterConfig", configuration.dead_letter_config.target_arn or None),
+        references=_UNDECRYPTED if configuration.references is None else fact("Environment", configuration.references),
+    )
+
+
+async def read_configuration(
+    gateway: Gateway, function: str, qualifier: str | None = None
+) -> lambda_replies.FunctionConfiguration | Failure:
+    params = {"FunctionName": arns.short_name(function)} | ({"Qualifier": qualifier} if qualifier else {})
+    return await gateway.get(calls.GET_CONFIGURATION, f"{function}:{qualifier}" if qualifier else function, **params)
+
+
+def ask_reservation(gateway: Gateway, function: str) -> asyncio.Future[lambda_replies.Reservation | Failure]:
+    # By its bare name: with a qualifier, GetFunction leaves the reservation out.
+    return gateway.get(_reservation_call(gateway), function, FunctionName=arns.short_name(function))
+
+
+def _reservation_call(gateway: Gateway) -> calls.Call[lambda_replies.Reservation]:
+    return calls.GET_FUNCTION if gateway.options.fast else calls.GET_CONCURRENCY
+
+
+async def read_reservation(gateway: Gateway, function: str, presence: Presence) -> Fact[int | None]:
+    call, reply = _reservation_call(gateway), await ask_reservation(gateway, function)
+    if isinstance(reply, Failure):
+        presence.note(function, call, reply, listed=True)
+        return Fact.unread(reply.gap(call))
+    return Fact("ReservedConcurrentExecutions", reply.reserved_concurrent_executions, call.operation, function)
+
+
+async def read_invoke_configs(gateway: Gateway, function: str, presence: Presence) -> Fact[tuple[InvokeConfig, ...]]:
+    call = calls.LIST_INVOKE_CONFIGS
+    listing = await gateway.pages(call, function, FunctionName=arns.short_name(function))
+    if listing.gone:
+        presence.note(function, call, Failure("not-found"), listed=True)
+    if listing.gap:
+        return Fact.unread(listing.gap)
+    configs = (
+        InvokeConfig(
+            arns.split_qualifier(config.function_arn)[1],
+            config.maximum_retry_attempts,
+            config.maximum_event_age_in_seconds,
+            config.destination_config.on_failure.destination or None,
+            config.destination_config.on_success.destination or None,
+        )
+        for config in listing.items(lambda page: page.function_event_invoke_configs).known()
+    )
+    return Fact("EventInvokeConfig", tuple(configs), call.operation, function)
+
+
+async def read_version(gateway: Gateway, function: str, qualifier: str, presence: Presence) -> Version | None:
+    """GetAlias is outside SecurityAudit, so aliases come from ListAliases."""
+    arn = f"{function}:{qualifier}"
+    identity: dict[str, Any] = {"arn": arn, "name": arns.short_name(arn), "function": function, "qualifier": qualifier}
+    numbers: Iterable[str] = [qualifier]
+    listed = False
+    if not (qualifier.isdigit() or qualifier.startswith("$")):
+        aliases = await gateway.pages(calls.LIST_ALIASES, function, FunctionName=arns.short_name(function))
+        alias = next((a for page in aliases.pages for a in page.aliases if a.name == qualifier), None)
+        if listed := alias is not None:
+            weights = alias.routing_config.additional_version_weights
+            numbers = [alias.function_version, *sorted(number for number, weight in weights.items() if weight > 0)]
+        elif aliases.gap:
+            presence.unreachable[arn] = aliases.gap
+            return Version.unread(aliases.gap, **identity)
+    configurations = []
+    for reply in await asyncio.gather(*(read_configuration(gateway, function, number) for number in numbers)):
+        if isinstance(reply, Failure):
+            if listed and reply.gone:  # The alias has just moved on.
+                return Version.unread(reply.gap(calls.GET_CONFIGURATION), **identity)
+            presence.note(arn, calls.GET_CONFIGURATION, reply, listed=listed)
+            return None if reply.gone else Version.unread(reply.gap(calls.GET_CONFIGURATION), **identity)
+        configurations.append(reply)
+    fact = Facts(calls.GET_CONFIGURATION.operation, arn)
+    timeouts = [configuration.timeout for configuration in configurations if configuration.timeout is not None]
+    targets = [configuration.dead_letter_config.target_arn or None for configuration in configurations]
+    return Version(
+        **identity,
+        versions=fact("Versions", tuple(configuration.version or qualifier for configuration in configurations)),
+        timeout=fact.required("Timeout", max(timeouts) if len(timeouts) == len(configurations) else None),
+        dead_letter_target=fact("DeadLetterConfig", next(filter(None, targets), None)),
+    )
+
+
+async def read_pool(gateway: Gateway) -> dict[str, Fact[int]]:
+    reply = await gateway.get(calls.GET_ACCOUNT_SETTINGS)
+    if isinstance(reply, Failure):
+        return dict.fromkeys(
+            ("concurrency_limit", "unreserved_pool"), Fact.unread(reply.gap(calls.GET_ACCOUNT_SETTINGS))
+        )
+    fact, limit = Facts(calls.GET_ACCOUNT_SETTINGS.operation, gateway.scope.key), reply.account_limit
+    return {
+        "concurrency_limit": fact.required("ConcurrentExecutions", limit.concurrent_executions),
+        "unreserved_pool": fact.required("UnreservedConcurrentExecutions", limit.unreserved_concurrent_executions),
+    }

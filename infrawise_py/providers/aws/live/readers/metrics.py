@@ -1,0 +1,127 @@
+"""CloudWatch measurements, in batches. No data points means unknown, not zero."""
+
+import asyncio
+import dataclasses
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from datetime import datetime, timedelta
+from statistics import fmean
+from typing import Any, NamedTuple
+
+from msgspec.structs import replace
+
+from infrawise_py.base.words import count
+from infrawise_py.model.facts import Fact, Gap, Many, unseal
+from infrawise_py.providers.aws import arns, limits
+from infrawise_py.providers.aws.inventory import Inventory
+from infrawise_py.providers.aws.live import calls
+from infrawise_py.providers.aws.live.gateway import Gateway
+from infrawise_py.providers.aws.live.readers import gathered
+from infrawise_py.providers.aws.resources import STREAM_KINDS, Function, Resource, WarmCapacity
+
+BATCH = 500
+_PROVISIONED = calls.LIST_PROVISIONED.operation
+
+
+class _Measure(NamedTuple):
+    field: str
+    metric: str
+    statistic: str
+    combine: Callable[[Sequence[float]], float]
+
+
+_THROTTLES = _Measure("throttles", "Throttles", "Sum", lambda values: round(sum(values)))
+_PEAK = _Measure("peak_concurrency", "ConcurrentExecutions", "Maximum", lambda values: round(max(values)))
+_P99 = _Measure("duration_p99", "Duration", "p99", lambda values: max(values) / 1000)
+_AVERAGE = _Measure("duration_average", "Duration", "Average", lambda values: fmean(values) / 1000)
+_LAG = _Measure("iterator_age", "IteratorAge", "Maximum", lambda values: max(values) / 1000)
+_AGE = _Measure("oldest_message_age", "ApproximateAgeOfOldestMessage", "Maximum", max)
+_WARM_USE = _Measure("peak_use", "ProvisionedConcurrencyUtilization", "Maximum", max)
+
+
+class _Query(NamedTuple):
+    resource: Resource
+    measure: _Measure
+    namespace: str
+    dimensions: dict[str, str]
+
+
+async def measure(gateway: Gateway, inventory: Inventory, days: int, notify: Callable[[str], None]) -> Inventory:
+    warm = await gathered((_warm_capacity(gateway, f) for f in inventory.functions.known()), inventory.functions)
+    inventory = dataclasses.replace(inventory, warm_capacity=warm)
+    queries = list(_queries(inventory))
+    if queries:
+        notify(f"Requesting {count(len(queries), 'metric')} for {inventory.scope.key}. CloudWatch bills each one.")
+    end = inventory.read_at.replace(minute=0, second=0, microsecond=0) + timedelta(hours=1)
+    batches = (_read(gateway, queries[at : at + BATCH], end, days) for at in range(0, len(queries), BATCH))
+    facts: defaultdict[str, dict[str, Any]] = defaultdict(dict)
+    for query, fact in zip(queries, (fact for batch in await asyncio.gather(*batches) for fact in batch), strict=True):
+        facts[query.resource.arn][query.measure.field] = fact
+    measured: dict[str, Any] = {
+        name: Many((replace(item, **facts[item.arn]) for item in listing.known()), listing.gap)
+        for name, listing in inventory.listings.items()
+        if name in ("functions", "queues", "warm_capacity")
+    }
+    return dataclasses.replace(inventory, **measured)
+
+
+async def _warm_capacity(gateway: Gateway, function: Function) -> Many[WarmCapacity]:
+    listing = await gateway.pages(calls.LIST_PROVISIONED, function.arn, FunctionName=function.name)
+    return listing.items(
+        lambda page: (
+            WarmCapacity(
+                arn=(arn := f"{config.function_arn}#provisioned"),
+                name=arns.short_name(config.function_arn),
+                function=function.arn,
+                qualifier=config.function_arn.rpartition(":")[2],
+                allocated=Fact("Allocated", config.allocated_provisioned_concurrent_executions, _PROVISIONED, arn),
+            )
+            for config in page.provisioned_concurrency_configs
+        )
+    )
+
+
+def _queries(inventory: Inventory) -> Iterator[_Query]:
+    for function in inventory.functions.known():
+        measures = [_THROTTLES, _PEAK, _P99]
+        if unseal(function.memory_size, None) in limits.MEMORY_EXTREMES:
+            measures.append(_AVERAGE)
+        if any(mapping.kind in STREAM_KINDS for mapping in inventory.mappings_of(function).known()):
+            measures.append(_LAG)
+        yield from (_Query(function, m, "AWS/Lambda", {"FunctionName": function.name}) for m in measures)
+    for queue in inventory.queues.known():
+        yield _Query(queue, _AGE, "AWS/SQS", {"QueueName": queue.name})
+    for warm in inventory.warm_capacity.known():
+        yield _Query(
+            warm, _WARM_USE, "AWS/Lambda", {"FunctionName": inventory.name(warm.function), "Resource": warm.name}
+        )
+
+
+async def _read(gateway: Gateway, queries: list[_Query], end: datetime, days: int) -> list[Fact[float]]:
+    def request(index: int, query: _Query) -> dict[str, Any]:
+        dimensions = [{"Name": name, "Value": value} for name, value in query.dimensions.items()]
+        metric = {"Namespace": query.namespace, "MetricName": query.measure.metric, "Dimensions": dimensions}
+        stat = {"Metric": metric, "Period": days * limits.DAY, "Stat": query.measure.statistic}
+        return {"Id": f"m{index}", "MetricStat": stat}
+
+    listing = await gateway.pages(
+        calls.GET_METRIC_DATA,
+        MetricDataQueries=[request(index, query) for index, query in enumerate(queries)],
+        StartTime=(end - timedelta(days)).isoformat(),
+        EndTime=end.isoformat(),
+    )
+    values: defaultdict[str, list[float]] = defaultdict(list)
+    statuses = {}
+    for result in listing.items(lambda page: page.metric_data_results).known():
+        values[result.id] += result.values
+        statuses[result.id] = result.status_code or "Complete"
+
+    def fact(key: str, query: _Query) -> Fact[float]:
+        name = f"{query.measure.metric} {query.measure.statistic}"
+        if statuses.get(key) == "Complete" and values[key]:
+            return Fact(name, query.measure.combine(values[key]), "GetMetricData", query.resource.arn)
+        if statuses.get(key, "Complete") == "Complete":
+            return Fact.unread(listing.gap or Gap(f"CloudWatch has no data points for {query.measure.metric}"))
+        return Fact.unread(listing.gap or Gap(f"CloudWatch answered {statuses[key]} for {query.measure.metric}"))
+
+    return [fact(f"m{index}", query) for index, query in enumerate(queries)]

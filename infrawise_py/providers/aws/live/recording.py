@@ -1,0 +1,84 @@
+"""Recordings: the redacted replies and errors of a scan, which replay through the same readers."""
+
+from datetime import UTC, datetime
+from typing import Annotated, Any
+
+import msgspec
+from msgspec import Struct
+
+from infrawise_py.base.errors import InfrawiseError
+from infrawise_py.base.files import PathLike, read_versioned
+from infrawise_py.base.writing import write_atomically
+from infrawise_py.providers.aws.live import calls
+from infrawise_py.providers.aws.live.failures import Failure
+from infrawise_py.providers.aws.live.gateway import Gateway, request_key
+from infrawise_py.providers.aws.live.options import ReadOptions
+from infrawise_py.report.types import Shard, Unread
+
+RECORDING_VERSION = 1
+
+
+class RecordedCall(Struct, omit_defaults=True):
+    operation: str
+    params: dict[str, Any] = {}
+    reply: dict[str, Any] | None = None
+    error: Failure | None = None
+
+
+class RecordedScope(Struct, rename="camel", omit_defaults=True):
+    account: str
+    region: str
+    account_name: str | None = None
+    refusal: Unread | None = None  # Why the scope could not be entered.
+    calls: list[RecordedCall] = []
+
+
+class Recording(Struct, rename="camel", omit_defaults=True):
+    recording_version: int
+    read_at: Annotated[datetime, msgspec.Meta(tz=True)]
+    options: ReadOptions
+    scopes: list[RecordedScope]
+    shard: Shard | None = None
+
+
+def recorded_calls(gateway: Gateway) -> list[RecordedCall]:
+    recorded = []
+    for _, (call, params, _, pending) in sorted(gateway.exchanges.items()):
+        answer = pending.result()
+        if not isinstance(answer, Failure):
+            recorded.append(RecordedCall(call.name, params, reply=msgspec.to_builtins(answer)))
+        elif answer.reason != "skipped":
+            recorded.append(RecordedCall(call.name, params, error=answer))
+    return recorded
+
+
+def save_recording(path: PathLike, recording: Recording) -> None:
+    recording.scopes.sort(key=lambda scope: (scope.account, scope.region))
+    write_atomically(path, msgspec.json.format(msgspec.json.encode(recording), indent=1) + b"\n", "recording")
+
+
+def load_recording(path: PathLike) -> Recording:
+    saved = read_versioned(
+        path, Recording, "recording", "recordingVersion", RECORDING_VERSION, "infrawise scan --record"
+    )
+    saved.read_at = saved.read_at.astimezone(UTC)
+    return saved
+
+
+class Replay:
+    """Answers from a recording. A call that it lacks is unread, so that old recordings keep opening."""
+
+    def __init__(self, scope: RecordedScope, *, has_tags: bool) -> None:
+        self._answers: dict[bytes, Any] = {}
+        for recorded in scope.calls:
+            call = calls.ALLOWLIST.get(recorded.operation)
+            if call is not None and (has_tags or call is not calls.GET_TAGS):
+                try:
+                    answer = recorded.error or msgspec.convert(recorded.reply, call.reply)
+                except msgspec.ValidationError as error:
+                    raise InfrawiseError(f"The recording of {call.name} is damaged ({error}). Record again.") from None
+                self._answers[request_key(recorded.operation, recorded.params)] = answer
+
+    async def send(self, call: calls.Call[calls.R], params: dict[str, Any]) -> calls.R | Failure:
+        answer: calls.R | Failure = self._answers.get(request_key(call.name, params), Failure("not-recorded"))
+        return answer

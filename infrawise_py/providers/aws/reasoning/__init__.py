@@ -1,0 +1,1 @@
+"""What follows from the settings, where several rules or readers need it."""

@@ -1,0 +1,58 @@
+"""How far mappings scale, and what a function may run."""
+
+from infrawise_py.model.facts import read
+from infrawise_py.providers.aws import limits
+from infrawise_py.providers.aws.inventory import Inventory, is_kind, remembered
+from infrawise_py.providers.aws.resources import STREAM_KINDS, Function, Mapping
+
+
+def cap(mapping: Mapping) -> int | None:
+    """The mapping's own limit: MaximumConcurrency, or what MaximumPollers allows."""
+    if (maximum := read(mapping.maximum_concurrency)) is not None:
+        return maximum
+    pollers = read(mapping.maximum_pollers)
+    return None if pollers is None else pollers * mapping.invokes_per_poller
+
+
+def ceiling(inventory: Inventory, mapping: Mapping) -> int | None:
+    """The most invocations that a mapping runs at once. None where no setting says: Kafka's partitions, say."""
+    if (own := cap(mapping)) is not None:
+        return own
+    if is_kind(mapping.kind, STREAM_KINDS):
+        return read(inventory.stream(mapping.source).shards) * read(mapping.parallelization_factor)
+    return {"sqs": limits.SQS_MAX_CONCURRENCY, "documentdb": 1}.get(mapping.kind)
+
+
+def active_ceiling(inventory: Inventory, mapping: Mapping) -> int:
+    return (ceiling(inventory, mapping) or 0) if mapping.is_active() else 0
+
+
+def is_uncapped(mapping: Mapping) -> bool:
+    return mapping.is_active() and cap(mapping) is None
+
+
+def draws_on_the_pool(function: Function) -> bool:
+    return read(function.reserved_concurrency) is None and not read(function.managed_instances)
+
+
+def working_reservation(function: Function) -> int | None:
+    """The reservation that throttles this function's pollers. Zero is `function-disabled`'s to report."""
+    reserved = read(function.reserved_concurrency)
+    return reserved if reserved and not read(function.managed_instances) else None
+
+
+def pool_demand(inventory: Inventory, mapping: Mapping) -> int:
+    """The most that a mapping is known to be able to take from the unreserved pool."""
+    if not mapping.is_active() or mapping.function in inventory.missing:
+        return 0
+    return active_ceiling(inventory, mapping) if draws_on_the_pool(inventory.function(mapping.function)) else 0
+
+
+@remembered
+def function_ceiling(inventory: Inventory, function: Function) -> int:
+    """The most invocations that a function's mappings are known to be able to run at once."""
+    total = sum(active_ceiling(inventory, mapping) for mapping in read(inventory.mappings_of(function)))
+    if not total or read(function.managed_instances):
+        return 0
+    reserved = read(function.reserved_concurrency)
+    return total if reserved is None else min(total, reserved)

@@ -1,0 +1,58 @@
+"""API Gateway gives up on a request before its function does.
+
+The caller gets a 504 while the function carries on. If the caller retries, the work is done twice.
+
+Severity: medium. Quiet for an asynchronous integration, and for a gap of a second or less (30 s behind 29 s).
+
+Lower the function's timeout to the integration's, raise the integration's, or make the request asynchronous.
+
+https://docs.aws.amazon.com/apigateway/latest/developerguide/limits.html
+"""
+
+from infrawise_py.checking.engine import Severity, Verdict, rule
+from infrawise_py.model.facts import read
+from infrawise_py.model.fixes import Fix, change, first_fix
+from infrawise_py.providers.aws.inventory import Inventory, is_kind, remembered
+from infrawise_py.providers.aws.resources import Function, PushTrigger
+from infrawise_py.providers.aws.rules._shared import NEAR_TIMEOUT
+
+
+@rule("api-timeout", lambda inventory: inventory.integrations)
+def check(inventory: Inventory, integration: PushTrigger) -> Verdict | None:
+    if not is_kind(integration.target_kind, ["function"]) or read(integration.asynchronous):
+        return None
+    patience = read(integration.timeout_millis) / 1000
+    timeout = read(inventory.invoked(integration.target, integration.qualifier).timeout)
+    if timeout - patience <= 1:
+        return None
+    function, fitting = inventory.function(integration.target), max(1, int(patience))
+    alternatives = "raise the integration's timeout, or make the request asynchronous"
+
+    def lower_timeout() -> Fix | None:
+        needs_the_time = inventory.measured_days is not None and read(function.duration_p99) > NEAR_TIMEOUT * fitting
+        if integration.qualifier or needs_the_time or not _serves_only_apis(inventory, function):
+            return None
+        return Fix(
+            f"Lower the function's timeout to {fitting} s; or {alternatives}.",
+            (change(function, "Timeout", fitting),),
+            caution="Check its durations first (--metrics does): longer runs are then cut off, for every caller.",
+        )
+
+    return Verdict(
+        severity=Severity.MEDIUM,
+        message=f"{integration.name} gives up after {patience:g} s, but {function.name} may run for {timeout} s, so a "
+        "caller can get a 504, retry, and have the work done twice.",
+        values=f"integration {patience:g} s, function {timeout} s",
+        resource=function.arn,
+        related=[integration.source],
+        fix=first_fix(
+            lower_timeout, otherwise=Fix(f"Serve it from a function with a timeout of {fitting} s; or {alternatives}.")
+        ),
+    )
+
+
+@remembered
+def _serves_only_apis(inventory: Inventory, function: Function) -> bool:
+    """Another trigger may need the long timeout."""
+    other = inventory.triggers_of(function).first(lambda trigger: trigger.kind != "api" or read(trigger.asynchronous))
+    return other is None and not read(inventory.mappings_of(function))

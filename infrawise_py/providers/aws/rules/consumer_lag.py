@@ -1,0 +1,44 @@
+"""A stream consumer has fallen behind by more than half of the stream's retention.
+
+Records that age out before the function reads them are lost, with no error anywhere.
+
+Severity: high. Needs --metrics. Lambda reports one iterator age per function, so a function on several streams is
+held to the longest retention among them.
+
+Look for a failing batch first. Then raise the parallelization factor or the batch size, or add shards.
+
+https://docs.aws.amazon.com/lambda/latest/dg/monitoring-metrics-types.html
+"""
+
+from infrawise_py.base.words import seconds, some
+from infrawise_py.checking.engine import Needs, Severity, Verdict, rule
+from infrawise_py.model.facts import Many, read
+from infrawise_py.model.fixes import Fix
+from infrawise_py.providers.aws.inventory import Inventory
+from infrawise_py.providers.aws.resources import STREAM_KINDS, Function, Mapping
+from infrawise_py.providers.aws.rules._shared import ends, period, source_names
+
+
+def _streams(inventory: Inventory, function: Function) -> Many[Mapping]:
+    return inventory.mappings_of(function).where(lambda mapping: mapping.kind in STREAM_KINDS and mapping.is_active())
+
+
+def _subjects(inventory: Inventory) -> Many[Function]:
+    return inventory.polled_functions.unless(lambda function: not _streams(inventory, function).first())
+
+
+@rule("consumer-lag", _subjects, needs=Needs.METRICS)
+def check(inventory: Inventory, function: Function) -> Verdict | None:
+    mappings = read(_streams(inventory, function))
+    age = round(read(function.iterator_age))
+    retention = max(read(inventory.stream(mapping.source).retention) for mapping in mappings)
+    if 2 * age <= retention:
+        return None
+    return Verdict(
+        severity=Severity.HIGH,
+        message=f"{function.name} fell {seconds(age)} behind {some(source_names(inventory, mappings))} in "
+        f"{period(inventory)}, and records are deleted at {seconds(retention)}.",
+        values=f"lag {age} s, retention {retention} s",
+        related=ends(*mappings),
+        fix=Fix("Look for a failing batch. Then raise the parallelization factor or the batch size, or add shards."),
+    )

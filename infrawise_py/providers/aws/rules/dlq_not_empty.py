@@ -1,0 +1,34 @@
+"""Messages are waiting in a dead-letter queue.
+
+Each one is work that failed, and it is lost when the queue's retention ends.
+
+Severity: medium.
+
+Find out why they failed, and then redrive or purge them.
+
+https://docs.aws.amazon.com/AWSSimpleQueueService/latest/SQSDeveloperGuide/sqs-configure-dead-letter-queue-redrive.html
+"""
+
+from infrawise_py.base.words import count, some, span
+from infrawise_py.checking.engine import Needs, Severity, Verdict, rule
+from infrawise_py.model.facts import adorn, read
+from infrawise_py.model.fixes import Fix
+from infrawise_py.providers.aws.inventory import Inventory
+from infrawise_py.providers.aws.reasoning.dead_letters import dead_letter_queues, known_owners
+from infrawise_py.providers.aws.resources import Queue
+
+
+@rule("dlq-not-empty", dead_letter_queues, needs=Needs.LIVE_ACCOUNT)
+def check(inventory: Inventory, queue: Queue) -> Verdict | None:
+    if not (depth := read(queue.depth)):
+        return None
+    owners = known_owners(inventory, queue)
+    deadline = adorn(lambda: f"at the age of {span(read(queue.message_retention_period))}", "when its retention ends")
+    return Verdict(
+        severity=Severity.MEDIUM,
+        message=f"{queue.name}, the dead-letter queue of {some([inventory.name(arn) for arn in owners])}, holds "
+        f"{count(depth, 'message')}. Each is deleted {deadline}.",
+        values=count(depth, "message"),
+        related=owners,
+        fix=Fix("Find out why they failed. Then replay them, or purge the queue."),
+    )

@@ -1,0 +1,108 @@
+"""Polled functions can open more connections than their database takes.
+
+Each concurrent invocation holds at least one connection. This adds up the ceilings of the polled functions whose
+environment names an RDS or Aurora endpoint, none above its reservation, and compares the sum with max_connections.
+Past that, every client of the database is refused, not only the consumer.
+
+Severity: high. It is verify behind RDS Proxy, which makes clients wait instead, and when max_connections is only
+estimated from the engine's formula. The link from function to database is inferred from the environment.
+
+Cap the mappings so that the sum leaves a fifth of the connections for other clients.
+
+https://docs.aws.amazon.com/AmazonRDS/latest/UserGuide/CHAP_Limits.html#RDS_Limits.MaxConnections
+"""
+
+from infrawise_py.base.words import some
+from infrawise_py.checking.engine import Severity, Verdict, rule
+from infrawise_py.model.facts import Many, read
+from infrawise_py.model.fixes import Change, Fix, first_fix
+from infrawise_py.providers.aws.fixes.concurrency import (
+    cappable,
+    fit_caps,
+    reserve,
+    share_out,
+    smallest_cap,
+    unread_floor,
+)
+from infrawise_py.providers.aws.inventory import Inventory
+from infrawise_py.providers.aws.reasoning.graphs import clients_of, connection_demand
+from infrawise_py.providers.aws.resources import Database, Function
+from infrawise_py.providers.aws.rules._shared import ends
+
+
+def _subjects(inventory: Inventory) -> Many[Database]:
+    def is_unused(database: Database) -> bool:
+        return not clients_of(inventory, database).first(lambda function: inventory.mappings_of(function).first())
+
+    return inventory.databases.unless(is_unused)
+
+
+@rule("downstream-exhaustion", _subjects)
+def check(inventory: Inventory, database: Database) -> Verdict | None:
+    if (limit := read(database.max_connections)) is None:
+        return None
+    estimated = read(database.estimated)
+    clients, demand = clients_of(inventory, database), connection_demand(inventory, database)
+    if not demand.reaches(limit + 1):
+        return None
+    parts = sorted(demand.parts, key=lambda part: -part[1])
+    arithmetic = " + ".join(f"{function.name} {amount}" for function, amount in parts[:5])
+    arithmetic += f" + {len(parts) - 5} more" if len(parts) > 5 else ""
+    pollers = {function for function, _ in parts}
+    others = [function for function in clients.known() if function not in pollers]
+    message = (
+        f"{database.name} takes {'about ' if estimated else ''}{limit} connections, but a backlog can open "
+        f"{'at least ' if demand.gap else ''}{demand.total} at one each ({arithmetic})."
+    )
+    if others:
+        message += f" It is shared with {some([function.name for function in others])}."
+    if database.proxy:
+        message += " The proxy makes the surplus wait. No change is needed if invocations borrow connections briefly."
+    elif estimated:
+        message += " The limit is estimated from the engine's formula. No change is needed if the real one is higher."
+    else:
+        message += " Past the limit, every client is refused."
+    mappings = (mapping for function, _ in parts for mapping in inventory.mappings_of(function).known())
+    return Verdict(
+        severity=Severity.VERIFY if database.proxy or estimated else Severity.HIGH,
+        message=message,
+        values=f"demand {demand.total}, max_connections {limit}",
+        related=[database.cluster, *ends(*mappings), *(function.arn for function in others)],
+        fix=first_fix(
+            lambda: None if demand.gap else _fit(inventory, parts, limit * 4 // 5),
+            lambda: None if demand.gap else _fit(inventory, parts, limit),
+            otherwise=Fix(f"Hold the consumers to {limit} in all, or put RDS Proxy or a larger instance behind them."),
+        ),
+    )
+
+
+def _fit(inventory: Inventory, parts: list[tuple[Function, int]], budget: int) -> Fix | None:
+    floors = [max(1, sum(map(smallest_cap, cappable(inventory, function)))) for function, _ in parts]
+    shares = share_out(budget, [amount for _, amount in parts], floors)
+    if shares is None:
+        return None
+    changes: list[Change] = []
+    held = []
+    for (function, amount), share in zip(parts, shares, strict=True):
+        if share < amount:
+            if (steps := _hold(inventory, function, share)) is None:
+                return None
+            changes += steps
+            held.append(f"{function.name} to {share}")
+    return Fix(
+        f"Hold {some(held)}, so that the consumers open {sum(shares)} connections at most.",
+        tuple(changes),
+        unread_floor(inventory, changes) or None,
+        choice="The split is yours to choose. Lower it if an invocation opens more than one connection, or if other "
+        "clients need more than is left.",
+    )
+
+
+def _hold(inventory: Inventory, function: Function, share: int) -> tuple[Change, ...] | None:
+    mappings = cappable(inventory, function)
+    caps = fit_caps(mappings, share)
+    if caps is None or len(mappings) == sum(m.is_active() for m in read(inventory.mappings_of(function))):
+        return caps
+    # A stream has no cap of its own, so only a reservation holds it.
+    reservation = reserve(inventory, function, share)
+    return None if reservation is None else (*caps, reservation)

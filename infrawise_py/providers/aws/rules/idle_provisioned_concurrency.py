@@ -1,0 +1,40 @@
+"""Provisioned concurrency sits mostly unused.
+
+Its peak use stayed under 20% for the whole period. Warm capacity is billed whether or not it is used, and it is taken
+from the pool that other functions share.
+
+Severity: medium. Needs --metrics.
+
+Lower it to a little above the observed peak.
+
+https://docs.aws.amazon.com/lambda/latest/dg/provisioned-concurrency.html
+"""
+
+from math import ceil
+
+from infrawise_py.checking.engine import Needs, Severity, Verdict, rule
+from infrawise_py.model.facts import read
+from infrawise_py.model.fixes import Fix
+from infrawise_py.providers.aws.inventory import Inventory
+from infrawise_py.providers.aws.resources import WarmCapacity
+from infrawise_py.providers.aws.rules._shared import period
+
+
+@rule("idle-provisioned-concurrency", lambda inventory: inventory.warm_capacity, needs=Needs.METRICS)
+def check(inventory: Inventory, warm: WarmCapacity) -> Verdict | None:
+    use, allocated = read(warm.peak_use), read(warm.allocated)
+    if use >= 0.2 or not allocated:
+        return None
+    needed = ceil(allocated * use * 1.25)
+    return Verdict(
+        severity=Severity.MEDIUM,
+        message=f"{warm.name} keeps {allocated} environments warm, and used at most {use:.0%} of them in "
+        f"{period(inventory)}.",
+        values=f"{allocated} warm, {use:.0%} used",
+        resource=warm.function,
+        fix=Fix(
+            f"Lower its provisioned concurrency to {needed}, a quarter above the peak."
+            if 0 < needed < allocated
+            else "Remove its provisioned concurrency."
+        ),
+    )

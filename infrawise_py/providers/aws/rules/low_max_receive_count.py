@@ -1,0 +1,40 @@
+"""A polled queue gives up on a message after fewer than five receives.
+
+A throttle, a deployment or another message failing in the same batch each use up a receive. With few of them, good
+messages are dead-lettered.
+
+Severity: low. Quiet where sqs-overpull already reports the queue.
+
+Raise maxReceiveCount to 5.
+
+https://docs.aws.amazon.com/lambda/latest/dg/services-sqs-configure.html
+"""
+
+from infrawise_py.base.words import count
+from infrawise_py.checking.engine import Severity, Verdict, rule
+from infrawise_py.model.facts import read
+from infrawise_py.model.fixes import Fix, first_fix
+from infrawise_py.providers.aws.fixes.queues import redrive
+from infrawise_py.providers.aws.inventory import Inventory
+from infrawise_py.providers.aws.limits import ADVISED_RECEIVES
+from infrawise_py.providers.aws.resources import Queue
+from infrawise_py.providers.aws.rules import sqs_overpull
+from infrawise_py.providers.aws.rules._shared import consumers_of, redriven_queues
+
+
+@rule("low-max-receive-count", redriven_queues)
+def check(inventory: Inventory, queue: Queue) -> Verdict | None:
+    receives = read(queue.max_receive_count)
+    if receives is None or receives >= ADVISED_RECEIVES or not inventory.is_polled(queue):
+        return None
+    if inventory.mappings_on(queue).first(lambda mapping: sqs_overpull.severity(inventory, mapping)):
+        return None
+    advice = f"Raise maxReceiveCount to {ADVISED_RECEIVES}."
+    return Verdict(
+        severity=Severity.LOW,
+        message=f"{queue.name} dead-letters a message after {count(receives, 'receive')}, where AWS advises "
+        f"{ADVISED_RECEIVES}, so a brief fault or throttle can dead-letter good messages.",
+        values=f"maxReceiveCount {receives}",
+        related=consumers_of(inventory, queue),
+        fix=first_fix(lambda: Fix(advice, (redrive(queue, receives=ADVISED_RECEIVES),)), otherwise=Fix(advice)),
+    )

@@ -1,0 +1,52 @@
+"""A mapping is enabled but cannot deliver.
+
+Its last processing result is a PROBLEM, or its function, alias or source no longer exists. Deleting either end does
+not delete the mapping.
+
+Severity: high. "Does not exist" is taken only from a direct read, never from a listing or a denial.
+
+Mend what the result names, restore what is gone, or delete the mapping.
+
+https://docs.aws.amazon.com/lambda/latest/dg/invocation-eventsourcemapping.html
+"""
+
+from infrawise_py.checking.engine import Needs, Severity, Verdict, rule
+from infrawise_py.model.facts import Many, read
+from infrawise_py.model.fixes import Fix
+from infrawise_py.providers.aws import arns
+from infrawise_py.providers.aws.inventory import Inventory
+from infrawise_py.providers.aws.resources import STREAM_KINDS, Mapping
+from infrawise_py.providers.aws.rules._shared import consumer_name, ends
+
+
+@rule("mapping-unhealthy", lambda inventory: inventory.active_mappings(), needs=Needs.LIVE_ACCOUNT)
+def check(inventory: Inventory, mapping: Mapping) -> Verdict | None:
+    if not mapping.is_active():
+        return None
+    needed = [mapping.function, inventory.invoked(mapping.function, mapping.qualifier).arn]
+    if mapping.kind in ("sqs", *STREAM_KINDS):
+        needed.append(arns.stream_of(mapping.source))
+
+    def is_broken(part: str) -> bool:
+        if part == mapping.arn:
+            return (read(mapping.last_processing_result) or "").upper().startswith("PROBLEM")
+        return not inventory.exists(part)
+
+    if (broken := Many([*needed, mapping.arn]).first(is_broken)) is None:
+        return None
+    if broken == mapping.arn:
+        values = f'reports "{read(mapping.last_processing_result)}"'
+        trouble, advice = values, "Mend what the result names: the function's logs and its role are the usual places."
+    else:
+        values = "source deleted" if arns.stream_of(mapping.source) == broken else "function deleted"
+        trouble = f"is enabled, but {inventory.name(broken)} does not exist"
+        advice = f"Restore {inventory.name(broken)}, or delete the mapping {mapping.name}."
+    return Verdict(
+        severity=Severity.HIGH,
+        message=f"The mapping from {inventory.name(mapping.source)} to {consumer_name(inventory, mapping)} {trouble}, "
+        "so its work is not getting done.",
+        values=values,
+        resource=mapping.function,
+        related=ends(mapping),
+        fix=Fix(advice),
+    )

@@ -1,0 +1,71 @@
+"""Polled functions without a reservation can use up the region's whole unreserved pool.
+
+Every function without a reservation draws on one pool. When the pollers' ceilings add up to all of it, a backlog
+leaves nothing for the others, and synchronous callers such as APIs are throttled first.
+
+Severity: verify, once per region. No change is needed if nothing else in the region must keep running through a
+backlog, or if what must has its own reservation.
+
+Cap the SQS mappings so that their sum leaves room, or reserve concurrency for the functions that must not wait.
+
+https://docs.aws.amazon.com/lambda/latest/dg/lambda-concurrency.html
+"""
+
+from bisect import bisect_left
+
+from infrawise_py.base.words import count, some
+from infrawise_py.checking.engine import Needs, Severity, Verdict, rule, whole_region
+from infrawise_py.model.facts import adorn, read
+from infrawise_py.model.fixes import Fix
+from infrawise_py.providers.aws import limits
+from infrawise_py.providers.aws.fixes.concurrency import HOW_TO_CHOOSE
+from infrawise_py.providers.aws.inventory import Inventory
+from infrawise_py.providers.aws.reasoning.capacity import pool_demand
+from infrawise_py.providers.aws.resources import Mapping
+
+
+@rule("pool-starvation", lambda inventory: whole_region(inventory, inventory.mappings), needs=Needs.LIVE_ACCOUNT)
+def check(inventory: Inventory, _: Inventory) -> Verdict | None:
+    if not inventory.mappings.first(lambda mapping: pool_demand(inventory, mapping)):
+        return None
+    pool = read(inventory.unreserved_pool)
+    demand = inventory.mappings.tally(lambda mapping: pool_demand(inventory, mapping))
+    if not demand.reaches(pool):
+        return None
+    largest_first = sorted(demand.parts, key=lambda part: -part[1])
+    pollers = list(dict.fromkeys(mapping.function for mapping, _ in largest_first))
+    minutes = _seconds_to_drain(demand.parts, pool) / 60
+    when = f"in {count(round(minutes, 1), 'minute')}" if minutes >= 0.1 else "within seconds"
+    queues = sum(mapping.kind == "sqs" for mapping, _ in demand.parts)
+    share = (pool // 2 - sum(amount for m, amount in demand.parts if m.kind != "sqs")) // max(queues, 1)
+    fitting = f" Caps of {min(share, limits.MAX_CAP)} each would leave half." if queues and share >= 2 else ""
+    backlog = "A backlog on all of them" if len(pollers) > 1 else "A backlog"
+    return Verdict(
+        severity=Severity.VERIFY,
+        message=f"{some([inventory.name(arn) for arn in pollers])} can scale to {'at least ' if demand.gap else ''}"
+        f"{demand.total} with no reservation, and the region's unreserved pool is {pool}. {backlog} "
+        f"takes the whole pool {when}.{adorn(lambda: _sharers(inventory, set(pollers)))} No change is needed if "
+        "nothing else here must keep running through a backlog.",
+        values=f"demand {demand.total}, pool {pool}",
+        related=pollers,
+        fix=Fix(
+            f"{'Cap the SQS mappings, or reserve' if queues else 'Reserve'} concurrency for the functions that must "
+            f"keep running.{fitting}",
+            choice=HOW_TO_CHOOSE,
+        ),
+    )
+
+
+def _seconds_to_drain(parts: list[tuple[Mapping, int]], pool: int) -> int:
+    def running(seconds: int) -> float:
+        ramp = limits.SQS_START_CONCURRENCY + limits.SQS_RAMP_PER_MINUTE * seconds / 60
+        return sum(min(amount, ramp) if mapping.kind == "sqs" else amount for mapping, amount in parts)
+
+    return bisect_left(range(limits.DAY), float(pool), key=running)
+
+
+def _sharers(inventory: Inventory, pollers: set[str]) -> str:
+    others = inventory.functions.unless(lambda f: f.arn in pollers or read(f.reserved_concurrency) is not None)
+    names = [function.name for function in read(others)]
+    sharing = f" Other functions are then throttled, unless they have a reservation: check {some(names)}."
+    return sharing if names else ""

@@ -1,0 +1,37 @@
+"""A queue's oldest message has passed half of the queue's retention.
+
+The consumers are not keeping up, or have stopped. SQS deletes a message when its retention ends, without
+dead-lettering it.
+
+Severity: high. Needs --metrics. A dead-letter queue without a consumer is left to dlq-not-empty.
+
+Find out what holds the consumer back. A longer retention buys time.
+
+https://docs.aws.amazon.com/AWSSimpleQueueService/latest/SQSDeveloperGuide/sqs-available-cloudwatch-metrics.html
+"""
+
+from infrawise_py.base.words import seconds
+from infrawise_py.checking.engine import Needs, Severity, Verdict, rule
+from infrawise_py.model.facts import read
+from infrawise_py.model.fixes import Fix
+from infrawise_py.providers.aws.inventory import Inventory
+from infrawise_py.providers.aws.reasoning.dead_letters import all_roles, roles_of
+from infrawise_py.providers.aws.resources import Queue
+from infrawise_py.providers.aws.rules._shared import consumers_of, period
+
+
+@rule("queue-backlog", lambda inventory: inventory.queues, needs=Needs.METRICS)
+def check(inventory: Inventory, queue: Queue) -> Verdict | None:
+    age, retention = round(read(queue.oldest_message_age)), read(queue.message_retention_period)
+    if 2 * age <= retention:
+        return None
+    if not inventory.is_polled(queue) and roles_of(inventory, queue, all_roles(inventory)).first():
+        return None
+    return Verdict(
+        severity=Severity.HIGH,
+        message=f"The oldest message in {queue.name} reached {seconds(age)} in {period(inventory)}, and messages are "
+        f"deleted at {seconds(retention)}.",
+        values=f"age {age} s, retention {retention} s",
+        related=consumers_of(inventory, queue),
+        fix=Fix("Find out what holds the consumer back: errors, throttles or its cap. A longer retention buys time."),
+    )

@@ -1,0 +1,39 @@
+"""A stream mapping skips the records that it gives up on, and tells no one.
+
+Once the retries or the record age run out, Lambda moves past the batch. Without an on-failure destination nothing
+says which records were skipped.
+
+Severity: medium, for Kinesis and DynamoDB mappings.
+
+Add an on-failure destination. A queue or topic gets the batch's position in the stream; an S3 bucket gets the records.
+
+https://docs.aws.amazon.com/lambda/latest/dg/kinesis-on-failure-destination.html
+"""
+
+from infrawise_py.base.words import count, seconds
+from infrawise_py.checking.engine import Severity, Verdict, rule
+from infrawise_py.model.facts import read
+from infrawise_py.providers.aws import limits
+from infrawise_py.providers.aws.inventory import Inventory
+from infrawise_py.providers.aws.resources import STREAM_KINDS, Mapping
+from infrawise_py.providers.aws.rules._shared import consumer_name, destination_fix, ends, retries_forever
+
+
+@rule("stream-no-destination", lambda inventory: inventory.active_mappings(*STREAM_KINDS))
+def check(inventory: Inventory, mapping: Mapping) -> Verdict | None:
+    if not mapping.is_active() or read(mapping.on_failure) or retries_forever(mapping):
+        return None
+    retries = read(mapping.maximum_retry_attempts)
+    if retries == limits.UNBOUNDED:
+        bound = f"at the age of {seconds(read(mapping.maximum_record_age))}"
+    else:
+        bound = f"after {count(retries, 'retry', 'retries')}"
+    return Verdict(
+        severity=Severity.MEDIUM,
+        message=f"{consumer_name(inventory, mapping)} gives up on a batch from {inventory.name(mapping.source)} "
+        f"{bound} and has no on-failure destination, so those records are skipped without a trace.",
+        values=f"gives up {bound}",
+        resource=mapping.function,
+        related=ends(mapping),
+        fix=destination_fix(inventory, mapping, "Add an on-failure destination."),
+    )

@@ -1,0 +1,39 @@
+"""A function was throttled in the measured period.
+
+It hit its own reservation or, if it has none, the region's unreserved pool or Lambda's scaling rate. Synchronous
+callers got errors, and queue messages used up receives.
+
+Severity: medium. Needs --metrics.
+
+Cap what drives the function, or raise the limit that it hit if its downstreams can take more.
+
+https://docs.aws.amazon.com/lambda/latest/dg/monitoring-concurrency.html
+"""
+
+from infrawise_py.base.words import count
+from infrawise_py.checking.engine import Needs, Severity, Verdict, rule
+from infrawise_py.model.facts import adorn, read
+from infrawise_py.model.fixes import Fix
+from infrawise_py.providers.aws.inventory import Inventory
+from infrawise_py.providers.aws.resources import Function
+from infrawise_py.providers.aws.rules._shared import observed_peak, period
+
+
+@rule("throttled", lambda inventory: inventory.functions, needs=Needs.METRICS)
+def check(inventory: Inventory, function: Function) -> Verdict | None:
+    if not (throttles := read(function.throttles)):
+        return None
+
+    def limit() -> str:
+        if (reserved := read(function.reserved_concurrency)) is not None:
+            return f" Its limit is its reservation of {reserved}."
+        size = adorn(lambda: f" of {read(inventory.unreserved_pool)}")
+        return f" It has no reservation, so its limit is the region's unreserved pool{size}, or Lambda's scaling rate."
+
+    return Verdict(
+        severity=Severity.MEDIUM,
+        message=f"{function.name} was throttled {count(throttles, 'time')} in {period(inventory)}."
+        f"{adorn(limit)}{observed_peak(inventory, function)}",
+        values=count(throttles, "throttle"),
+        fix=Fix("Cap the mappings and callers that drive it, or raise the limit if its downstreams can take more."),
+    )

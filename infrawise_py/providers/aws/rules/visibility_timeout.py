@@ -1,0 +1,57 @@
+"""A queue's visibility timeout is too short for the function that polls it.
+
+A message becomes visible again when the timeout ends, even while the function is still working on it, and is then
+processed twice. AWS advises six times the function's timeout, plus the batching window, which leaves Lambda time to
+retry a throttled batch. A mapping on an alias or a version is held to that version's timeout.
+
+Severity: high below timeout + window; medium below 6 × timeout + window; low below 6 × (timeout + window).
+
+Raise the visibility timeout to 6 × (timeout + window), or lower the function's timeout.
+
+https://docs.aws.amazon.com/lambda/latest/dg/services-sqs-configure.html
+"""
+
+from infrawise_py.checking.engine import Severity, Verdict, rule
+from infrawise_py.model.facts import adorn, read
+from infrawise_py.model.fixes import Fix, change
+from infrawise_py.providers.aws.fixes.queues import visibility_for, visibility_needed
+from infrawise_py.providers.aws.inventory import Inventory
+from infrawise_py.providers.aws.resources import Mapping
+from infrawise_py.providers.aws.rules._shared import consumer_name, ends, period
+
+
+@rule("visibility-timeout", lambda inventory: inventory.active_mappings("sqs"))
+def check(inventory: Inventory, mapping: Mapping) -> Verdict | None:
+    if not mapping.is_active():
+        return None
+    queue = inventory.queue(mapping.source)
+    visibility = read(queue.visibility_timeout)
+    timeout, window = inventory.timeout(mapping), read(mapping.batching_window)
+    advised = visibility_for(timeout, window)
+    if visibility >= advised:
+        return None
+    if visibility < timeout + window:
+        severity, harm = Severity.HIGH, "a message can be delivered again while it is still being processed"
+    elif visibility < 6 * timeout + window:
+        severity, harm = Severity.MEDIUM, "a throttled batch can reappear before Lambda has retried it, and run twice"
+    else:
+        severity, harm = Severity.LOW, "there is little room to retry a throttled batch"
+    function = inventory.function(mapping.function)
+    observed = adorn(lambda: f" Its p99 duration was {read(function.duration_p99):.3g} s in {period(inventory)}.")
+    plus_window = f" after a {window} s batching window" if window else ""
+    needed = max(advised, visibility_needed(inventory, queue))
+    sum_of = f"is 6 × ({timeout} + {window})" if window else f"is 6 × {timeout}"
+    why = sum_of if needed == advised else "its slowest consumer needs"
+    return Verdict(
+        severity=severity,
+        message=f"{queue.name} hides a message for {visibility} s, and {consumer_name(inventory, mapping)} may run for "
+        f"{timeout} s{plus_window}, so {harm}.{observed}",
+        values=f"visibility {visibility} s, timeout {timeout} s" + (f", window {window} s" if window else ""),
+        resource=queue.arn,
+        related=ends(mapping),
+        fix=Fix(
+            f"Raise the visibility timeout to {needed} s, which {why}.",
+            (change(queue, "VisibilityTimeout", needed),),
+            caution="A failed message then waits that long before its next try.",
+        ),
+    )

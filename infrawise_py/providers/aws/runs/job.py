@@ -1,0 +1,83 @@
+"""What to read, and what comes back. Both cross process boundaries as JSON."""
+
+from datetime import UTC, datetime
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from infrawise_py.checking.assess import Reading, assess
+from infrawise_py.checking.config import Config
+from infrawise_py.model.facts import Gap
+from infrawise_py.model.scope import Scope
+from infrawise_py.providers.aws.inventory import Inventory
+from infrawise_py.providers.aws.live import calls
+from infrawise_py.providers.aws.live.crawler import unread_inventory
+from infrawise_py.providers.aws.live.failures import Failure, wording
+from infrawise_py.providers.aws.live.gateway import unread_entry
+from infrawise_py.providers.aws.live.options import ReadOptions
+from infrawise_py.providers.aws.live.recording import RecordedScope
+from infrawise_py.report.merging import merge
+from infrawise_py.report.types import Report, Shard, Unread
+
+ANY_REGION = "*"
+
+
+class Target(Struct, frozen=True):
+    account: str
+    name: str | None
+    regions: tuple[str, ...] | None  # None: those that the account has enabled.
+
+
+class Job(Struct, frozen=True, kw_only=True):
+    targets: tuple[Target, ...]
+    options: ReadOptions
+    config: Config
+    read_at: datetime
+    home_region: str
+    profile: str | None = None
+    role: str | None = None
+    external_id: str | None = None
+    record: bool = False
+    verbose: bool = False
+
+
+class Planned(Struct, frozen=True, tag=True):
+    """An account's regions, once they are known."""
+
+    account: str
+    regions: tuple[str, ...]
+
+
+class Notice(Struct, frozen=True, tag=True):
+    text: str
+
+
+class Finished(Struct, frozen=True, tag=True):
+    report: Report
+    recorded: RecordedScope
+
+
+Event = Planned | Notice | Finished
+
+
+def refused(scope: RecordedScope, refusal: Unread, read_at: datetime, options: ReadOptions, config: Config) -> Finished:
+    """The result for a scope that could not be entered."""
+    gap = Gap(f"{refusal.operation} {wording(refusal.reason)}")
+    inventory = unread_inventory(Scope(account=scope.account, region=scope.region), read_at, options, gap)
+    reading = Reading(inventory, [refusal], failed=True, account_name=scope.account_name)
+    return Finished(assess(reading, config), RecordedScope(scope.account, scope.region, scope.account_name, refusal))
+
+
+def lost(account: str) -> Report:
+    scope = RecordedScope(account, ANY_REGION)
+    entry = unread_entry(calls.LIST_FUNCTIONS, account, Failure("worker-died"), f"{account}/{ANY_REGION}")
+    return refused(scope, entry, datetime.now(UTC).replace(microsecond=0), ReadOptions(), Config()).report
+
+
+def combined(
+    reports: list[Report], read_at: datetime, options: ReadOptions, config: Config, shard: Shard | None
+) -> Report:
+    if not reports:  # No account fell into this shard.
+        empty = assess(Reading(Inventory(Scope(), read_at, measured_days=options.days)), config)
+        reports = [replace(empty, scopes=[], inventory=[], undecided=[])]
+    return replace(merge(reports), shard=shard)

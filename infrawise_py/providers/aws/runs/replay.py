@@ -1,0 +1,59 @@
+"""A scan of a recording. It needs no network, no credentials and no AWS SDK."""
+
+import dataclasses
+
+from msgspec.structs import replace
+
+from infrawise_py.base.errors import InfrawiseError
+from infrawise_py.base.files import PathLike
+from infrawise_py.base.words import some
+from infrawise_py.checking.assess import assess
+from infrawise_py.checking.config import Config
+from infrawise_py.providers.aws.live.crawler import crawl
+from infrawise_py.providers.aws.live.gateway import Gateway
+from infrawise_py.providers.aws.live.options import ReadOptions
+from infrawise_py.providers.aws.live.recording import RecordedScope, Recording, Replay, load_recording
+from infrawise_py.providers.aws.runs.job import ANY_REGION, combined, refused
+from infrawise_py.providers.aws.runs.where import Where
+from infrawise_py.report.types import Report
+
+
+async def read_recording(path: PathLike, where: Where, asked: ReadOptions, config: Config) -> Report:
+    """Reads as the recorded scan did, plus whatever else is asked for now."""
+    recording = load_recording(path)
+    recorded = recording.options
+    options = replace(
+        asked,
+        fast=recorded.fast,
+        all_functions=recorded.all_functions or asked.all_functions,
+        skip=tuple(sorted({*recorded.skip, *asked.skip})),
+        days=recorded.days or asked.days,
+    )
+    # Only the tags that its configuration named were recorded. Others are unread, not absent.
+    has_tags = set(asked.tag_keys) <= set(recorded.tag_keys)
+    reports = []
+    for scope in _chosen(recording, where):
+        if scope.refusal is not None:
+            reports.append(refused(scope, scope.refusal, recording.read_at, options, config).report)
+            continue
+        gateway = Gateway(Replay(scope, has_tags=has_tags), scope.account, scope.region, options)
+        reading = await crawl(gateway, recording.read_at, lambda _: None)
+        reports.append(assess(dataclasses.replace(reading, account_name=scope.account_name), config))
+    return combined(reports, recording.read_at, options, config, where.shard or recording.shard)
+
+
+def _chosen(recording: Recording, where: Where) -> list[RecordedScope]:
+    if not recording.scopes and recording.shard is None:
+        raise InfrawiseError("The recording is damaged (it holds no scope). Record again.")
+    for kind, wanted in (("region", where.regions), ("account", where.accounts)):
+        held = sorted({getattr(scope, kind) for scope in recording.scopes})
+        if held and ANY_REGION not in held and (absent := [name for name in wanted if name not in held]):
+            raise InfrawiseError(f"The recording has no {kind} {some(absent)}. It holds {some(held, 8)}.")
+    return [
+        scope
+        for scope in recording.scopes
+        if (not where.regions or scope.region in (*where.regions, ANY_REGION))
+        and (not where.accounts or scope.account in where.accounts)
+        and scope.account not in where.excluded
+        and where.in_shard(scope.account)
+    ]

@@ -1,0 +1,1 @@
+"""Questions that are answered from a report, or from the model inside it."""

@@ -1,0 +1,46 @@
+"""Finds a function or a queue in a report by the name that a person gives."""
+
+from collections import defaultdict
+from typing import TypeVar
+
+from infrawise_py.base.errors import InfrawiseError, unknown_name
+from infrawise_py.base.words import some
+from infrawise_py.providers.aws import arns
+from infrawise_py.providers.aws.inventory import Inventory
+from infrawise_py.providers.aws.resources import Function, Queue, Resource
+from infrawise_py.report.types import Report
+
+R = TypeVar("R", bound=Resource)
+
+
+class Lookup:
+    def __init__(self, report: Report) -> None:
+        self.inventories = report.inventories()
+        self._found: defaultdict[tuple[type[Resource], str], list[tuple[Inventory, Resource]]] = defaultdict(list)
+        for inventory in self.inventories:
+            for resource in (inventory.functions + inventory.queues).known():
+                for key in {resource.arn, resource.name, f"{inventory.scope.key}#{resource.name}"}:
+                    self._found[type(resource), key.casefold()].append((inventory, resource))
+
+    def function(self, name: str) -> tuple[Inventory, Function]:
+        return self._one(Function, arns.split_qualifier(name.strip())[0], "functions")
+
+    def queue(self, name: str) -> tuple[Inventory, Queue]:
+        is_url = name.startswith(("https://", "http://"))
+        return self._one(Queue, name.rpartition("/")[2] if is_url else name.strip(), "queues")
+
+    def _one(self, kind: type[R], name: str, listing: str) -> tuple[Inventory, R]:
+        noun = kind.__name__.lower()
+        found = [(inventory, r) for inventory, r in self._found.get((kind, name.casefold()), ()) if isinstance(r, kind)]
+        found = [pair for pair in found if pair[1].name == name] or found
+        if len(found) > 1:
+            ids = [r.arn if inventory.live else f"{inventory.scope.key}#{r.name}" for inventory, r in found]
+            raise InfrawiseError(f'More than one {noun} is called "{name}". Give one of: {some(ids, 8)}.')
+        if not found:
+            listings = [inventory.listings[listing] for inventory in self.inventories]
+            error = unknown_name(noun, name, (resource.name for each in listings for resource in each.known()))
+            if gap := next((each.gap for each in listings if each.gap), None):
+                hint = str(error).partition('".')[2]
+                raise InfrawiseError(f'No {noun} "{name[:200]}" was read, but one may exist: {gap.reason}.{hint}')
+            raise error
+        return found[0]

@@ -1,0 +1,169 @@
+"""One ordered set of changes per consumer, found by applying fixes to the model until no defect has one left."""
+
+from collections import defaultdict
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from itertools import islice
+
+from msgspec.structs import replace
+
+from infrawise_py.checking.assess import all_findings
+from infrawise_py.checking.engine import Found, Severity
+from infrawise_py.model.facts import attempt, unseal
+from infrawise_py.model.fixes import Change
+from infrawise_py.providers.aws.fixes.apply import apply, taken_from_pool
+from infrawise_py.providers.aws.fixes.concurrency import RESERVATION, can_grant
+from infrawise_py.providers.aws.fixes.groundwork import Steps
+from infrawise_py.providers.aws.inventory import Inventory
+from infrawise_py.providers.aws.reasoning.graphs import databases_of
+from infrawise_py.providers.aws.resources import Database, Mapping
+from infrawise_py.providers.aws.rules import all_rules
+from infrawise_py.report.types import Plan, Report, Step
+
+MAX_ROUNDS = 20
+# Each step is safe once those before it are done: a queue exists before it is named, retention grows before the retries
+# do, and Lambda refuses to update a mapping whose queue's visibility timeout is too short.
+_ORDER = (
+    "Attributes",
+    "MessageRetentionPeriod",
+    "RedrivePolicy",
+    "VisibilityTimeout",
+    "Timeout",
+    "DestinationConfig",
+    "ProvisionedPollerConfig",
+    "ScalingConfig",
+)
+Key = tuple[str, str]
+
+
+@dataclass
+class _Draft:
+    inventory: Inventory
+    changes: dict[Key, Change] = field(default_factory=dict)
+    required: set[Key] = field(default_factory=set)
+    notes: defaultdict[Key, dict[str, None]] = field(default_factory=lambda: defaultdict(dict))
+    wanted_by: defaultdict[str, defaultdict[Key, set[str]]] = field(
+        default_factory=lambda: defaultdict(lambda: defaultdict(set))
+    )
+
+
+def with_plan(report: Report) -> Report:
+    """The report with its `plan`. Findings that are suppressed or filtered out are left as they are."""
+    reported = {finding.id for finding in report.open_findings}
+    return replace(report, plan=[plan for inventory in report.inventories() for plan in plans(inventory, reported)])
+
+
+def plans(inventory: Inventory, reported: Collection[str] | None = None) -> list[Plan]:
+    found = all_findings(inventory)
+    ignored = set() if reported is None else {finding.id for finding in found if finding.id not in reported}
+    draft = _Draft(inventory)
+    # Defects first, so that their changes hold whether or not the optional ones are taken.
+    for optional in (False, True):
+        for _ in range(MAX_ROUNDS):
+            due = [f for f in found if f.id not in ignored and f.verdict.fix.changes and _is_planned(f, optional)]
+            if not due:
+                break
+            _advance(draft, due, optional)
+            found = all_findings(draft.inventory)
+    remaining = defaultdict(list)
+    for finding in found:
+        if finding.id not in ignored and finding.verdict.severity is not Severity.VERIFY:
+            for consumer in _consumers(inventory, finding):
+                remaining[consumer].append(f"{finding.rule}: {finding.verdict.fix.advice}")
+    made = {key: number for number, key in enumerate(draft.changes)}
+    return [
+        Plan(
+            scope=inventory.scope.key,
+            consumer=consumer,
+            steps=_steps(inventory, draft, consumer, made),
+            remaining=remaining[consumer],
+        )
+        for consumer in sorted(draft.wanted_by.keys() | remaining.keys())
+    ]
+
+
+def _is_planned(found: Found, optional: bool) -> bool:
+    return found.verdict.severity is not Severity.VERIFY or (optional and all_rules()[found.rule].optional_step)
+
+
+def _advance(draft: _Draft, due: list[Found], optional: bool) -> None:
+    """Applies the fixes that agree with each other. The rest are worked out again on the result."""
+    taken: dict[Key, Change] = {}
+    reserved = 0
+    loaded: set[str] = set()
+    for found in sorted(due, key=lambda found: _largest_first(found.own_changes[0])):
+        fix = found.verdict.fix
+        for change in fix.changes:
+            for consumer in _owner(draft.inventory, change) or _consumers(draft.inventory, found):
+                draft.wanted_by[consumer][change.key].add(found.rule)
+        fresh = [change for change in fix.changes if taken.get(change.key) != change]
+        extra = taken_from_pool(draft.inventory, fresh)
+        is_granted = extra <= 0 or attempt(can_grant, draft.inventory, reserved + extra).value
+        # Two reservations that each fit a database may not fit it together.
+        databases = {each.arn for change in fresh for each in _databases_behind(draft.inventory, change)}
+        if not is_granted or databases & loaded or any(change.key in taken for change in fresh):
+            continue
+        reserved += max(extra, 0)
+        loaded |= databases
+        taken |= {change.key: change for change in fresh}
+        # A caution comes before the first setting changes. A choice belongs with the number.
+        settings = [change for change in found.own_changes if change.kind != "new-queue"] or found.own_changes
+        numbers = [change for change in settings if change.setting != "DestinationConfig"] or settings
+        for note, change in ((fix.choice, numbers[0]), (fix.caution, settings[0])):
+            if note:
+                draft.notes[change.key][note] = None
+    draft.changes = {key: change for key, change in draft.changes.items() if key not in taken} | taken
+    if not optional:
+        draft.required |= taken.keys()
+    draft.inventory = apply(draft.inventory, taken.values())
+
+
+def _databases_behind(inventory: Inventory, change: Change) -> list[Database]:
+    if change.setting != RESERVATION or unseal(inventory.function(change.resource).reserved_concurrency, None) is None:
+        return []
+    return attempt(databases_of, inventory, inventory.function(change.resource)).value or []
+
+
+def _largest_first(change: Change) -> int:
+    """The slowest consumer of a queue sets its visibility timeout, and a DLQ's retention grows before its source's."""
+    return -change.value if isinstance(change.value, int) else 0
+
+
+def _consumers(inventory: Inventory, found: Found) -> list[str]:
+    if inventory.is_function(found.resource):
+        return [found.resource]
+    return [arn for arn in found.concerns if inventory.is_function(arn)] or [found.subject]
+
+
+def _owner(inventory: Inventory, change: Change) -> list[str]:
+    """A fix that spans consumers, such as caps on all of a database's clients, is split between their plans."""
+    resource = inventory.resources.get(change.resource)
+    if isinstance(resource, Mapping):
+        return [resource.function]
+    return [change.resource] if change.kind == "function" else []
+
+
+def _steps(inventory: Inventory, draft: _Draft, consumer: str, made: dict[Key, int]) -> list[Step]:
+    def position(key: Key) -> tuple[bool, int, int, int]:
+        change = draft.changes[key]
+        order = _ORDER.index(change.setting) if change.setting in _ORDER else len(_ORDER)
+        return key not in draft.required, order + (change.setting == RESERVATION), _largest_first(change), made[key]
+
+    wanted, size = draft.wanted_by[consumer], 0
+    # Another consumer's plan may have laid the groundwork in the draft, and each plan must stand by itself.
+    while size < (size := len(wanted)):
+        steps = Steps(inventory)
+        for key in sorted(wanted.keys() & draft.changes.keys(), key=position):
+            before = len(steps.changes)
+            attempt(steps.take, [draft.changes[key]])
+            for needed in islice(reversed(steps.changes), len(steps.changes) - before):
+                wanted.setdefault(needed, set(wanted[key]))
+    return [
+        Step(
+            change=draft.changes[key],
+            rules=sorted(wanted[key]),
+            optional=key not in draft.required,
+            notes=list(draft.notes[key]),
+        )
+        for key in sorted((key for key in wanted if key in draft.changes), key=position)
+    ]

@@ -1,0 +1,185 @@
+"""Changes of setting that someone proposes, checked against AWS's ranges and tried on the model."""
+
+from typing import NamedTuple
+
+from infrawise_py.base.errors import InfrawiseError, unknown_name
+from infrawise_py.base.words import some
+from infrawise_py.checking.assess import describe, run_rules
+from infrawise_py.model.facts import attempt, unseal
+from infrawise_py.model.fixes import Change, change
+from infrawise_py.providers.aws import limits
+from infrawise_py.providers.aws.fixes.apply import apply, taken_from_pool
+from infrawise_py.providers.aws.fixes.concurrency import RESERVATION, provisioned
+from infrawise_py.providers.aws.fixes.queues import create_queue
+from infrawise_py.providers.aws.inventory import Inventory
+from infrawise_py.providers.aws.resources import Function, Mapping, Queue, Version
+from infrawise_py.queries.lookup import Lookup
+from infrawise_py.report.types import Finding, finding_order
+
+SETTINGS: dict[str, type[Function | Mapping | Queue]] = {
+    "Timeout": Function,
+    "MemorySize": Function,
+    RESERVATION: Function,
+    "BatchSize": Mapping,
+    "MaximumBatchingWindowInSeconds": Mapping,
+    "MaximumConcurrency": Mapping,
+    "ParallelizationFactor": Mapping,
+    "MaximumRetryAttempts": Mapping,
+    "MaximumRecordAgeInSeconds": Mapping,
+    "ReportBatchItemFailures": Mapping,
+    "Enabled": Mapping,
+    "VisibilityTimeout": Queue,
+    "MessageRetentionPeriod": Queue,
+    "maxReceiveCount": Queue,
+}
+_BATCHING = ("BatchSize", "MaximumBatchingWindowInSeconds")
+_SWITCHES = ("ReportBatchItemFailures", "Enabled")
+_REMOVABLE = (RESERVATION, "MaximumConcurrency", "maxReceiveCount")
+_SOURCES = {
+    "MaximumConcurrency": ("sqs",),
+    "ReportBatchItemFailures": ("sqs", "kinesis", "dynamodb", "kafka"),
+    "ParallelizationFactor": ("kinesis", "dynamodb"),
+    "MaximumRetryAttempts": ("kinesis", "dynamodb", "kafka"),
+    "MaximumRecordAgeInSeconds": ("kinesis", "dynamodb", "kafka"),
+}
+
+
+class Effect(NamedTuple):
+    added: list[Finding]
+    removed: list[Finding]
+    changed: list[Finding]  # Still there, with another severity or other values.
+    undecided: list[str]  # Rules that could not be decided for the changed resources.
+
+
+def holder(lookup: Lookup, name: str, setting: str, source: str | None) -> tuple[Inventory, Function | Mapping | Queue]:
+    """The resource that has this setting. A mapping is named by its function."""
+    if SETTINGS[setting] is Queue:
+        return lookup.queue(name)
+    inventory, function = lookup.function(name)
+    return inventory, function if SETTINGS[setting] is Function else mapping_of(inventory, function, source)
+
+
+def mapping_of(inventory: Inventory, function: Function, source: str | None, *kinds: str) -> Mapping:
+    """The function's mapping on this source, or its only one."""
+    mappings = inventory.mappings_of(function)
+    candidates = [mapping for mapping in mappings.known() if not kinds or mapping.kind in kinds]
+    names = [inventory.name(mapping.source) for mapping in candidates]
+    chosen = [m for m, name in zip(candidates, names, strict=True) if source in (None, name, m.source, m.arn, m.name)]
+    if len(chosen) == 1:
+        return chosen[0]
+    if chosen:
+        choices = names if len(set(names)) == len(names) else [mapping.name for mapping in chosen]
+        raise InfrawiseError(f"{function.name} has {len(chosen)} mappings. Say which: {some(choices, 8)}.")
+    if mappings.gap:
+        raise InfrawiseError(f"The mappings of {function.name} are not all known: {mappings.gap.reason}.")
+    if source is not None and candidates:
+        raise unknown_name(f"source of {function.name} called", source, names)
+    raise InfrawiseError(f"{function.name} has no {'/'.join(kinds) + ' ' if kinds else ''}mapping.")
+
+
+def proposal(
+    inventory: Inventory, resource: Function | Mapping | Queue, setting: str, value: int | None
+) -> list[Change]:
+    if setting in _SWITCHES:
+        if value not in (True, False):
+            raise InfrawiseError(f"{setting} is true or false.")
+    elif value is not None or setting not in _REMOVABLE:
+        least, most = limits.RANGES[setting]
+        if isinstance(resource, Function) and not unseal(resource.managed_instances, True):
+            most = {"Timeout": limits.MAX_TIMEOUT, "MemorySize": limits.MAX_MEMORY}.get(setting, most)
+        if value is None or isinstance(value, bool) or not least <= value <= most:
+            raise InfrawiseError(f"{setting} must be from {least} to {most}.")
+    if isinstance(resource, Mapping) and resource.kind not in _SOURCES.get(setting, (resource.kind,)):
+        raise InfrawiseError(f"A {resource.kind} mapping has no {setting}.")
+    match setting:
+        case "Timeout" if isinstance(resource, Function):
+            aliases = (Change("function", alias.arn, setting, value) for alias in _aliases(inventory, resource))
+            return [change(resource, setting, value), *aliases]
+        case "MaximumConcurrency":
+            scaling = change(resource, "ScalingConfig", {} if value is None else {setting: value})
+            return [change(resource, "ProvisionedPollerConfig", {}), scaling]
+        case "ReportBatchItemFailures":
+            return [change(resource, "FunctionResponseTypes", [setting] if value else [])]
+        case "maxReceiveCount" if isinstance(resource, Queue):
+            target = unseal(resource.dead_letter_target, None) if value else None
+            created = [create_queue(f"{resource.arn}-proposed-dlq", fifo=False)] if value and not target else []
+            policy = {"deadLetterTargetArn": created[0].resource if created else target, setting: value}
+            return [*created, change(resource, "RedrivePolicy", policy)]
+    return [change(resource, setting, value)]
+
+
+def _aliases(inventory: Inventory, function: Function) -> list[Version]:
+    """Those that triggers invoke. The next version that is published to one brings the function's settings."""
+    return [v for v in inventory.versions.known() if v.function == function.arn and not v.qualifier.isdecimal()]
+
+
+def refusal(inventory: Inventory, resource: Function | Mapping | Queue, setting: str, value: int | None) -> str | None:
+    """Why AWS would not take a value that is in its range."""
+    if value is None:
+        return None
+    if setting == "MaximumRecordAgeInSeconds" and 0 <= value < limits.MIN_RECORD_AGE:
+        return f"a record's age is -1, or at least {limits.MIN_RECORD_AGE}"
+    if setting == RESERVATION and isinstance(resource, Function):
+        warm = attempt(provisioned, inventory, resource).value or 0
+        return f"{resource.name} has {warm} of provisioned concurrency" if value < warm else None
+    if not (isinstance(resource, Mapping) and resource.kind == "sqs" and setting in _BATCHING):
+        return None
+    now = dict(zip(_BATCHING, (unseal(resource.batch_size, 1), unseal(resource.batching_window, None)), strict=True))
+    batch, window = (now | {setting: value}).values()
+    is_large = (batch or 0) > limits.MAX_UNBUFFERED_BATCH
+    if unseal(inventory.queue(resource.source).fifo, resource.source.endswith(".fifo")):
+        return (
+            f"a FIFO queue takes a batch of {limits.MAX_UNBUFFERED_BATCH} at most, and no window"
+            if is_large or window
+            else None
+        )
+    return (
+        f"a batch above {limits.MAX_UNBUFFERED_BATCH} needs a batching window first"
+        if is_large and window == 0
+        else None
+    )
+
+
+def cautions(inventory: Inventory, resource: Function | Mapping | Queue, setting: str, value: int | None) -> list[str]:
+    """What comes of a change, and that no finding shows."""
+    notes = []
+    if setting == "Timeout" and isinstance(resource, Function) and (aliases := _aliases(inventory, resource)):
+        names = some([alias.qualifier for alias in aliases])
+        notes.append(f"This is judged as it will be once a new version is published to the alias {names}.")
+    if setting == "ReportBatchItemFailures" and not value:
+        notes.append("First stop the handler returning batchItemFailures, or the records that it lists are lost.")
+    if isinstance(resource, Queue) and setting == "MessageRetentionPeriod":
+        is_shorter = (value or 0) < unseal(resource.message_retention_period, limits.MAX_RETENTION)
+        notes += ["Waiting messages that are older than this are deleted."] * is_shorter
+    if isinstance(resource, Mapping) and resource.kind == "sqs":
+        visibility = unseal(inventory.queue(resource.source).visibility_timeout, limits.MAX_VISIBILITY)
+        if visibility < (timeout := attempt(inventory.timeout, resource).value or 0):
+            notes.append(f"AWS refuses to update this mapping until the visibility timeout is at least {timeout} s.")
+    return notes
+
+
+def effect(inventory: Inventory, changes: list[Change]) -> Effect:
+    pool = unseal(inventory.unreserved_pool, None)
+    if pool is not None and (taken := taken_from_pool(inventory, changes)) > max(0, pool - limits.UNRESERVABLE):
+        spare = max(0, pool - limits.UNRESERVABLE)
+        raise InfrawiseError(f"AWS would refuse this: it reserves {taken} more, and the region can spare {spare}.")
+    proposed = apply(inventory, changes)
+    results = run_rules(proposed)
+    before = {found.id: found for result in run_rules(inventory) for found in result.found}
+    after = {found.id: found for result in results for found in result.found}
+    unknown = {(result.rule.id, subject) for result in results for subject in result.unknown}
+    touched = {part for each in changes for part in (each.resource, *each.ends)}
+    touched |= {m.arn for m in inventory.mappings.known() if m.function in touched or m.source in touched}
+    differing = [
+        found
+        for id, found in after.items()
+        if id in before
+        and (found.verdict.severity, found.verdict.values) != (before[id].verdict.severity, before[id].verdict.values)
+    ]
+    gone = (found for id, found in before.items() if id not in after and (found.rule, found.subject) not in unknown)
+    return Effect(
+        added=sorted((describe(found, proposed) for id, found in after.items() if id not in before), key=finding_order),
+        removed=sorted((describe(found, inventory) for found in gone), key=finding_order),
+        changed=sorted((describe(found, proposed) for found in differing), key=finding_order),
+        undecided=sorted({rule for rule, subject in unknown if subject in touched or subject == inventory.arn}),
+    )

@@ -1,0 +1,48 @@
+"""A fix's changes as text to paste: an AWS CLI command, or a Terraform or SAM fragment."""
+
+from collections.abc import Sequence
+from importlib import import_module
+
+from msgspec.structs import replace
+
+from infrawise_py.model.fixes import Change, Code
+from infrawise_py.providers.aws.fixes import writers
+from infrawise_py.providers.aws.fixes.writers.naming import Unwritable
+from infrawise_py.render import Style
+from infrawise_py.report.types import Finding, Report
+
+
+def code(changes: Sequence[Change], language: str) -> Code | None:
+    # What SAM makes by itself for an event has no place in the template where it could be changed.
+    if not changes or any(len(change.sam_path) > 2 for change in changes):
+        return None
+    name, _, dialect = language.partition("-")
+    module = import_module(f"{writers.__name__}.{name}")
+    try:
+        return Code(language, module.as_json(changes) if dialect else module.as_text(changes))
+    except Unwritable:
+        return None
+
+
+class Coder:
+    """Writes each scope's fixes in its own language, or in the one that was asked for."""
+
+    def __init__(self, report: Report, style: Style) -> None:
+        self._languages = {scope.key: scope.language for scope in report.scopes}
+        self._asked = style.fix_format
+
+    def __call__(self, scope: str, changes: Sequence[Change]) -> Code | None:
+        return code(changes, self._languages.get(scope) or self._asked)
+
+    def fix(self, finding: Finding) -> Code | None:
+        return self(finding.scope, finding.fix.changes)
+
+
+def with_code(report: Report, style: Style) -> Report:
+    coder = Coder(report, style)
+    findings = [replace(finding, fix=replace(finding.fix, code=coder.fix(finding))) for finding in report.findings]
+    plans = report.plan and [
+        replace(plan, steps=[replace(step, code=coder(plan.scope, [step.change])) for step in plan.steps])
+        for plan in report.plan
+    ]
+    return replace(report, findings=findings, plan=plans)

@@ -1,0 +1,1 @@
+"""The report: its types, its stored model, and comparing and merging reports."""

@@ -1,0 +1,66 @@
+"""Compares a report with an earlier one: what is new, worse, unchanged, fixed or not rechecked."""
+
+from typing import Literal
+
+from msgspec.structs import replace
+
+from infrawise_py.providers.aws import arns
+from infrawise_py.report.types import Comparison, Finding, Report, finding_order, summarize
+
+# The listing that would hold a subject, by the start of its ARN's service and resource.
+_LISTINGS = {"lambda:function": "functions", "lambda:event-source-mapping": "mappings", "sqs": "queues"}
+
+
+def diff(old: Report, new: Report) -> Report:
+    """`new`, with each finding's `change` set, and with the findings of `old` that it lacks under `baseline`."""
+    # What last night could not recheck is still open, and must not come back as new.
+    before = {finding.id: finding for finding in (*(old.baseline.not_rechecked if old.baseline else ()), *old.findings)}
+    findings = [replace(finding, change=_change(before.get(finding.id), finding)) for finding in new.findings]
+    current = {finding.id for finding in findings}
+    gone = sorted((replace(f, change=None) for key, f in before.items() if key not in current), key=finding_order)
+    checks = _Checks(new)
+    comparison = Comparison(
+        read_at=old.read_at,
+        fixed=[finding for finding in gone if checks.cleared(finding)],
+        not_rechecked=[finding for finding in gone if not checks.cleared(finding)],
+    )
+    summary = summarize(new.scopes, new.functions, findings, new.unread, comparison)
+    return replace(new, findings=findings, baseline=comparison, summary=summary)
+
+
+def _change(before: Finding | None, now: Finding) -> Literal["new", "worsened", "unchanged"]:
+    if before is None or (before.suppressed and not now.suppressed):
+        return "new"
+    return "worsened" if now.severity.rank > before.severity.rank else "unchanged"
+
+
+class _Checks:
+    def __init__(self, report: Report) -> None:
+        self._scopes = {scope.key for scope in report.scopes}
+        self._rules = {entry.rule for entry in report.coverage}
+        self._undecided = {
+            (entry.scope, entry.rule): (set(entry.ids), None if entry.passed is None else set(entry.passed))
+            for entry in report.undecided
+        }
+        self._missing = {arn for saved in report.inventory for arn, _ in saved.missing}
+        self._whole_listings = {
+            (saved.scope, name): {item.get("arn") for item in listing.items}
+            for saved in report.inventory
+            for name, listing in saved.listings.items()
+            if name in _LISTINGS.values() and not listing.incomplete
+        }
+
+    def cleared(self, finding: Finding) -> bool:
+        """Whether the check ran again and passed, or its subject is known to be gone."""
+        if finding.scope not in self._scopes or finding.rule not in self._rules:
+            return False
+        unknown, passed = self._undecided.get((finding.scope, finding.rule), (set(), None))
+        if finding.id in unknown:
+            return False
+        return passed is None or finding.id in passed or self._is_gone(finding)
+
+    def _is_gone(self, finding: Finding) -> bool:
+        arn = arns.parse(finding.subject)
+        name = _LISTINGS.get(arn.service) or _LISTINGS.get(f"{arn.service}:{arn.resource.partition(':')[0]}", "")
+        listed = self._whole_listings.get((finding.scope, name)) if arn.account == finding.account else None
+        return finding.subject in self._missing or (listed is not None and finding.subject not in listed)

@@ -1,0 +1,127 @@
+"""Combines the reports of separate scopes. A sweep and `infrawise merge` both end here, so they agree."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from infrawise_py.base.errors import InfrawiseError
+from infrawise_py.base.words import some
+from infrawise_py.checking.engine import CoverageStatus
+from infrawise_py.report.types import (
+    SCHEMA_VERSION,
+    Comparison,
+    Coverage,
+    Report,
+    SuppressionUse,
+    finding_order,
+    summarize,
+)
+
+
+def merge(reports: Sequence[Report]) -> Report:
+    """One report from several. Shards must all be there, and no scope may appear twice."""
+    if not reports:
+        raise InfrawiseError("There is no report to merge.")
+    _check_shards(reports)
+    scopes = sorted((scope for report in reports for scope in report.scopes), key=lambda scope: scope.key)
+    if repeated := [key for key, times in Counter(scope.key for scope in scopes).items() if times > 1]:
+        raise InfrawiseError(f"More than one report covers {some(repeated)}. To compare two runs, use infrawise diff.")
+    findings = sorted((finding for report in reports for finding in report.findings), key=finding_order)
+    functions = sorted((f for report in reports for f in report.functions), key=lambda f: (f.scope, f.arn))
+    unread = sorted((u for report in reports for u in report.unread), key=lambda u: (u.scope, u.operation, u.resource))
+    plans = [report.plan for report in reports if report.plan is not None]
+    baseline = _comparison(reports)
+    return Report(
+        schema_version=SCHEMA_VERSION,
+        read_at=min(report.read_at for report in reports),
+        complete=not unread,
+        summary=summarize(scopes, functions, findings, unread, baseline),
+        scopes=scopes,
+        findings=findings,
+        coverage=_coverage(reports),
+        unread=unread,
+        functions=functions,
+        baseline=baseline,
+        suppressions=_suppressions(reports),
+        plan=sorted((p for plan in plans for p in plan), key=lambda p: (p.scope, p.consumer)) if plans else None,
+        undecided=sorted((u for report in reports for u in report.undecided), key=lambda u: (u.scope, u.rule)),
+        inventory=sorted((saved for report in reports for saved in report.inventory), key=lambda saved: saved.scope),
+    )
+
+
+def _check_shards(reports: Sequence[Report]) -> None:
+    shards = [report.shard for report in reports if report.shard is not None]
+    if not shards:
+        return
+    total = shards[0].count
+    if len(shards) < len(reports) or any(shard.count != total for shard in shards):
+        raise InfrawiseError(
+            "These reports are not shards of one sweep: they were not all made with the same --shard N."
+        )
+    present = Counter(shard.index for shard in shards)
+    if repeated := [f"{index}/{total}" for index, times in sorted(present.items()) if times > 1]:
+        raise InfrawiseError(f"Shard {some(repeated)} is given twice.")
+    if missing := [f"{index}/{total}" for index in range(1, min(total, len(shards) + 100) + 1) if index not in present]:
+        raise InfrawiseError(f"Shard {some(missing)} is missing. Sweep it again, and merge all {total}.")
+
+
+def _coverage(reports: Sequence[Report]) -> list[Coverage]:
+    by_rule: defaultdict[str, list[Coverage]] = defaultdict(list)
+    for report in reports:
+        for entry in report.coverage:
+            by_rule[entry.rule].append(entry)
+    merged = []
+    for rule, entries in sorted(by_rule.items()):
+        reasons: Counter[str] = Counter()
+        passed_over: Counter[str] = Counter()
+        for entry in entries:
+            reasons.update(entry.reasons)
+            passed_over.update(entry.passed_over)
+        merged.append(
+            Coverage(
+                rule=rule,
+                status=_status({entry.status for entry in entries}, by_design=not reasons),
+                checked=sum(entry.checked for entry in entries),
+                unknown=sum(entry.unknown for entry in entries),
+                reasons=dict(sorted(reasons.items())),
+                passed_over=dict(sorted(passed_over.items())),
+            )
+        )
+    return merged
+
+
+def _status(statuses: set[CoverageStatus], *, by_design: bool) -> CoverageStatus:
+    applying = statuses - {"not-applicable"}
+    if applying == {"checked", "not-run"} and by_design:
+        return "checked"
+    if len(applying) <= 1:
+        return applying.pop() if applying else "not-applicable"
+    return "blocked" if applying == {"blocked", "not-run"} else "partial"
+
+
+def _suppressions(reports: Sequence[Report]) -> list[SuppressionUse]:
+    uses: dict[tuple[int, str, str], SuppressionUse] = {}
+    for report in reports:
+        for position, use in enumerate(report.suppressions):
+            if (earlier := uses.get(key := (position, use.selector, use.reason))) is not None:
+                status = use.status if earlier.status == "unused" else earlier.status
+                use = replace(use, status=status, matched=earlier.matched + use.matched)
+            uses[key] = use
+    return list(uses.values())
+
+
+def _comparison(reports: Sequence[Report]) -> Comparison | None:
+    comparisons = [report.baseline for report in reports if report.baseline is not None]
+    if not comparisons:
+        return None
+    if len(comparisons) < len(reports) or len({comparison.read_at for comparison in comparisons}) > 1:
+        raise InfrawiseError("These reports were not all compared with the same baseline. Give it to merge instead.")
+    fixed = {finding.id: finding for comparison in comparisons for finding in comparison.fixed}
+    settled = fixed.keys() | {finding.id for report in reports for finding in report.findings}
+    left = {f.id: f for comparison in comparisons for f in comparison.not_rechecked if f.id not in settled}
+    return Comparison(
+        read_at=comparisons[0].read_at,
+        fixed=sorted(fixed.values(), key=finding_order),
+        not_rechecked=sorted(left.values(), key=finding_order),
+    )

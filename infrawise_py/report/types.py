@@ -1,0 +1,272 @@
+"""The report's types. Its JSON and its JSON Schema both come from them."""
+
+from collections import Counter
+from datetime import UTC, date, datetime
+from typing import Annotated, Any, Literal
+
+import msgspec
+from msgspec import UNSET, Struct, UnsetType
+
+from infrawise_py.base.errors import InfrawiseError
+from infrawise_py.base.files import PathLike, read_versioned
+from infrawise_py.checking.engine import CoverageStatus, Severity
+from infrawise_py.model.fixes import Change, Code, Fix
+from infrawise_py.model.scope import Scope
+from infrawise_py.providers.aws.inventory import Inventory
+from infrawise_py.report import stored
+
+SCHEMA_VERSION = 1
+READ_CODE = "ReadCode"  # The operation of a piece of code that could not be read.
+
+
+class Record(Struct, frozen=True, rename="camel", omit_defaults=True, kw_only=True):
+    pass
+
+
+class ScopeEntry(Record, frozen=True, kw_only=True):
+    """One account and region, or one linted source. The region is "*" if the account's regions are not known."""
+
+    account: str | None
+    region: str | None
+    status: Literal["complete", "partial", "failed"]
+    account_name: str | None = None
+    source: str | None = None
+    language: str | None = None
+
+    @property
+    def scope(self) -> Scope:
+        return Scope(account=self.account, region=self.region, source=self.source, language=self.language)
+
+    @property
+    def key(self) -> str:
+        return self.scope.key
+
+
+class Trigger(Record, frozen=True, kw_only=True):
+    """A mapping or a push source."""
+
+    kind: str
+    source: str
+    source_name: str
+    id: str
+    qualifier: str | None = None
+    active: bool | UnsetType = UNSET
+
+
+class FunctionEntry(Record, frozen=True, kw_only=True):
+    """reservedConcurrency is a number, null (read, and unset), or absent (never read)."""
+
+    name: str
+    arn: str
+    scope: str
+    triggers: list[Trigger]
+    reserved_concurrency: int | UnsetType | None = UNSET
+
+
+class Evidence(Record, frozen=True, kw_only=True):
+    """A value that a finding rests on. The origin is an API call, a file and line, or "AWS default"."""
+
+    name: str
+    value: Any
+    origin: str
+    resource: str
+
+
+class Suppressed(Record, frozen=True, kw_only=True):
+    reason: str
+    expires: date | None = None
+
+
+class Finding(Record, frozen=True, kw_only=True):
+    """The id is a hash of the rule, the scope and the subject, so it is stable across runs."""
+
+    id: str
+    rule: str
+    severity: Severity
+    scope: str
+    account: str | None
+    region: str | None
+    resource: str
+    related: list[str]
+    subject: str
+    message: str
+    values: str
+    evidence: list[Evidence]
+    fix: Fix
+    site: str | None = None
+    rule_severity: Severity | None = None
+    suppressed: Suppressed | None = None
+    change: Literal["new", "worsened", "unchanged"] | None = None
+
+
+class Coverage(Record, frozen=True, kw_only=True):
+    """`reasons` counts the unknown checks by cause. A count of 0 marks an incomplete listing, or a rule not run."""
+
+    rule: str
+    status: CoverageStatus
+    checked: int
+    unknown: int
+    reasons: dict[str, int] = {}
+    passed_over: dict[str, int] = {}  # What was met and, by design, not looked into. It does not change the status.
+
+
+class Unread(Record, frozen=True, kw_only=True):
+    """A call that failed, or a piece of code that could not be read. `service` is a call's name for --skip."""
+
+    operation: str
+    resource: str
+    reason: str
+    iam_action: str
+    scope: str
+    service: str
+    code: str | None = None
+    denied_by: str | None = None  # The kind of policy, where adding the action would not help.
+
+
+class Undecided(Record, frozen=True, kw_only=True):
+    """Where a rule left something undecided, for `diff`.
+
+    Without `passed`, every subject but those in `ids` was decided. With it, only those were.
+    """
+
+    scope: str
+    rule: str
+    ids: list[str] = []
+    passed: list[str] | None = None
+
+
+class SuppressionUse(Record, frozen=True, kw_only=True):
+    selector: str
+    reason: str
+    expires: date | None = None
+    status: Literal["used", "unused", "expired"]
+    matched: int
+
+
+class Comparison(Record, frozen=True, kw_only=True):
+    """The baseline's findings that this report lacks."""
+
+    read_at: datetime
+    fixed: list[Finding]
+    not_rechecked: list[Finding]
+
+
+class Step(Record, frozen=True, kw_only=True):
+    change: Change
+    rules: list[str]
+    optional: bool = False
+    notes: list[str] = []
+    code: Code | None = None
+
+
+class Plan(Record, frozen=True, kw_only=True):
+    """Ordered changes for one consumer, and the defects that no setting cures."""
+
+    scope: str
+    consumer: str
+    steps: list[Step]
+    remaining: list[str] = []
+
+
+class Shard(Record, frozen=True, kw_only=True):
+    index: int
+    count: int
+
+
+class Summary(Record, frozen=True, kw_only=True):
+    """Suppressed findings are counted apart."""
+
+    scopes: int
+    failed_scopes: int
+    functions: int
+    findings: int
+    by_severity: dict[str, int]
+    by_rule: dict[str, int]
+    suppressed: int
+    unread: int
+    by_change: dict[str, int] | None = None
+
+
+class Report(Record, frozen=True, kw_only=True):
+    """An Infrawise report. `complete` is true when `unread` is empty."""
+
+    schema_version: int
+    read_at: Annotated[datetime, msgspec.Meta(tz=True)]
+    complete: bool
+    summary: Summary
+    scopes: list[ScopeEntry]
+    findings: list[Finding]
+    coverage: list[Coverage]
+    unread: list[Unread]
+    functions: list[FunctionEntry]
+    shard: Shard | None = None
+    baseline: Comparison | None = None
+    suppressions: list[SuppressionUse] = []
+    plan: list[Plan] | None = None
+    undecided: list[Undecided] = []
+    inventory: list[stored.Snapshot] = []
+
+    @property
+    def open_findings(self) -> list[Finding]:
+        return [finding for finding in self.findings if not finding.suppressed]
+
+    @property
+    def decided(self) -> bool:
+        """Whether no check was blocked."""
+        return not any(entry.status in ("partial", "blocked") for entry in self.coverage)
+
+    def reaches(self, threshold: Severity | str) -> bool:
+        """Whether a finding fails a gate. `verify` never does; with a baseline, only what is new or worse can."""
+        least = max(Severity(threshold).rank, Severity.LOW.rank)
+        return any(f.severity.rank >= least and f.change != "unchanged" for f in self.open_findings)
+
+    def inventories(self) -> list[Inventory]:
+        """The model of each scope, as it was read."""
+        scopes = {entry.key: entry.scope for entry in self.scopes}
+        try:
+            return [stored.restore(saved, scopes[saved.scope], self.read_at) for saved in self.inventory]
+        except (msgspec.ValidationError, KeyError) as error:
+            raise InfrawiseError(f"The report's inventory is damaged ({error}). Scan again.") from None
+
+
+def summarize(
+    scopes: list[ScopeEntry],
+    functions: list[FunctionEntry],
+    findings: list[Finding],
+    unread: list[Unread],
+    baseline: Comparison | None,
+) -> Summary:
+    counted = [finding for finding in findings if not finding.suppressed]
+    severities = Counter(finding.severity for finding in counted)
+    changes = Counter(finding.change for finding in counted)
+    by_change = None
+    if baseline is not None:
+        by_change = {"new": changes["new"], "worsened": changes["worsened"], "unchanged": changes["unchanged"]}
+        by_change |= {"fixed": len(baseline.fixed), "notRechecked": len(baseline.not_rechecked)}
+    return Summary(
+        scopes=len(scopes),
+        failed_scopes=sum(scope.status == "failed" for scope in scopes),
+        functions=len(functions),
+        findings=len(counted),
+        by_severity={severity.value: severities[severity] for severity in Severity},
+        by_rule=dict(sorted(Counter(finding.rule for finding in counted).items())),
+        suppressed=len(findings) - len(counted),
+        unread=len(unread),
+        by_change=by_change,
+    )
+
+
+def finding_order(finding: Finding) -> tuple[int, str, str, str, str]:
+    return -finding.severity.rank, finding.rule, finding.scope, finding.resource, finding.subject
+
+
+def load_report(path: PathLike) -> Report:
+    report = read_versioned(path, Report, "report", "schemaVersion", SCHEMA_VERSION, "infrawise scan --format json")
+    parts: list[Finding | FunctionEntry | Unread] = [*report.findings, *report.functions, *report.unread]
+    if strays := {part.scope for part in parts} - {scope.key for scope in report.scopes}:
+        raise InfrawiseError(f"The report {path} is damaged (it does not list the scope {min(strays)}). Scan again.")
+    return msgspec.structs.replace(report, read_at=report.read_at.astimezone(UTC))
+
+
+def json_schema() -> dict[str, Any]:
+    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **msgspec.json.schema(Report)}

@@ -1,1 +1,0 @@
-"""Sources turn an account or infrastructure code into the model."""
