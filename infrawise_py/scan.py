@@ -16,11 +16,12 @@ from typing import Any, TypedDict, TypeVar, Unpack
 from infrawise_py.base.errors import InfrawiseError, explaining_the_system
 from infrawise_py.base.files import DEFAULT_CONFIG, PathLike
 from infrawise_py.checking.assess import assess
-from infrawise_py.checking.config import Config, load_config
+from infrawise_py.checking.config import Config
+from infrawise_py.providers.aws.provider import AWS
 from infrawise_py.providers.aws.runs.observer import Observer
 from infrawise_py.providers.aws.runs.where import Where, account_ids, names, parse_shard
+from infrawise_py.providers.catalog import diff, load_config
 from infrawise_py.queries.planning import with_plan
-from infrawise_py.report.baseline import diff
 from infrawise_py.report.merging import merge
 from infrawise_py.report.types import Report, load_report
 
@@ -117,20 +118,23 @@ def lint(
     """Runs the same rules on templates and Terraform, with no AWS call. Nothing outside `within` is read."""
     from infrawise_py.iac.discovery import read_code
     from infrawise_py.iac.fence import Fence
+    from infrawise_py.iac.readers import Asked
+    from infrawise_py.providers.aws.declared.build import build
+    from infrawise_py.providers.aws.declared.formats import READERS
 
     fence = Fence([*paths, *var_files], within)
     if config is None and Path(DEFAULT_CONFIG).is_symlink() and fence.holds(Path.cwd()):
         fence.checked(Path(DEFAULT_CONFIG))
     settings, earlier = _config(config), _baseline(baseline)
     excluded = [*settings.lint.exclude, *([exclude] if isinstance(exclude, str) else exclude)]
-    readings = read_code(paths, parameters or {}, var_files, excluded, settings.tag_keys, fence)
-    report = merge([assess(reading, settings) for reading in readings])
+    pieces = read_code(paths, excluded, Asked(parameters or {}, [Path(file) for file in var_files], fence), READERS)
+    report = merge([assess(build(piece, settings.tag_keys), settings, AWS) for piece in pieces])
     return report if earlier is None else diff(earlier, report)
 
 
 @explaining_the_system()
 def _read(options: ScanOptions, where: Where) -> Report:
-    from infrawise_py.providers.aws.live.options import read_options
+    from infrawise_py.providers.aws.runs.options import read_options
 
     if unknown := sorted(options.keys() - ScanOptions.__optional_keys__):
         raise TypeError(f"unexpected keyword argument {unknown[0]!r}")

@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from infrawise_py.model.facts import Fact, Many
-from infrawise_py.providers.aws.inventory import Inventory
+from infrawise_py.providers.aws.inventory import AwsInventory
 from infrawise_py.providers.aws.resources import InvokeConfig
 from tests import build
 from tests.build import DAY, DENIED, HOST, fn, q
@@ -101,4 +101,4 @@ def partly_unread(inventory, random, share):
         parts["unreserved_pool"] = Fact.unread(DENIED)
     if random.random() < share:
         parts["missing"], parts["unreachable"] = {}, dict.fromkeys(inventory.missing, DENIED)
-    return Inventory(**parts)
+    return AwsInventory(**parts)

@@ -3,13 +3,16 @@
 from datetime import UTC, datetime
 
 from infrawise_py.checking import engine
-from infrawise_py.checking.assess import Reading, all_findings, assess
+from infrawise_py.checking.assess import assess
 from infrawise_py.checking.config import Config
 from infrawise_py.model.facts import Fact, Gap, Many
+from infrawise_py.model.reading import Reading
+from infrawise_py.model.resource import Resource
 from infrawise_py.model.scope import Scope
 from infrawise_py.providers.aws import arns
 from infrawise_py.providers.aws.fixes.apply import apply
-from infrawise_py.providers.aws.inventory import Inventory
+from infrawise_py.providers.aws.inventory import AwsInventory
+from infrawise_py.providers.aws.provider import AWS
 from infrawise_py.providers.aws.resources import (
     Alarm,
     Database,
@@ -17,7 +20,6 @@ from infrawise_py.providers.aws.resources import (
     Mapping,
     PushTrigger,
     Queue,
-    Resource,
     Stream,
     Version,
     WarmCapacity,
@@ -175,7 +177,7 @@ def account(*resources, pool=1000, gaps=(), missing=(), **fields):
     listings = {name: {} for name in (*_LISTINGS.values(), *_PUSH.values())}
     for each in resources:
         listings[_PUSH[each.kind] if isinstance(each, PushTrigger) else _LISTINGS[type(each)]][each.arn] = each
-    return Inventory(
+    return AwsInventory(
         Scope(account=ACCOUNT, region=REGION),
         NOW,
         missing=dict.fromkeys(missing, "a direct read"),
@@ -195,12 +197,12 @@ def measured(*changed, **fields):
 
 
 def report_of(inventory, config=None, **reading):
-    return assess(Reading(inventory, **reading), config or Config())
+    return assess(Reading(inventory, **reading), config or Config(), AWS)
 
 
 def harm(inventory, changes):
     """The defects that these changes add or make worse. One that takes the place of a worse one is none."""
-    before, after = all_findings(inventory), all_findings(apply(inventory, changes))
+    before, after = AWS.findings(inventory), AWS.findings(apply(inventory, changes))
     ranks = {found.id: found.verdict.severity.rank for found in before}
     left = {found.id for found in after}
     cured = [found for found in before if found.id not in left]
@@ -218,7 +220,7 @@ def harm(inventory, changes):
 
 def expect(rule, inventory, verdict, *shown):
     """`verdict` is "quiet", "unknown", or the findings' severities. A fix that has changes must remove its finding."""
-    result = engine.run(rule, inventory)
+    result = engine.run(rule, inventory, AWS.groundwork)
     severities = " ".join(found.verdict.severity for found in result.found)
     assert (severities or ("unknown" if result.gaps else "quiet")) == verdict
     text = " ".join(f"{f.verdict.message} {f.verdict.fix.advice}" for f in result.found)
@@ -229,4 +231,4 @@ def expect(rule, inventory, verdict, *shown):
         assert found.verdict.fix.advice
         assert (found.verdict.severity == "verify") == ("No change is needed" in found.verdict.message)
         if found.verdict.fix.changes:
-            assert found.id not in {after.id for after in all_findings(apply(inventory, found.verdict.fix.changes))}
+            assert found.id not in {after.id for after in AWS.findings(apply(inventory, found.verdict.fix.changes))}

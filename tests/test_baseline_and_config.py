@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from infrawise_py.checking.config import load_config
+from infrawise_py.providers.catalog import load_config
 from infrawise_py.render import render
 from infrawise_py.scan import InfrawiseError, diff, scan
 from tests.build import DENIED, account, consumer, dlq, fn, function, mapping, queue, report_of

@@ -7,9 +7,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from infrawise_py.checking.assess import all_findings, run_rules
 from infrawise_py.model.facts import NOT_ASKED, Fact, Many, unseal
+from infrawise_py.providers.aws.provider import AWS
 from infrawise_py.providers.aws.rules import all_rules
+from infrawise_py.providers.catalog import inventories
 from infrawise_py.render import render
 from tests.accounts import partly_unread, random_account
 from tests.build import DENIED, consumer, function, harm, mapping, queue, report_of
@@ -50,7 +51,7 @@ def test_a_sealed_value_cannot_be_used_by_accident(sealed, use):
 @given(st.randoms(use_true_random=True), st.sampled_from([0.02, 0.1, 0.3]))
 def test_unread_facts_never_flip_a_verdict(random, share):
     whole = random_account(random)
-    for truth, seen in zip(run_rules(whole), run_rules(partly_unread(whole, random, share)), strict=True):
+    for truth, seen in zip(AWS.run(whole), AWS.run(partly_unread(whole, random, share)), strict=True):
         true_findings = {found.subject: found.verdict.severity for found in truth.found}
         seen_findings = {found.subject: found.verdict.severity for found in seen.found}
         assert seen_findings.items() <= true_findings.items(), truth.rule.id
@@ -63,8 +64,8 @@ def test_unread_facts_never_flip_a_verdict(random, share):
 def test_unread_facts_never_make_a_fix_bolder(random, share):
     """It may become advice, or a milder fix. On the real account, it does no harm that the true fix spares."""
     whole = random_account(random)
-    truths = {found.id: found.verdict.fix.changes for found in all_findings(whole)}
-    for seen in all_findings(partly_unread(whole, random, share)):
+    truths = {found.id: found.verdict.fix.changes for found in AWS.findings(whole)}
+    for seen in AWS.findings(partly_unread(whole, random, share)):
         changes, truth = seen.verdict.fix.changes, truths[seen.id]
         assert lifts(whole, changes) <= lifts(whole, truth), seen.rule
         # AWS refuses to enable a mapping whose queue's unread visibility timeout turns out to be too short.
@@ -87,7 +88,7 @@ def lifts(inventory, changes):
 @given(st.randoms(use_true_random=True))
 def test_a_saved_report_reopens_to_the_same_verdicts(random):
     report = report_of(partly_unread(random_account(random), random, 0.05))
-    again = report_of(*report.inventories())
+    again = report_of(*inventories(report))
     assert [(f.id, f.severity, f.message) for f in again.findings] == [
         (f.id, f.severity, f.message) for f in report.findings
     ]

@@ -12,6 +12,7 @@ from infrawise_py.iac.fence import Fence
 from infrawise_py.iac.terraform import values
 from infrawise_py.iac.terraform.instances import Root, Scope
 from infrawise_py.iac.terraform.modules import Modules
+from infrawise_py.providers.aws.declared.terraform.dialect import AwsDialect
 
 PRELUDE = """
 variable "shape" {
@@ -84,7 +85,7 @@ def evaluated(*expressions, head=PRELUDE):
     arguments = "".join(f"  e{number} = {expression}\n" for number, expression in enumerate(expressions))
     Path("main.tf").write_text(f'{head}\nresource "test_thing" "it" {{\n{arguments}}}\n')
     modules = Modules(Fence(["."], None))
-    scope = Scope(Root(modules[Path()], modules, {}), modules[Path()])
+    scope = Scope(Root(modules[Path()], modules, {}, AwsDialect()), modules[Path()])
     with values.budget():
         block = scope.module.blocks["test_thing.it"]
         return [scope.value(argument, {}) for argument in block.arguments.values()]

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from infrawise_py.providers.catalog import inventories
 from infrawise_py.render import render
 from infrawise_py.scan import InfrawiseError, lint
 from tests.test_lint_templates import SHORT, verdict
@@ -269,7 +270,7 @@ resource "aws_sns_topic_subscription" "news" {
     setting = changed.partition("# ...")[2]
     after = linted(INPUTS + calls, {"m/main.tf": f"{module.rstrip()[:-1]}{setting}\n{added}"})
     assert (len(verdict(before, "target-no-dlq")), verdict(after, "target-no-dlq")) == (4, "checked")
-    assert len(after.inventories()[0].queues.known()) == 8
+    assert len(inventories(after)[0].queues.known()) == 8
 
 
 def test_a_redrive_policy_that_cannot_be_copied_is_edited_in_place():

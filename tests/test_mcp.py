@@ -74,7 +74,8 @@ def test_a_value_that_was_not_read_is_absent_and_named():
     Path("report.json").write_text(render(report_of(inventory), "json"))
     (answer,) = talk(["--report", "report.json"], ("get_consumer_contract", {"function": "worker"}))
     polled, streamed = answer["contract"]["triggers"]
-    assert "reservedConcurrency" in answer["contract"]["unknown"].keys() - answer["contract"].keys()
+    assert "reservedConcurrency" not in answer["contract"]
+    assert answer["contract"]["unknown"]["reservedConcurrency"] == "it was denied"
     assert {"concurrencyCeiling", "maxDeliveries", "ordering"} <= polled["unknown"].keys() - polled.keys()
     assert streamed["afterLastFailure"] == "it blocks what follows it until it expires"
 

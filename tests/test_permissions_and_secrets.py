@@ -10,8 +10,11 @@ import botocore.session
 import pytest
 
 from examples.local_aws import Reply
-from infrawise_py.providers.aws.live import calls
-from infrawise_py.providers.aws.live.redaction import Context
+from infrawise_py.providers.aws.live.allowlist import allowlist
+from infrawise_py.providers.aws.live.replies import Context
+from infrawise_py.providers.aws.live.services.accounts import ASSUME_ROLE
+from infrawise_py.providers.aws.live.services.functions import GET_CONCURRENCY
+from infrawise_py.providers.aws.live.services.streams import DESCRIBE_TABLE_STREAM
 from infrawise_py.providers.aws.live.transport import Transport
 from infrawise_py.render import FORMATS, Style, render
 from infrawise_py.scan import scan, with_plan
@@ -111,7 +114,7 @@ def test_the_policy_grants_exactly_the_calls_that_a_scan_makes(everything, impat
     ):
         scan(record="scan.json", **options)
         (scope,) = json.loads(Path("scan.json").read_text())["scopes"]
-        made = {calls.ALLOWLIST[call["operation"]].action for call in scope["calls"]}
+        made = {allowlist()[call["operation"]].action for call in scope["calls"]}
         # With EventBridge skipped, nothing in this account names an alias.
         unneeded = (
             {"lambda:ListAliases", "lambda:GetFunctionConfiguration"} if "events" in options.get("skip", ()) else set()
@@ -151,17 +154,17 @@ def test_no_secret_is_written_anywhere(everything, caplog):
 
 
 def test_a_call_outside_the_allowlist_is_refused():
-    write = dataclasses.replace(calls.GET_CONCURRENCY, operation="DeleteFunction")
+    write = dataclasses.replace(GET_CONCURRENCY, operation="DeleteFunction")
     with pytest.raises(PermissionError):
         asyncio.run(Transport(None, Context("1", "us-east-1")).send(write, {}))
 
 
-@pytest.mark.parametrize("call", calls.ALLOWLIST.values(), ids=calls.ALLOWLIST)
+@pytest.mark.parametrize("call", allowlist().values(), ids=allowlist())
 def test_each_call_is_a_read_that_fits_botocores_model(call):
     model = SESSION.get_service_model(call.client).operation_model(call.operation)
-    assert call.operation.startswith(("List", "Get", "Describe")) or call is calls.ASSUME_ROLE
+    assert call.operation.startswith(("List", "Get", "Describe")) or call is ASSUME_ROLE
     if call.paging:
         assert call.paging[0] in model.input_shape.members
-        assert call.paging[1] in model.output_shape.members or call is calls.DESCRIBE_TABLE_STREAM
+        assert call.paging[1] in model.output_shape.members or call is DESCRIBE_TABLE_STREAM
     if call.gone:
         assert {shape.error_code for shape in model.error_shapes} & set(call.gone) or call.client == "s3"

@@ -12,11 +12,11 @@ from botocore.validate import ParamValidator
 from hypothesis import given
 from hypothesis import strategies as st
 
-from infrawise_py.checking.assess import all_findings
 from infrawise_py.iac.documents import load_document
 from infrawise_py.model.facts import unseal
-from infrawise_py.providers.aws import limits
+from infrawise_py.providers.aws import limits, settings
 from infrawise_py.providers.aws.fixes.apply import apply
+from infrawise_py.providers.aws.provider import AWS
 from infrawise_py.queries.planning import plans
 from infrawise_py.render.fix_code import code
 from tests.accounts import random_account
@@ -42,7 +42,7 @@ SESSION = botocore.session.get_session()
 
 
 def defects(inventory):
-    return {found.id: found for found in all_findings(inventory) if found.verdict.severity != "verify"}
+    return {found.id: found for found in AWS.findings(inventory) if found.verdict.severity != "verify"}
 
 
 def planned(inventory, optional=True):
@@ -79,7 +79,7 @@ def check_each_step(inventory, changes):
 @given(st.randoms(use_true_random=True))
 def test_stopping_halfway_through_a_fix_does_no_harm(random):
     inventory = random_account(random)
-    for found in all_findings(inventory):
+    for found in AWS.findings(inventory):
         if found.rule != "mapping-disabled":  # No other rule has looked at that mapping, and its caution says so.
             check_each_step(inventory, found.verdict.fix.changes)
 
@@ -94,11 +94,11 @@ def test_stopping_halfway_through_a_plan_does_no_harm(random):
 @given(st.randoms(use_true_random=True))
 def test_every_proposed_number_is_in_its_range(random):
     inventory = random_account(random)
-    proposed = [change for found in all_findings(inventory) for change in found.verdict.fix.changes]
+    proposed = [change for found in AWS.findings(inventory) for change in found.verdict.fix.changes]
     for change in proposed + planned(inventory):
         for name, value in change.value.items() if isinstance(change.value, dict) else [(change.setting, change.value)]:
-            if name in limits.RANGES and value is not None:
-                assert limits.RANGES[name][0] <= value <= limits.RANGES[name][1]
+            if name in settings.RANGES and value is not None:
+                assert settings.RANGES[name][0] <= value <= settings.RANGES[name][1]
 
 
 def test_a_longer_visibility_timeout_brings_a_longer_retention_first():
@@ -171,7 +171,7 @@ def check_command(words):
 
 @given(st.randoms(use_true_random=True))
 def test_every_command_fits_botocores_model(random):
-    for found in all_findings(random_account(random)):
+    for found in AWS.findings(random_account(random)):
         if found.verdict.fix.changes:
             for command in re.findall("^aws.*", code(found.verdict.fix.changes, "cli").text.replace("\\\n", ""), re.M):
                 head, substituted, inner = command.partition('"$(')
@@ -185,7 +185,7 @@ def test_every_fragment_parses(random):
     hcl = pytest.importorskip("tree_sitter_hcl")
     from tree_sitter import Language, Parser
 
-    for found in all_findings(random_account(random)):
+    for found in AWS.findings(random_account(random)):
         if changes := found.verdict.fix.changes:
             assert (
                 not Parser(Language(hcl.language())).parse(code(changes, "terraform").text.encode()).root_node.has_error

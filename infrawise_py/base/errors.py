@@ -31,7 +31,7 @@ def explaining_the_system() -> Iterator[None]:
         raise InfrawiseError(f"{what}: {error.strerror}.") from None
 
 
-def unknown_name(kind: str, name: str, valid: Iterable[str], where: str = "") -> InfrawiseError:
+def unknown_name(kind: str, name: str, valid: Iterable[str], where: object = "") -> InfrawiseError:
     """The error for a mistyped name, with the nearest valid ones."""
     import difflib
 

@@ -1,60 +1,37 @@
 """Turns what was read from one scope into its report."""
 
 from collections import Counter
-from dataclasses import dataclass, field
+from typing import Any
 
 import msgspec
 
 from infrawise_py.checking import engine
 from infrawise_py.checking.config import Config
+from infrawise_py.checking.provider import Provider
 from infrawise_py.checking.triage import Triage
-from infrawise_py.model.facts import attempt, unseal
-from infrawise_py.providers.aws.inventory import Inventory
-from infrawise_py.providers.aws.resources import Function, Mapping, PushTrigger
-from infrawise_py.providers.aws.rules import all_rules
+from infrawise_py.model.facts import unseal
+from infrawise_py.model.inventory import Inventory
+from infrawise_py.model.reading import Reading
 from infrawise_py.report import stored
 from infrawise_py.report.types import (
     SCHEMA_VERSION,
     Coverage,
     Evidence,
     Finding,
-    FunctionEntry,
     Report,
     ScopeEntry,
-    Trigger,
     Undecided,
-    Unread,
     finding_order,
     summarize,
 )
 
 
-@dataclass(frozen=True)
-class Reading:
-    """What a source hands over for one scope."""
-
-    inventory: Inventory
-    unread: list[Unread] = field(default_factory=list)
-    tags: dict[str, dict[str, str]] | None = None
-    failed: bool = False
-    account_name: str | None = None
-    passed_over: list[str] = field(default_factory=list)  # What was met and not read, and is not known to matter.
-
-
-def run_rules(inventory: Inventory) -> list[engine.RuleResult]:
-    return [engine.run(rule, inventory) for rule in all_rules().values()]
-
-
-def all_findings(inventory: Inventory) -> list[engine.Found]:
-    return [found for result in run_rules(inventory) for found in result.found]
-
-
-def assess(reading: Reading, config: Config) -> Report:
+def assess(reading: Reading, config: Config, provider: Provider[Any]) -> Report:
     inventory = reading.inventory
     triage = Triage(config, inventory, reading.tags)
     findings, coverage, undecided = [], [], []
-    for result in run_rules(inventory):
-        judged = {found.id: triage.judge(describe(found, inventory)) for found in result.found}
+    for result in provider.run(inventory):
+        judged = {found.id: triage.judge(describe(found, inventory, provider)) for found in result.found}
         findings += [finding for finding in judged.values() if finding is not None]
         coverage.append(_coverage(result, reading.passed_over))
         undecided += _undecided(result, [key for key, finding in judged.items() if finding is None])
@@ -67,7 +44,7 @@ def assess(reading: Reading, config: Config) -> Report:
         source=scope.source,
         language=scope.language,
     )
-    functions = [_function(inventory, f) for f in inventory.functions.known() if triage.keeps(f.arn)]
+    functions = [function for function in provider.functions(inventory) if triage.keeps(function.arn)]
     return Report(
         schema_version=SCHEMA_VERSION,
         read_at=inventory.read_at,
@@ -84,7 +61,7 @@ def assess(reading: Reading, config: Config) -> Report:
     )
 
 
-def describe(found: engine.Found, inventory: Inventory) -> Finding:
+def describe(found: engine.Found, inventory: Inventory, provider: Provider[Any]) -> Finding:
     resource, *related = found.concerns
     declared = (inventory.resources.get(arn) for arn in (*_changed(found), found.subject, resource, *related))
     evidence = {(fact.resource, fact.name): fact for fact in found.evidence}
@@ -101,11 +78,16 @@ def describe(found: engine.Found, inventory: Inventory) -> Finding:
         message=found.verdict.message,
         values=found.verdict.values,
         evidence=[
-            Evidence(name=fact.name, value=_plain(unseal(fact, None)), origin=fact.origin, resource=fact.resource)
+            Evidence(
+                name=fact.name,
+                value=_plain(unseal(fact, None)),
+                origin=str(fact.origin) or provider.default_origin,
+                resource=fact.resource,
+            )
             for fact in evidence.values()
         ],
         fix=found.verdict.fix,
-        site=next((item.site for item in declared if item is not None and item.site), None),
+        site=next((str(item.site) for item in declared if item is not None and item.site), None),
     )
 
 
@@ -139,29 +121,3 @@ def _undecided(result: engine.RuleResult, filtered_out: list[str]) -> list[Undec
         return [Undecided(scope=result.scope, rule=result.rule.id, passed=ids(result.passed))]
     left = sorted(ids(list(result.unknown)) + filtered_out)
     return [Undecided(scope=result.scope, rule=result.rule.id, ids=left)] if left else []
-
-
-def _function(inventory: Inventory, function: Function) -> FunctionEntry:
-    triggers: list[Mapping | PushTrigger] = [
-        *inventory.mappings_of(function).known(),
-        *inventory.triggers_of(function).known(),
-    ]
-    return FunctionEntry(
-        name=function.name,
-        arn=function.arn,
-        scope=inventory.scope.key,
-        triggers=[_trigger(inventory, trigger) for trigger in triggers],
-        reserved_concurrency=unseal(function.reserved_concurrency, msgspec.UNSET),
-    )
-
-
-def _trigger(inventory: Inventory, trigger: Mapping | PushTrigger) -> Trigger:
-    active = attempt(trigger.is_active).value
-    return Trigger(
-        kind=trigger.kind,
-        source=trigger.source,
-        source_name=inventory.name(trigger.source),
-        id=trigger.arn,
-        qualifier=trigger.qualifier,
-        active=msgspec.UNSET if active is None else active,
-    )

@@ -3,6 +3,7 @@
 import os
 import re
 import tomllib
+from collections.abc import Callable
 from datetime import date, datetime
 from typing import Any, Literal
 
@@ -11,9 +12,9 @@ from msgspec import Struct
 
 from infrawise_py.base.errors import InfrawiseError, unknown_name
 from infrawise_py.base.files import DEFAULT_CONFIG, MIB, PathLike, read_text
-from infrawise_py.providers.aws.rules import find_rule
 
 MAX_BYTES = MIB
+RuleId = Callable[[str, str], str]  # From a name as it was typed, and where. It raises if there is no such rule.
 Tags = dict[str, str | list[str]]
 
 
@@ -73,8 +74,7 @@ _SECTIONS: dict[str, type[Struct]] = {
 }
 
 
-def load_config(path: PathLike | None = None) -> Config:
-    """Reads the named file, or `infrawise.toml` in the working directory if there is one."""
+def read_config(path: PathLike | None, rule_id: RuleId) -> Config:
     if path is None and not os.path.lexists(DEFAULT_CONFIG):
         return Config()
     path = path or DEFAULT_CONFIG
@@ -86,10 +86,12 @@ def load_config(path: PathLike | None = None) -> Config:
     sections: dict[str, Any] = {}
     for name, body in _known_keys(document, _SECTIONS, str(path)).items():
         if not issubclass(_SECTIONS[name], Selector):
-            sections[name] = _entry(body, _SECTIONS[name], f"{path}, [{name}]")
+            sections[name] = _entry(body, _SECTIONS[name], f"{path}, [{name}]", rule_id)
         else:
             entries = enumerate(body if isinstance(body, list) else [body], 1)
-            sections[name] = [_entry(entry, _SECTIONS[name], f"{path}, [[{name}]] {n}") for n, entry in entries]
+            sections[name] = [
+                _entry(entry, _SECTIONS[name], f"{path}, [[{name}]] {n}", rule_id) for n, entry in entries
+            ]
     return Config(**sections)
 
 
@@ -106,8 +108,11 @@ def _known_keys(table: object, valid: Any, where: str) -> dict[str, Any]:
     return known
 
 
-def _entry(table: object, kind: type[Struct], where: str) -> Struct:
-    values = {key: _tidy(key, value, where) for key, value in _known_keys(table, kind.__struct_fields__, where).items()}
+def _entry(table: object, kind: type[Struct], where: str, rule_id: RuleId) -> Struct:
+    values = {
+        key: _tidy(key, value, where, rule_id)
+        for key, value in _known_keys(table, kind.__struct_fields__, where).items()
+    }
     if kind is Suppression and not values.get("reason"):
         raise InfrawiseError(f'{where}: a suppression needs a reason. Add reason = "...".')
     try:
@@ -119,12 +124,12 @@ def _entry(table: object, kind: type[Struct], where: str) -> Struct:
     return entry
 
 
-def _tidy(key: str, value: object, where: str) -> object:
+def _tidy(key: str, value: object, where: str, rule_id: RuleId) -> object:
     """Accepts a value as people type it."""
     value = value.strip() if isinstance(value, str) else value
     match key, value:
         case "rule", str(text):
-            return find_rule(text, where).id
+            return rule_id(text, where)
         case "account", int() | str():
             digits = str(value).zfill(12) if isinstance(value, int) else str(value).replace("-", "")
             if not re.fullmatch(r"[0-9]{12}", digits):

@@ -5,32 +5,16 @@ import sys
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from enum import Enum, StrEnum
-from typing import Any, Generic, Literal, Protocol, TypeVar
+from enum import Enum
+from typing import Any, Generic, Protocol, TypeVar
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from infrawise_py.model.facts import EVIDENCE_LIMIT, Fact, Gap, Many, attempt
 from infrawise_py.model.fixes import Change, Fix
-from infrawise_py.providers.aws.fixes.groundwork import with_groundwork
-from infrawise_py.providers.aws.inventory import Inventory
-
-CoverageStatus = Literal["checked", "partial", "blocked", "not-applicable", "not-run"]
-
-
-class Severity(StrEnum):
-    HIGH = "high"
-    MEDIUM = "medium"
-    LOW = "low"
-    VERIFY = "verify"
-
-    @property
-    def rank(self) -> int:
-        return _RANKS[self]
-
-
-_RANKS = {Severity.HIGH: 3, Severity.MEDIUM: 2, Severity.LOW: 1, Severity.VERIFY: 0}
+from infrawise_py.model.inventory import AnyInventory, Inventory
+from infrawise_py.model.verdicts import CoverageStatus, Severity
 
 
 class Needs(Enum):
@@ -58,11 +42,11 @@ class Verdict(Struct, frozen=True, kw_only=True):
 
 
 @dataclass(frozen=True)
-class Rule(Generic[S]):
+class Rule(Generic[AnyInventory, S]):
     id: str
     doc: str
-    subjects: Callable[[Inventory], Many[S]]
-    check: Callable[[Inventory, S], Verdict | None]
+    subjects: Callable[[AnyInventory], Many[S]]
+    check: Callable[[AnyInventory, S], Verdict | None]
     needs: Needs | None
     optional_step: bool  # A plan offers this rule's `verify` fix too.
 
@@ -76,19 +60,25 @@ class Rule(Generic[S]):
         return self.needs if self.needs is Needs.METRICS and inventory.measured_days is None else None
 
 
-def rule(
-    rule_id: str, subjects: Callable[[Inventory], Many[S]], *, needs: Needs | None = None, optional_step: bool = False
-) -> Callable[[Callable[[Inventory, S], Verdict | None]], Rule[S]]:
+class RuleMaker(Generic[AnyInventory]):
     """Declares a check of one subject. Its module's docstring is what `infrawise explain` prints."""
 
-    def declare(check: Callable[[Inventory, S], Verdict | None]) -> Rule[S]:
-        doc = sys.modules[check.__module__].__doc__ or rule_id
-        return Rule(rule_id, doc.strip(), subjects, check, needs, optional_step)
+    def __call__(
+        self,
+        rule_id: str,
+        subjects: Callable[[AnyInventory], Many[S]],
+        *,
+        needs: Needs | None = None,
+        optional_step: bool = False,
+    ) -> Callable[[Callable[[AnyInventory, S], Verdict | None]], Rule[AnyInventory, S]]:
+        def declare(check: Callable[[AnyInventory, S], Verdict | None]) -> Rule[AnyInventory, S]:
+            doc = sys.modules[check.__module__].__doc__ or rule_id
+            return Rule(rule_id, doc.strip(), subjects, check, needs, optional_step)
 
-    return declare
+        return declare
 
 
-def whole_region(inventory: Inventory, members: Many[Any]) -> Many[Inventory]:
+def whole_region(inventory: AnyInventory, members: Many[Any]) -> Many[AnyInventory]:
     """The subject of a once-per-region rule, which does not apply where there is known to be no member."""
     return Many([inventory] if members.known() else [], None if members.known() else members.gap)
 
@@ -115,7 +105,7 @@ class Found(Struct, frozen=True):
 
 @dataclass
 class RuleResult:
-    rule: Rule[Any]
+    rule: Rule[Any, Any]
     scope: str
     found: list[Found] = field(default_factory=list)
     passed: list[str] = field(default_factory=list)
@@ -151,7 +141,7 @@ def finding_id(rule_id: str, scope: str, subject: str) -> str:
     return hashlib.sha256(f"{rule_id}\n{scope}\n{subject}".encode(errors="replace")).hexdigest()[:16]
 
 
-def run(rule: Rule[Any], inventory: Inventory) -> RuleResult:
+def run(rule: Rule[Any, Any], inventory: AnyInventory, groundwork: Callable[[AnyInventory, Fix], Fix]) -> RuleResult:
     scope = inventory.scope.key
     result = RuleResult(rule, scope, not_run=rule.cannot_run(inventory))
     if result.not_run:
@@ -169,7 +159,7 @@ def run(rule: Rule[Any], inventory: Inventory) -> RuleResult:
         else:
             evidence = list({id(fact): fact for fact in outcome.evidence}.values())[:EVIDENCE_LIMIT]
             fix = outcome.value.fix
-            verdict = replace(outcome.value, fix=with_groundwork(inventory, fix))
+            verdict = replace(outcome.value, fix=groundwork(inventory, fix))
             key = finding_id(rule.id, scope, subject.arn)
             result.found.append(Found(key, rule.id, subject.arn, verdict, evidence, fix.changes))
     return result

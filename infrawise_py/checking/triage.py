@@ -8,8 +8,8 @@ from fnmatch import fnmatchcase
 from msgspec.structs import replace
 
 from infrawise_py.checking.config import Config, Selector, SeverityOverride, Suppression, Tags
-from infrawise_py.checking.engine import Severity
-from infrawise_py.providers.aws.inventory import Inventory
+from infrawise_py.model.inventory import Inventory
+from infrawise_py.model.verdicts import Severity
 from infrawise_py.report.types import Finding, Suppressed, SuppressionUse
 
 _DEFECT_LEVELS = (Severity.LOW, Severity.MEDIUM, Severity.HIGH)

@@ -45,9 +45,10 @@ def policy(
     config: Annotated[Path | None, Option(metavar="FILE", help="Also read tags, if this file uses them.")] = None,
 ) -> None:
     """Print the IAM policy that grants exactly what a scan with these options calls."""
-    from infrawise_py.checking.config import load_config
-    from infrawise_py.providers.aws.live.options import iam_policy, read_options
+    from infrawise_py.providers.aws.live.allowlist import iam_policy
+    from infrawise_py.providers.aws.runs.options import read_options
     from infrawise_py.providers.aws.runs.where import names
+    from infrawise_py.providers.catalog import load_config
 
     options = read_options(fast=fast, skip=names(skip or ()), metrics=metrics, tag_keys=load_config(config).tag_keys)
     console.write(json.dumps(iam_policy(options, all_regions=all_regions, org=org, role=role), indent=2) + "\n")

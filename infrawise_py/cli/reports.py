@@ -16,7 +16,7 @@ _GRAPH_SUFFIXES: dict[str, GraphFormat] = {".dot": "dot", ".gv": "dot", ".json":
 
 def render(*, report: Annotated[Path, Argument(help="A JSON report.")], baseline: Baseline = None, out: Output) -> None:
     """Show a saved report in another format."""
-    from infrawise_py.report.baseline import diff
+    from infrawise_py.providers.catalog import diff
     from infrawise_py.report.types import load_report
 
     console.check_output(out.output, *console.kept(out, report, baseline))
@@ -34,7 +34,7 @@ def merge(
     *, reports: Annotated[list[Path], Argument(metavar="REPORT...")], baseline: Baseline = None, out: Output
 ) -> None:
     """Combine shards, or reports of separate accounts or regions, into one. It writes JSON unless told otherwise."""
-    from infrawise_py.report.baseline import diff
+    from infrawise_py.providers.catalog import diff
     from infrawise_py.report.merging import merge
     from infrawise_py.report.types import load_report
 

@@ -3,16 +3,15 @@
 from __future__ import annotations
 
 import json
-import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeVar
 
 from infrawise_py.base.words import encodable
 from infrawise_py.iac import marks
-from infrawise_py.model.facts import AWS_DEFAULT, Fact, Gap
+from infrawise_py.model.facts import Fact, Gap
+from infrawise_py.model.location import NOWHERE, Location
 from infrawise_py.model.scope import Scope
-from infrawise_py.providers.aws import limits
 
 T = TypeVar("T")
 
@@ -21,7 +20,7 @@ class Table(dict[str, Any]):
     """A mapping that knows where each of its keys is written."""
 
     def __init__(self, settings: Iterable[tuple[str, Value]] = ()) -> None:
-        self.origins: dict[str, str] = {}
+        self.origins: dict[str, Location] = {}
         self.written: dict[str, Any] = {}
         for key, setting in settings:
             self.put(key, setting)
@@ -34,7 +33,7 @@ class Table(dict[str, Any]):
 
 class Value(NamedTuple):
     data: Any  # None where it is absent.
-    origin: str
+    origin: Location = NOWHERE
     written: Any = None  # The expression that gives it, in the JSON form of its language. None for a literal.
 
     def at(self, *path: str) -> Value:
@@ -88,27 +87,12 @@ class Value(NamedTuple):
         """For a value that rests only on whether the setting is there: unknown text inside it does not matter."""
         return (self if marks.is_undecided(self.data) else self._replace(data=None)).fact(name, value, resource)
 
-    def number(self, name: str, resource: str, default: T) -> Fact[int | T]:
-        if self.data is None or self.gap:
-            return self.fact(name, default, resource)
-        whole = re.fullmatch(r"([-+]?[0-9]{1,15})(?:\.0*)?", str(self.data).strip())
-        least, most = limits.RANGES.get(name, (0, 10**15))
-        if whole is None or not least <= int(whole[1]) <= most:
-            return Fact.unread(Gap(f"{name} at {self.origin} is not a number that AWS accepts"))
-        return self.fact(name, int(whole[1]), resource)
-
-    def flag(self, name: str, resource: str, off: T, on: T, *, default: bool = False) -> Fact[T]:
-        value = str(default if self.data is None else self.data).strip().lower()
-        if value not in ("true", "false") and not self.gap:
-            return Fact.unread(Gap(f"{name} at {self.origin} is neither true nor false"))
-        return self.fact(name, on if value == "true" else off, resource)
-
     @property
     def text(self) -> str:
         return "" if self.data is None or isinstance(self.data, dict | list) else encodable(str(self.data))
 
 
-ABSENT = Value(None, AWS_DEFAULT)
+ABSENT = Value(None)
 
 
 def _name(text: str) -> str:
@@ -119,20 +103,21 @@ def unresolved(name: str) -> Gap:
     return Gap(f"the value of {name} is not known before deployment")
 
 
-def table(origin: str, /, **parts: Value | str | None) -> Value:
+def table(origin: Location, /, **parts: Value | str | None) -> Value:
     """Properties put together from other settings."""
     return Value(Table((k, v if isinstance(v, Value) else Value(v, origin)) for k, v in parts.items()), origin)
 
 
 class Declared(NamedTuple):
     id: str
-    type: str  # CloudFormation's, without "AWS::".
+    type: str  # In its own language, until its platform puts it in that platform's terms.
     properties: Value
-    site: str
+    site: Location
     sam_path: tuple[str, ...] = ()
     doubt: Gap | None = None  # Why it may not be deployed at all.
     outside: bool = False  # The code only looks it up.
     repeat: str | None = None  # Its block's count or for_each, as written.
+    shared: Value = ABSENT  # The arguments of the Terraform provider that makes it.
 
     def at(self, *path: str) -> Value:
         return self.properties.at(*path)

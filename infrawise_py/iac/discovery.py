@@ -9,46 +9,35 @@ from pathlib import Path
 from infrawise_py.base.errors import InfrawiseError, unknown_name
 from infrawise_py.base.files import MIB, PathLike, display_path, read_text, real
 from infrawise_py.base.words import some
-from infrawise_py.checking.assess import Reading
 from infrawise_py.iac import other_code
 from infrawise_py.iac.declared import Declarations, unreadable
 from infrawise_py.iac.documents import load_document
-from infrawise_py.iac.fence import Fence
+from infrawise_py.iac.nesting import with_passed_parameters
+from infrawise_py.iac.readers import Asked, Document, FileReader, FolderReader
 from infrawise_py.iac.search import Search
-from infrawise_py.providers.aws.declared.build import build
-from infrawise_py.providers.aws.declared.cloudformation import is_template, read_template
-from infrawise_py.providers.aws.declared.cloudformation.nesting import with_passed_parameters
 
-MAX_TEMPLATE_BYTES = 16 * MIB
-MAX_PLAN_BYTES = 256 * MIB
-HCL_SUFFIXES = (".tf", ".tofu", ".tf.json", ".tofu.json")
+GLANCE_BYTES = 16 * MIB
 _TEMPLATE_SUFFIXES = {".yaml", ".yml", ".json", ".jsonc", ".json5", ".template", ".cfn"}
-_JSON_START = r"\A(?:\s++|(?://|#(?!!)).*+|/\*(?s:.*?)\*/)*+\{"
-_HAS_RESOURCES = re.compile(rf"""{_JSON_START}(?s:.*?)"Resources"\s*:|(?m:^[ \t]*["']?Resources["']?[ \t]*:)""")
-_IS_SURELY_TEMPLATE = re.compile(rf"""{_JSON_START}|(?m:^["']?(Resources|AWSTemplateFormatVersion)["']?[ \t]*:)""")
-_IS_PLAN = re.compile(r'^\s*\{(?=(?s:.*?)"format_version"\s*:)(?=(?s:.*?)"(planned_values|terraform_version)"\s*:)')
+JSON_START = r"\A(?:\s++|(?://|#(?!!)).*+|/\*(?s:.*?)\*/)*+\{"
+_IS_SURELY_TEMPLATE = re.compile(rf"""{JSON_START}|(?m:^["']?(Resources|AWSTemplateFormatVersion)["']?[ \t]*:)""")
 _PARAMETER_NAME = re.compile(r"(AWS::)?[\w.-]+")
 
 
 def read_code(
-    paths: Sequence[PathLike],
-    parameters: Mapping[str, str],
-    var_files: Sequence[PathLike],
-    excluded: Sequence[str],
-    tag_keys: Sequence[str],
-    fence: Fence,
-) -> list[Reading]:
+    paths: Sequence[PathLike], excluded: Sequence[str], asked: Asked, readers: Sequence[FileReader | FolderReader]
+) -> list[Declarations]:
+    parameters = asked.parameters
     if not paths:
         raise InfrawiseError("Name a file or a folder to lint.")
     if not all(map(_PARAMETER_NAME.fullmatch, parameters)):  # It may be a value, mistyped, so it is not repeated.
         raise InfrawiseError("--parameter takes NAME=VALUE, and one of the names is not a parameter's.")
-    finds = _Finds(Search(fence, excluded), parameters)
+    finds = _Finds(Search(asked.fence, excluded), asked, readers)
     for path in map(Path, paths):
         finds.add(path)
     where = some([str(path) for path in paths])
-    if var_files and not finds.modules:
+    if asked.var_files and not finds.folders:
         raise InfrawiseError(f"--var-file is for Terraform code, and {where} holds none.")
-    found = finds.pieces([Path(file) for file in var_files], fence)
+    found = finds.pieces()
     faults = [(path, reason) for piece in found for path, reason in piece.unread.items()]
     named = {display_path(path) for path in paths if not Path(path).is_dir()}
     is_hopeless = all(piece.failed for piece in found)
@@ -61,16 +50,18 @@ def read_code(
     for name in () if any(piece.failed for piece in found) else parameters.keys() - declared:
         raise unknown_name("parameter or variable", name, declared)
     next(piece for piece in found if not piece.failed).passed_over.update(finds.passed_over())
-    return [build(piece, tag_keys) for piece in found]
+    return found
 
 
 class _Finds:
-    def __init__(self, search: Search, parameters: Mapping[str, str]) -> None:
-        self.modules: dict[Path, Path] = {}
-        self._search, self._parameters = search, parameters
+    def __init__(self, search: Search, asked: Asked, readers: Sequence[FileReader | FolderReader]) -> None:
+        self.folders: dict[FolderReader, dict[Path, Path]] = {}
+        self._search, self._asked = search, asked
+        self._of_files = [reader for reader in readers if isinstance(reader, FileReader)]
+        self._of_folders = [reader for reader in readers if isinstance(reader, FolderReader)]
         self._seen: dict[Path, bool] = {}  # Whether each file is code.
         self._read: dict[Path, Declarations] = {}
-        self._hcl: list[Path] = []
+        self._in_folders: list[Path] = []
         self._others: dict[Path, other_code.Kind] = {}
 
     def add(self, path: Path) -> None:
@@ -87,16 +78,17 @@ class _Finds:
             hint = "".join(f" It passed over {each}." for each in self.passed_over())
             raise InfrawiseError(f"Nothing to lint in {path}: it holds no template, Terraform code or plan.{hint}")
 
-    def pieces(self, var_files: list[Path], fence: Fence) -> list[Declarations]:
+    def pieces(self) -> list[Declarations]:
         def read_again(file: Path, parameters: Mapping[str, str]) -> Declarations:
-            return _read_file(file, parameters, is_sure=False) or self._read[file]
+            return (
+                _read_file(file, self._of_files, self._asked._replace(parameters=parameters), is_sure=False)
+                or self._read[file]
+            )
 
-        found = with_passed_parameters(self._read, self._parameters, read_again)
-        if self.modules:
-            from infrawise_py.iac.terraform.configuration import read_configurations
-
-            found += read_configurations(list(self.modules.values()), self._parameters, var_files, fence)
-        found += other_code.unbuilt(self._others, [*self._read, *self._hcl])
+        found = with_passed_parameters(self._read, self._asked.parameters, read_again)
+        for reader, folders in self.folders.items():
+            found += reader.read(list(folders.values()), self._asked)
+        found += other_code.unbuilt(self._others, [*self._read, *self._in_folders])
         return found + [unreadable(folder, reason) for folder, reason in self._search.unreadable.items()]
 
     def passed_over(self) -> list[str]:
@@ -105,10 +97,10 @@ class _Finds:
 
     def _meet(self, file: Path, *, named: bool, ignored: bool) -> bool:
         """Whether it is code."""
-        if file.name.lower().endswith(HCL_SUFFIXES):
+        if reader := next((each for each in self._of_folders if file.name.lower().endswith(each.suffixes)), None):
             if not ignored:
-                self.modules.setdefault(real(file.parent), file.parent)
-                self._hcl.append(file)
+                self.folders.setdefault(reader, {}).setdefault(real(file.parent), file.parent)
+                self._in_folders.append(file)
             return not ignored
         if (key := real(file)) not in self._seen:
             try:
@@ -122,13 +114,13 @@ class _Finds:
         text = "" if is_stream else _glance(file, is_sure=named or file.suffix.lower() in _TEMPLATE_SUFFIXES)
         kind = None if ignored else other_code.kind_of(file, lambda: text)
         is_binary = text.startswith("PK")
-        is_likely = _IS_PLAN.match(text[:MIB]) or (not ignored and "AWS::" in text and _HAS_RESOURCES.search(text))
+        is_likely = any(reader.is_likely(text) for reader in self._of_files if reader.is_built or not ignored)
         if (named and not is_binary and not (kind and kind.output)) or is_likely:
             # A page of documentation, or a script, may quote a template.
             suffixes = {suffix.lower() for suffix in file.suffixes}
             is_plain = (not suffixes or suffixes & _TEMPLATE_SUFFIXES) and not text.startswith("#!")
             is_sure = named or bool(is_plain and _IS_SURELY_TEMPLATE.search(text))
-            if (piece := _read_file(file, self._parameters, is_sure=is_sure)) is not None:
+            if (piece := _read_file(file, self._of_files, self._asked, is_sure=is_sure)) is not None:
                 self._read[file] = piece
                 return True
         if named and is_binary:
@@ -146,30 +138,24 @@ def _glance(file: Path, *, is_sure: bool) -> str:
             encoding = json.detect_encoding(data)
             if "\0" in data.decode(encoding, "replace") or data.startswith(b"PK\3\4"):
                 return "PK" if data.startswith(b"PK\3\4") and b"tfplan" in data else ""
-            return (data + handle.read(MAX_TEMPLATE_BYTES)).decode(encoding, "replace")
+            return (data + handle.read(GLANCE_BYTES)).decode(encoding, "replace")
     except OSError as error:
         if is_sure:
             raise InfrawiseError(f"Cannot read {display_path(file)}: {error.strerror}.") from None
         return ""
 
 
-def _read_file(file: Path, parameters: Mapping[str, str], *, is_sure: bool) -> Declarations | None:
-    """None if it is no template or plan, and if it does not parse and was not sure to be one."""
+def _read_file(file: Path, readers: Sequence[FileReader], asked: Asked, *, is_sure: bool) -> Declarations | None:
+    """None if no reader takes it, and if it does not parse and was not sure to be code."""
     shown = display_path(file)
     try:
-        text = read_text(file, "file", MAX_PLAN_BYTES)
-        is_plan = _IS_PLAN.match(text[:MIB])
-        if not is_plan and len(text) > MAX_TEMPLATE_BYTES:
-            raise InfrawiseError(f"The template {file} is larger than the limit of {MAX_TEMPLATE_BYTES // MIB} MiB.")
-        document = load_document(text, shown)
+        text = read_text(file, "file", max(reader.max_bytes for reader in readers))
+        likeliest = next((reader for reader in readers if reader.is_likely(text)), readers[0])
+        if len(text) > (limit := likeliest.max_bytes):
+            raise InfrawiseError(f"The {likeliest.noun} {file} is larger than the limit of {limit // MIB} MiB.")
+        document = Document(shown, text, load_document(text, shown))
     except InfrawiseError:
         if is_sure:
             raise
         return None
-    if is_plan and "planned_values" in document:
-        from infrawise_py.iac.terraform.plan import read_plan
-
-        return read_plan(document, shown)
-    if is_template(document):
-        return read_template(document, shown, "sam-json" if text.lstrip().startswith("{") else "sam", parameters)
-    return None
+    return next((piece for reader in readers if (piece := reader.read(document, asked)) is not None), None)

@@ -1,4 +1,4 @@
-"""YAML and JSON as CloudFormation reads them, with the line of every key. Nothing in a document is ever run."""
+"""YAML and JSON as CloudFormation reads them, with the place of every key. Nothing in a document is ever run."""
 
 import json
 import re
@@ -10,10 +10,11 @@ import yaml
 from infrawise_py.base.errors import InfrawiseError
 from infrawise_py.base.words import encodable
 from infrawise_py.iac.declared import Table, Value
+from infrawise_py.model.location import KeyPath, Location, Span
 
 MAX_DEPTH = 100
 MAX_VALUES = 1_000_000  # With aliases written out.
-_JSON_STRING = re.compile(r'"[^"\\]*(?:\\.[^"\\]*)*"(\s*:)?')
+_JSON_TOKEN = re.compile(r'"[^"\\]*(?:\\.[^"\\]*)*"|[^\s,:"\[\]{}]+|[\]}]')  # A key, or the end of a value.
 _NUMBER = re.compile(r"[-+]?\d{1,30}(\.\d{0,30})?([eE][-+]?\d{1,2})?")
 _QUOTED = re.compile(r"""(?:(?<=found)|(?<=got)|(?<=character)|(?<=handle)) ['"].*['"]""")  # It may be of a password.
 _NULLS = {"", "~", "null", "Null", "NULL"}
@@ -54,38 +55,43 @@ def _typed(text: str) -> object:
     return {"true": True, "false": False}.get(text, text)
 
 
-def _too_deep(where: str) -> InfrawiseError:
+def _too_deep(where: object) -> InfrawiseError:
     return InfrawiseError(f"{where} is nested more than {MAX_DEPTH} levels deep, which is the limit.")
 
 
 def _load_json(text: str, file: str, typed: bool) -> Any:
-    # The parser gives no positions, so keys are matched up with it in document order.
+    # The parser gives no positions, so the text's tokens are matched up with it in document order.
     number = _typed if typed else str
     pairs = json.loads(text, object_pairs_hook=tuple, parse_int=number, parse_float=number, parse_constant=str)
-    keys = (match.start() for match in _JSON_STRING.finditer(text) if match[1])
-    line, position, origin = 1, 0, f"{file}:1"
+    tokens = _JSON_TOKEN.finditer(text)
+    line, line_start, start, end = 1, 0, 0, 0
 
-    def located(value: Any, depth: int) -> Any:
-        nonlocal line, position, origin
-        if depth > MAX_DEPTH:
-            raise _too_deep(origin)
+    def advance() -> None:
+        nonlocal line, line_start, start, end
+        previous, (start, end) = end, next(tokens).span()
+        if breaks := text.count("\n", previous, start):
+            line, line_start = line + breaks, text.rfind("\n", previous, start) + 1
+
+    def located(value: Any, path: KeyPath) -> Any:
+        if len(path) > MAX_DEPTH:
+            raise _too_deep(Location(file, line))
         if isinstance(value, list):
-            return [located(item, depth + 1) for item in value]
-        if not isinstance(value, tuple):
-            if isinstance(value, str):
-                return encodable(value)
-            return str(value).lower() if isinstance(value, bool) and not typed else value
-        entries = Table()
-        for written, item in value:
-            key, start = encodable(written), next(keys)
-            if breaks := text.count("\n", position, start):
-                line += breaks
-                origin = f"{file}:{line}"
-            position, entries.origins[key] = start, origin
-            entries[key] = located(item, depth + 1)
-        return entries
+            value = [located(item, (*path, index)) for index, item in enumerate(value)]
+        elif isinstance(value, tuple):
+            written, value = value, Table()
+            for name, item in written:
+                advance()
+                key, first, column = encodable(name), line, start - line_start
+                value[key] = located(item, inner := (*path, key))
+                value.origins[key] = Location(file, first, Span(first, column, line, end - line_start), inner)
+        elif isinstance(value, str):
+            value = encodable(value)
+        elif isinstance(value, bool) and not typed:
+            value = str(value).lower()
+        advance()
+        return value
 
-    return located(pairs, 0)
+    return located(pairs, ())
 
 
 @dataclass
@@ -94,10 +100,17 @@ class _Open:
 
     value: Any
     start: Any
+    path: KeyPath = ()
     size: int = 1
     height: int = 1
     key: Any = _NO_KEY
-    key_origin: str = ""
+    key_mark: Any = None
+
+    @property
+    def next_path(self) -> KeyPath:
+        if self.start is None:
+            return ()
+        return (*self.path, len(self.value) if isinstance(self.value, list) else str(self.key))
 
 
 def _load_yaml(text: str, file: str, typed: bool) -> Any:
@@ -105,27 +118,32 @@ def _load_yaml(text: str, file: str, typed: bool) -> Any:
     root = _Open([], None)
     stack = [root]
     anchors: dict[str, tuple[Any, int, int]] = {}
+    end: Any = None
     try:
         for event in yaml.parse(text, Loader=yaml.CSafeLoader if yaml.__with_libyaml__ else yaml.SafeLoader):
-            origin = f"{file}:{event.start_mark.line + 1 if event.start_mark is not None else 1}"
+            origin = Location(file, event.start_mark.line + 1 if event.start_mark is not None else 1)
             if isinstance(event, yaml.CollectionStartEvent):
-                stack.append(_Open(Table() if isinstance(event, yaml.MappingStartEvent) else [], event))
+                stack.append(
+                    _Open(Table() if isinstance(event, yaml.MappingStartEvent) else [], event, stack[-1].next_path)
+                )
                 if len(stack) > MAX_DEPTH:
                     raise _too_deep(origin)
                 continue
             if isinstance(event, yaml.AliasEvent):
                 if event.anchor not in anchors:
                     raise Unparsable(f"{origin}: an alias has no anchor before it. Quote a value that starts with *.")
-                value, size, height = anchors[event.anchor or ""]
+                (value, size, height), end = anchors[event.anchor or ""], event.end_mark
             elif isinstance(event, yaml.ScalarEvent | yaml.CollectionEndEvent):
                 is_scalar = isinstance(event, yaml.ScalarEvent)
                 done = _Open(_scalar(event, stack[-1], typed), event) if is_scalar else stack.pop()
+                if is_scalar or done.start.flow_style:  # A block's own end is marked where the next key starts.
+                    end = event.end_mark
                 value, size, height = _tagged(done.start.tag, done.value, origin), done.size, done.height
                 if done.start.anchor:
                     anchors[done.start.anchor] = value, size, height
             else:
                 continue
-            _add(stack[-1], value, origin)
+            _add(stack[-1], value, file, event.start_mark, end)
             stack[-1].size += size
             stack[-1].height = max(stack[-1].height, height + 1)
             if stack[-1].size > MAX_VALUES:
@@ -153,24 +171,25 @@ def _scalar(event: Any, parent: _Open, typed: bool) -> object:
     return None if text in _NULLS else _typed(text) if typed else text
 
 
-def _tagged(tag: str | None, value: object, origin: str) -> object:
+def _tagged(tag: str | None, value: object, origin: Location) -> object:
     """`!Sub x` is short for `{"Fn::Sub": x}`."""
     if not tag or not tag.startswith("!") or tag == "!":
         return value
     return Table([(tag[1:] if tag in ("!Ref", "!Condition") else f"Fn::{tag[1:]}", Value(value, origin))])
 
 
-def _add(parent: _Open, value: Any, origin: str) -> None:
+def _add(parent: _Open, value: Any, file: str, start: Any, end: Any) -> None:
     if isinstance(parent.value, list):
         parent.value.append(value)
     elif parent.key is _NO_KEY:
-        parent.key, parent.key_origin = value, origin
+        parent.key, parent.key_mark = value, start
     else:
         if parent.key is _MERGE:
-            merged = (entry for part in Value(value, origin).each() for entry in part.entries())
+            merged = (entry for part in Value(value).each() for entry in part.entries())
             for key, setting in merged:
                 if key not in parent.value:
                     parent.value.put(key, setting)
         elif isinstance(parent.key, str):  # Of a repeated key, the last counts.
-            parent.value.put(parent.key, Value(value, parent.key_origin))
+            span = Span(parent.key_mark.line + 1, parent.key_mark.column, end.line + 1, end.column)
+            parent.value.put(parent.key, Value(value, Location(file, span.line, span, (*parent.path, parent.key))))
         parent.key = _NO_KEY

@@ -7,9 +7,10 @@ from typing import Annotated, Any, TypeVar
 import msgspec
 from msgspec import UNSET, Meta, UnsetType
 
+from infrawise_py.model.reading import Record
 from infrawise_py.providers.aws import arns
 from infrawise_py.render import outline
-from infrawise_py.report.types import Finding, Record, Report
+from infrawise_py.report.types import Finding, Report
 
 T = TypeVar("T")
 U = TypeVar("U")

@@ -13,12 +13,14 @@ from infrawise_py.base.files import PathLike
 from infrawise_py.mcp_server import answers
 from infrawise_py.mcp_server.account import Account, Scanned
 from infrawise_py.mcp_server.answers import brief, finding_line, page
-from infrawise_py.providers.aws.inventory import Inventory
+from infrawise_py.providers.aws.inventory import AwsInventory
 from infrawise_py.providers.aws.resources import Function, Mapping, Queue
 from infrawise_py.providers.aws.rules import find_rule
+from infrawise_py.providers.aws.triggers import TriggerKind
 from infrawise_py.queries import what_if
 from infrawise_py.queries.contract import UNSEEN_TRIGGERS, consumer_contract, queue_settings
 from infrawise_py.queries.simulation import simulate_consumer
+from infrawise_py.queries.terms import flattened
 from infrawise_py.render import outline
 from infrawise_py.render.simulation import story
 from infrawise_py.report.types import Finding, FunctionEntry, Report
@@ -30,9 +32,6 @@ Name = Annotated[str, Meta(max_length=2048, description="A name or an ARN.")]
 Offset = Annotated[int, Meta(ge=0)]
 Limit = Annotated[int, Meta(ge=1, le=500, description="By default, what fits a few kilobytes.")]
 Level = Literal["high", "medium", "low", "verify"]
-TriggerKind = Literal[
-    "sqs", "kinesis", "dynamodb", "kafka", "mq", "documentdb", "sns", "eventbridge", "scheduler", "s3", "api", "pipe"
-]
 Given = int | UnsetType
 GivenOrNone = int | UnsetType | None
 TRIGGERS_IN_A_LINE = 8
@@ -72,7 +71,7 @@ class Tools:
         concurrency ceiling, and its downstreams with their limits. Call it before you write or change a handler."""
         scanned = await self._account.scanned()
         inventory, found = scanned.lookup.function(function)
-        contract = consumer_contract(inventory, found, slice(offset, offset + TRIGGERS_IN_A_CONTRACT))
+        contract = flattened(consumer_contract(inventory, found, slice(offset, offset + TRIGGERS_IN_A_CONTRACT)))
         return answers.Contract(data=scanned.data, contract=contract, findings=_concerning(scanned, inventory, found))
 
     async def get_queue(self, queue: Name) -> answers.QueueSettings:
@@ -80,7 +79,9 @@ class Tools:
         scanned = await self._account.scanned()
         inventory, found = scanned.lookup.queue(queue)
         findings = _concerning(scanned, inventory, found)
-        return answers.QueueSettings(data=scanned.data, queue=queue_settings(inventory, found), findings=findings)
+        return answers.QueueSettings(
+            data=scanned.data, queue=flattened(queue_settings(inventory, found)), findings=findings
+        )
 
     async def list_findings(
         self,
@@ -146,16 +147,16 @@ class Tools:
     async def check_change(
         self,
         resource: Annotated[Name, Meta(description="A function, or a queue for a queue's setting.")],
-        setting: Annotated[str, Meta(description=f"One of {', '.join(what_if.SETTINGS)}.")],
+        setting: Annotated[str, Meta(description=f"One of {', '.join(what_if.OFFERED)}.")],
         value: Annotated[int | bool | None, Meta(description="Null removes a reservation, a cap or a redrive policy.")],
         source: Annotated[str, Meta(description="The queue or stream, if the function polls several.")] | None = None,
     ) -> answers.ChangeEffect:
         """The findings that a proposed setting would add or remove. It is worked out on the scanned model, and
         nothing is written to AWS."""
         scanned = await self._account.scanned()
-        spelled = {name.casefold(): name for name in what_if.SETTINGS}.get(setting.replace("_", "").casefold())
+        spelled = {name.casefold(): name for name in what_if.OFFERED}.get(setting.replace("_", "").casefold())
         if spelled is None:
-            raise unknown_name("setting", setting, what_if.SETTINGS)
+            raise unknown_name("setting", setting, what_if.OFFERED)
         inventory, changed = what_if.holder(scanned.lookup, resource, spelled, source)
         changes = what_if.proposal(inventory, changed, spelled, value)
         if refusal := what_if.refusal(inventory, changed, spelled, value):
@@ -203,7 +204,7 @@ def _function_line(scanned: Scanned, function: FunctionEntry) -> answers.Functio
     )
 
 
-def _concerning(scanned: Scanned, inventory: Inventory, resource: Function | Mapping | Queue) -> list[str]:
+def _concerning(scanned: Scanned, inventory: AwsInventory, resource: Function | Mapping | Queue) -> list[str]:
     findings = scanned.findings_on.get((inventory.scope.key, resource.arn), [])
     return brief([f"{finding.severity} {finding.rule}: {finding.message}" for finding in findings])
 

@@ -8,11 +8,12 @@ from typing import Any, Generic, NoReturn, TypeVar, cast, overload
 
 from msgspec import Struct
 
+from infrawise_py.model.location import Origin
+
 T = TypeVar("T")
 U = TypeVar("U")
 T_co = TypeVar("T_co", covariant=True)
 
-AWS_DEFAULT = "AWS default"
 # A check may read thousands of facts; a finding shows the first few.
 EVIDENCE_LIMIT = 24
 
@@ -57,7 +58,7 @@ class Fact(Sealed, Generic[T_co]):
 
     __slots__ = ("_gap", "_value", "name", "origin", "resource")
 
-    def __init__(self, name: str, value: T_co, origin: str, resource: str) -> None:
+    def __init__(self, name: str, value: T_co, origin: Origin, resource: str) -> None:
         self.name = name
         self.origin = origin
         self.resource = resource
@@ -72,6 +73,10 @@ class Fact(Sealed, Generic[T_co]):
 
 
 UNREAD = Fact.unread(NOT_ASKED)
+
+
+def gap_of(fact: Fact[Any]) -> Gap | None:
+    return fact._gap
 
 
 class Many(Sealed, Generic[T_co]):

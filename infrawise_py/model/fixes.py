@@ -6,7 +6,7 @@ from typing import Any, Literal
 from msgspec import Struct, convert
 
 from infrawise_py.model.facts import attempt
-from infrawise_py.providers.aws.resources import NOT_IN_CODE, Function, Mapping, PushTrigger, Queue, Written
+from infrawise_py.model.resource import NOT_IN_CODE, Written
 
 ChangeKind = Literal["function", "invoke-config", "mapping", "queue", "new-queue", "subscription", "rule-target"]
 
@@ -51,16 +51,6 @@ class Fix(Struct, frozen=True, omit_defaults=True):
     caution: str | None = None
     choice: str | None = None  # Set when a number is the owner's to choose: says how.
     code: Code | None = None  # The changes as text, in rendered reports.
-
-
-def change(resource: Function | Mapping | Queue | PushTrigger, setting: str, value: object) -> Change:
-    kind: ChangeKind = "function" if isinstance(resource, Function) else "queue"
-    ends: tuple[str, ...] = ()
-    if isinstance(resource, PushTrigger):
-        kind, ends = "subscription" if resource.kind == "sns" else "rule-target", (resource.source, resource.target)
-    elif isinstance(resource, Mapping):
-        kind, ends = "mapping", (resource.source, resource.function)
-    return Change(kind, resource.arn, setting, value, resource.sam_path, ends, resource.written)
 
 
 def first_fix(*candidates: Callable[[], Fix | None], otherwise: Fix) -> Fix:

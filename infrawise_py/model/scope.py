@@ -2,8 +2,6 @@
 
 from msgspec import Struct
 
-from infrawise_py.providers.aws import arns
-
 
 class Scope(Struct, frozen=True, kw_only=True):
     """One account and region, or one template or Terraform configuration."""
@@ -16,7 +14,3 @@ class Scope(Struct, frozen=True, kw_only=True):
     @property
     def key(self) -> str:
         return self.source or f"{self.account}/{self.region}"
-
-    def holds(self, arn: str) -> bool:
-        parsed = arns.parse(arn)
-        return (parsed.account, parsed.region) == (self.account, self.region)

@@ -1,27 +1,30 @@
 """What a function's handler must cope with, trigger by trigger. A value that was not read is left out, and named."""
 
 from collections.abc import Callable
-from typing import Any
 
-from infrawise_py.model.facts import attempt, read
+from msgspec import UNSET
+
+from infrawise_py.model.facts import Gap, read
 from infrawise_py.providers.aws import limits
-from infrawise_py.providers.aws.inventory import Inventory, is_kind
+from infrawise_py.providers.aws.inventory import AwsInventory
 from infrawise_py.providers.aws.reasoning.capacity import cap, ceiling
 from infrawise_py.providers.aws.reasoning.dead_letters import all_roles, failure_target, roles_of
-from infrawise_py.providers.aws.reasoning.graphs import databases_of
+from infrawise_py.providers.aws.reasoning.edges import databases_of
 from infrawise_py.providers.aws.reasoning.references import is_host
-from infrawise_py.providers.aws.resources import (
-    STREAM_KINDS,
-    Database,
-    Function,
-    InvokeConfig,
-    Mapping,
-    PushTrigger,
-    Queue,
+from infrawise_py.providers.aws.resources import Database, Function, InvokeConfig, Mapping, PushTrigger, Queue
+from infrawise_py.providers.aws.triggers import STREAM_KINDS
+from infrawise_py.queries.terms import (
+    Batching,
+    ConsumerTerms,
+    Downstream,
+    QueueTerms,
+    Retries,
+    Term,
+    TriggerTerms,
+    known,
+    term,
 )
 
-Terms = dict[str, Any]
-Readers = dict[str, Callable[[], object]]
 MOST_NAMES = 20
 ALL = slice(None)
 ASYNC_EVENT_AGE = 21_600
@@ -37,99 +40,86 @@ UNSEEN_DOWNSTREAMS = (
 UNSEEN_CONSUMERS = "Only this account's mappings and pipes are seen, not a program that receives messages by itself."
 
 
-def known_terms(readers: Readers) -> Terms:
-    """Each term that can be worked out, and under `unknown` why each other one cannot."""
-    outcomes = {name: attempt(reader) for name, reader in readers.items()}
-    unknown = {name: outcome.gap.reason for name, outcome in outcomes.items() if outcome.gap}
-    known = {name: outcome.value for name, outcome in outcomes.items() if not outcome.gap}
-    return known | ({"unknown": unknown} if unknown else {})
-
-
-def consumer_contract(inventory: Inventory, function: Function, shown: slice = ALL) -> Terms:
-    mappings, pushed = inventory.mappings_of(function), inventory.triggers_of(function)
-    triggers = (mappings + pushed).known()
-    contract = known_terms(
-        {
-            "function": lambda: function.name,
-            "timeoutSeconds": lambda: read(function.timeout),
-            "memoryMb": lambda: read(function.memory_size),
-            "runtime": lambda: read(function.runtime),
-            "reservedConcurrency": lambda: read(function.reserved_concurrency),
-            "triggerCount": lambda: len(read(mappings + pushed)),
-            "downstreams": lambda: _downstreams(inventory, function),
-        }
+def consumer_contract(inventory: AwsInventory, function: Function, shown: slice = ALL) -> ConsumerTerms:
+    triggers = inventory.mappings_of(function) + inventory.triggers_of(function)
+    return ConsumerTerms(
+        function=function.name,
+        timeout_seconds=known(function.timeout),
+        memory_mb=known(function.memory_size),
+        runtime=known(function.runtime),
+        reserved_concurrency=known(function.reserved_concurrency),
+        trigger_count=triggers.gap or len(triggers.known()),
+        downstreams=term(_downstreams, inventory, function),
+        triggers=[_trigger(inventory, function, each) for each in triggers.known()[shown]],
+        not_seen={"triggers": UNSEEN_TRIGGERS, "downstreams": UNSEEN_DOWNSTREAMS},
+        next_offset=shown.stop if shown.stop is not None and shown.stop < len(triggers.known()) else UNSET,
     )
-    contract["triggers"] = [known_terms(_trigger(inventory, function, each)) for each in triggers[shown]]
-    contract["notSeen"] = {"triggers": UNSEEN_TRIGGERS, "downstreams": UNSEEN_DOWNSTREAMS}
-    if shown.stop is not None and shown.stop < len(triggers):
-        contract["nextOffset"] = shown.stop
-    return contract
 
 
-def queue_settings(inventory: Inventory, queue: Queue) -> Terms:
+def queue_settings(inventory: AwsInventory, queue: Queue) -> QueueTerms:
     consumers, roles = inventory.consumers(queue), roles_of(inventory, queue, all_roles(inventory))
     readers = [each.function if isinstance(each, Mapping) else each.arn for each in consumers.known()[:MOST_NAMES]]
-    return known_terms(
-        {
-            "name": lambda: queue.name,
-            "fifo": lambda: read(queue.fifo),
-            "visibilityTimeoutSeconds": lambda: read(queue.visibility_timeout),
-            "retentionSeconds": lambda: read(queue.message_retention_period),
-            "deadLetterQueue": lambda: (target := read(queue.dead_letter_target)) and inventory.name(target),
-            "maxReceiveCount": lambda: read(queue.max_receive_count),
-            "messagesWaiting": lambda: read(queue.depth),
-            "knownConsumers": lambda: [inventory.name(arn) for arn in readers],
-            "consumerCount": lambda: len(read(consumers)),
-            "notSeen": lambda: {"knownConsumers": UNSEEN_CONSUMERS},
-            "deadLetterQueueOf": lambda: [
-                inventory.name(role.owner) for role in (roles.known() or read(roles))[:MOST_NAMES]
-            ],
-        }
+    return QueueTerms(
+        name=queue.name,
+        fifo=known(queue.fifo),
+        visibility_timeout_seconds=known(queue.visibility_timeout),
+        retention_seconds=known(queue.message_retention_period),
+        dead_letter_queue=term(lambda: (target := read(queue.dead_letter_target)) and inventory.name(target)),
+        max_receive_count=known(queue.max_receive_count),
+        messages_waiting=known(queue.depth),
+        known_consumers=[inventory.name(arn) for arn in readers],
+        consumer_count=consumers.gap or len(consumers.known()),
+        not_seen={"knownConsumers": UNSEEN_CONSUMERS},
+        dead_letter_queue_of=term(
+            lambda: [inventory.name(role.owner) for role in (roles.known() or read(roles))[:MOST_NAMES]]
+        ),
     )
 
 
-def _downstreams(inventory: Inventory, function: Function) -> list[Terms]:
+def _downstreams(inventory: AwsInventory, function: Function) -> list[Downstream]:
     databases = databases_of(inventory, function)
     others = (name for name in read(function.references) if not is_host(name) and all(name != d.arn for d in databases))
-    return [_database(database) for database in databases] + [
-        {"name": inventory.name(arn), "kind": "queue" if inventory.is_queue(arn) else "topic", "inferred": True}
-        for arn in others
-    ]
+    sent_to = (Downstream(inventory.name(arn), "queue" if inventory.is_queue(arn) else "topic") for arn in others)
+    return [*map(_database, databases), *sent_to]
 
 
-def _database(database: Database) -> Terms:
-    limit: Readers = {
-        "maxConnections": lambda: read(database.max_connections),
-        "estimated": lambda: read(database.estimated),
-    }
-    return {"name": database.name, "kind": "proxy" if database.proxy else "database", "inferred": True} | known_terms(
-        limit
+def _database(database: Database) -> Downstream:
+    limit, estimated = known(database.max_connections), known(database.estimated)
+    return Downstream(database.name, "proxy" if database.proxy else "database", True, limit, estimated)
+
+
+def _trigger(inventory: AwsInventory, function: Function, trigger: Mapping | PushTrigger) -> TriggerTerms:
+    is_called = isinstance(trigger, PushTrigger) and trigger.kind == "api"
+    return TriggerTerms(
+        kind=trigger.kind,
+        source=inventory.name(trigger.source),
+        active=term(trigger.is_active),
+        timeout_seconds=known(inventory.invoked(function.arn, trigger.qualifier).timeout),
+        qualifier=trigger.qualifier or UNSET,
+        caller_gives_up_after_seconds=term(_patience, trigger) if is_called else UNSET,
+        note="A pipe's batching and retries are not read." if trigger.kind == "pipe" else UNSET,
+        batching=_batching(inventory, function, trigger) if isinstance(trigger, Mapping) else UNSET,
+        retries=_retries(inventory, function, trigger),
     )
 
 
-def _trigger(inventory: Inventory, function: Function, trigger: Mapping | PushTrigger) -> Readers:
-    readers: Readers = {
-        "kind": lambda: trigger.kind,
-        "source": lambda: inventory.name(trigger.source),
-        "active": trigger.is_active,
-        "timeoutSeconds": lambda: read(inventory.invoked(function.arn, trigger.qualifier).timeout),
-    }
-    if trigger.qualifier:
-        readers["qualifier"] = lambda: trigger.qualifier
+def _patience(trigger: PushTrigger) -> float:
+    return read(trigger.timeout_millis) / 1000
+
+
+def _retries(inventory: AwsInventory, function: Function, trigger: Mapping | PushTrigger) -> Term[Retries]:
     if isinstance(trigger, Mapping):
-        return readers | _polled(inventory, function, trigger)
-    if trigger.kind == "api":
-        readers["callerGivesUpAfterSeconds"] = lambda: read(trigger.timeout_millis) / 1000
-    if trigger.kind == "pipe":
-        readers["note"] = lambda: "A pipe's batching and retries are not read."
-    if attempt(read, trigger.asynchronous).value:
-        return readers | _asynchronous(inventory, function, trigger)
+        if trigger.kind == "sqs":
+            return _of_a_queue(inventory, inventory.queue(trigger.source), trigger.reports_item_failures)
+        return _of_a_stream(inventory, trigger) if trigger.kind in (*STREAM_KINDS, "kafka") else UNSET
+    if known(trigger.asynchronous) is True:
+        return _asynchronous(inventory, function, trigger)
     if trigger.kind == "pipe" and inventory.is_queue(trigger.source):
-        return readers | _queue_terms(inventory, inventory.queue(trigger.source), lambda: True)
-    return readers
+        return _of_a_queue(inventory, inventory.queue(trigger.source), lambda: True)
+    return UNSET
 
 
-def _polled(inventory: Inventory, function: Function, mapping: Mapping) -> Readers:
+def _batching(inventory: AwsInventory, function: Function, mapping: Mapping) -> Batching:
     def most_at_once() -> int | str:
         if read(function.managed_instances):
             return "set by the function's Managed Instances"
@@ -138,34 +128,37 @@ def _polled(inventory: Inventory, function: Function, mapping: Mapping) -> Reade
         ]
         return min(bounds) if bounds else "set by the source, such as its partitions"
 
-    readers: Readers = {
-        "batchSize": lambda: read(mapping.batch_size),
-        "batchWindowSeconds": lambda: read(mapping.batching_window),
-        "returnBatchItemFailures": mapping.reports_item_failures,
-        "onError": lambda: (
-            "Only the records listed in batchItemFailures are retried, or on a stream all from the first "
-            "of them. An exception fails the whole batch."
-            if mapping.reports_item_failures()
-            else "Raise to retry the whole batch. Any return drops all of it, batchItemFailures too: turn on "
+    def on_error() -> str:
+        if mapping.reports_item_failures():
+            return (
+                "Only the records listed in batchItemFailures are retried, or on a stream all from the first of them. "
+                "An exception fails the whole batch."
+            )
+        return (
+            "Raise to retry the whole batch. Any return drops all of it, batchItemFailures too: turn on "
             "ReportBatchItemFailures before the handler returns that."
-        ),
-        "filtered": lambda: read(mapping.filter_digest) is not None,
-        "cap": lambda: cap(mapping),
-        "concurrencyCeiling": most_at_once,
-    }
-    if mapping.kind == "sqs":
-        return readers | _queue_terms(inventory, inventory.queue(mapping.source), mapping.reports_item_failures)
-    if attempt(is_kind, mapping.kind, (*STREAM_KINDS, "kafka")).value:
-        return readers | _stream_terms(inventory, mapping)
-    return readers
+        )
+
+    return Batching(
+        batch_size=known(mapping.batch_size),
+        batch_window_seconds=known(mapping.batching_window),
+        return_batch_item_failures=term(mapping.reports_item_failures),
+        on_error=term(on_error),
+        filtered=term(lambda: read(mapping.filter_digest) is not None),
+        cap=term(cap, mapping),
+        concurrency_ceiling=term(most_at_once),
+    )
 
 
-def _queue_terms(inventory: Inventory, queue: Queue, takes_a_list: Callable[[], bool]) -> Readers:
+def _of_a_queue(inventory: AwsInventory, queue: Queue, takes_a_list: Callable[[], bool]) -> Retries:
     def ordering() -> str:
         if not read(queue.fifo):
             return "none, and a message can arrive twice"
         then = "list it and the rest as failed" if takes_a_list() else "raise an error"
         return f"in order within a message group: stop at the first failure, and {then}"
+
+    def deliveries() -> int | str:
+        return read(queue.max_receive_count) or "unlimited"
 
     def end() -> str:
         target = read(queue.dead_letter_target)
@@ -177,15 +170,15 @@ def _queue_terms(inventory: Inventory, queue: Queue, takes_a_list: Callable[[], 
             return f"deleted when the queue's retention ends, before it can reach {inventory.name(target)}"
         return f"moved to {inventory.name(target)}"
 
-    return {
-        "ordering": ordering,
-        "visibilityTimeoutSeconds": lambda: read(queue.visibility_timeout),
-        "maxDeliveries": lambda: read(queue.max_receive_count) or "unlimited",
-        "afterLastFailure": end,
-    }
+    return Retries(
+        ordering=term(ordering),
+        visibility_timeout_seconds=known(queue.visibility_timeout),
+        max_deliveries=term(deliveries),
+        after_last_failure=term(end),
+    )
 
 
-def _stream_terms(inventory: Inventory, mapping: Mapping) -> Readers:
+def _of_a_stream(inventory: AwsInventory, mapping: Mapping) -> Retries:
     def deliveries() -> int | str:
         retries = read(mapping.maximum_retry_attempts)
         if retries == limits.UNBOUNDED and mapping.kind == "kafka" and read(mapping.on_failure):
@@ -201,18 +194,19 @@ def _stream_terms(inventory: Inventory, mapping: Mapping) -> Readers:
             return "it blocks what follows it until it expires"
         return "skipped without a trace"
 
-    return {
-        "ordering": lambda: (
-            f"in order for each {'partition' if mapping.kind == 'kafka' else 'key'}" if mapping.ordered else "none"
-        ),
-        "maxDeliveries": deliveries,
-        "maxRecordAgeSeconds": lambda: age if (age := read(mapping.maximum_record_age)) > 0 else "unlimited",
-        "bisectsFailingBatches": lambda: read(mapping.bisect_batch),
-        "afterLastFailure": end,
-    }
+    age = known(mapping.maximum_record_age)
+    return Retries(
+        ordering=f"in order for each {'partition' if mapping.kind == 'kafka' else 'key'}"
+        if mapping.ordered
+        else "none",
+        max_deliveries=term(deliveries),
+        max_record_age_seconds=age if isinstance(age, Gap) or age > 0 else "unlimited",
+        bisects_failing_batches=known(mapping.bisect_batch),
+        after_last_failure=term(end),
+    )
 
 
-def _asynchronous(inventory: Inventory, function: Function, trigger: PushTrigger) -> Readers:
+def _asynchronous(inventory: AwsInventory, function: Function, trigger: PushTrigger) -> Retries:
     def config() -> InvokeConfig:
         return next((c for c in read(function.invoke_configs) if c.qualifier == trigger.qualifier), InvokeConfig())
 
@@ -224,9 +218,9 @@ def _asynchronous(inventory: Inventory, function: Function, trigger: PushTrigger
         retries = config().maximum_retry_attempts
         return 1 + (limits.DEFAULT_ASYNC_RETRIES if retries is None else retries)
 
-    return {
-        "ordering": lambda: "none, and an event can arrive twice",
-        "maxDeliveries": deliveries,
-        "maxEventAgeSeconds": lambda: config().maximum_event_age_in_seconds or ASYNC_EVENT_AGE,
-        "afterLastFailure": end,
-    }
+    return Retries(
+        ordering="none, and an event can arrive twice",
+        max_deliveries=term(deliveries),
+        max_event_age_seconds=term(lambda: config().maximum_event_age_in_seconds or ASYNC_EVENT_AGE),
+        after_last_failure=term(end),
+    )

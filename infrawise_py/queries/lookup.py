@@ -5,9 +5,11 @@ from typing import TypeVar
 
 from infrawise_py.base.errors import InfrawiseError, unknown_name
 from infrawise_py.base.words import some
+from infrawise_py.model.resource import Resource
 from infrawise_py.providers.aws import arns
-from infrawise_py.providers.aws.inventory import Inventory
-from infrawise_py.providers.aws.resources import Function, Queue, Resource
+from infrawise_py.providers.aws.inventory import AwsInventory
+from infrawise_py.providers.aws.resources import Function, Queue
+from infrawise_py.providers.catalog import inventories
 from infrawise_py.report.types import Report
 
 R = TypeVar("R", bound=Resource)
@@ -15,21 +17,21 @@ R = TypeVar("R", bound=Resource)
 
 class Lookup:
     def __init__(self, report: Report) -> None:
-        self.inventories = report.inventories()
-        self._found: defaultdict[tuple[type[Resource], str], list[tuple[Inventory, Resource]]] = defaultdict(list)
+        self.inventories = inventories(report)
+        self._found: defaultdict[tuple[type[Resource], str], list[tuple[AwsInventory, Resource]]] = defaultdict(list)
         for inventory in self.inventories:
             for resource in (inventory.functions + inventory.queues).known():
                 for key in {resource.arn, resource.name, f"{inventory.scope.key}#{resource.name}"}:
                     self._found[type(resource), key.casefold()].append((inventory, resource))
 
-    def function(self, name: str) -> tuple[Inventory, Function]:
+    def function(self, name: str) -> tuple[AwsInventory, Function]:
         return self._one(Function, arns.split_qualifier(name.strip())[0], "functions")
 
-    def queue(self, name: str) -> tuple[Inventory, Queue]:
+    def queue(self, name: str) -> tuple[AwsInventory, Queue]:
         is_url = name.startswith(("https://", "http://"))
         return self._one(Queue, name.rpartition("/")[2] if is_url else name.strip(), "queues")
 
-    def _one(self, kind: type[R], name: str, listing: str) -> tuple[Inventory, R]:
+    def _one(self, kind: type[R], name: str, listing: str) -> tuple[AwsInventory, R]:
         noun = kind.__name__.lower()
         found = [(inventory, r) for inventory, r in self._found.get((kind, name.casefold()), ()) if isinstance(r, kind)]
         found = [pair for pair in found if pair[1].name == name] or found

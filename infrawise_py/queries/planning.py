@@ -7,17 +7,20 @@ from itertools import islice
 
 from msgspec.structs import replace
 
-from infrawise_py.checking.assess import all_findings
-from infrawise_py.checking.engine import Found, Severity
+from infrawise_py.checking.engine import Found
 from infrawise_py.model.facts import attempt, unseal
 from infrawise_py.model.fixes import Change
+from infrawise_py.model.verdicts import Severity
 from infrawise_py.providers.aws.fixes.apply import apply, taken_from_pool
-from infrawise_py.providers.aws.fixes.concurrency import RESERVATION, can_grant
+from infrawise_py.providers.aws.fixes.concurrency import can_grant
 from infrawise_py.providers.aws.fixes.groundwork import Steps
-from infrawise_py.providers.aws.inventory import Inventory
-from infrawise_py.providers.aws.reasoning.graphs import databases_of
+from infrawise_py.providers.aws.inventory import AwsInventory
+from infrawise_py.providers.aws.provider import AWS
+from infrawise_py.providers.aws.reasoning.edges import databases_of
 from infrawise_py.providers.aws.resources import Database, Mapping
 from infrawise_py.providers.aws.rules import all_rules
+from infrawise_py.providers.aws.settings import RESERVATION
+from infrawise_py.providers.catalog import inventories
 from infrawise_py.report.types import Plan, Report, Step
 
 MAX_ROUNDS = 20
@@ -38,7 +41,7 @@ Key = tuple[str, str]
 
 @dataclass
 class _Draft:
-    inventory: Inventory
+    inventory: AwsInventory
     changes: dict[Key, Change] = field(default_factory=dict)
     required: set[Key] = field(default_factory=set)
     notes: defaultdict[Key, dict[str, None]] = field(default_factory=lambda: defaultdict(dict))
@@ -50,11 +53,11 @@ class _Draft:
 def with_plan(report: Report) -> Report:
     """The report with its `plan`. Findings that are suppressed or filtered out are left as they are."""
     reported = {finding.id for finding in report.open_findings}
-    return replace(report, plan=[plan for inventory in report.inventories() for plan in plans(inventory, reported)])
+    return replace(report, plan=[plan for inventory in inventories(report) for plan in plans(inventory, reported)])
 
 
-def plans(inventory: Inventory, reported: Collection[str] | None = None) -> list[Plan]:
-    found = all_findings(inventory)
+def plans(inventory: AwsInventory, reported: Collection[str] | None = None) -> list[Plan]:
+    found = AWS.findings(inventory)
     ignored = set() if reported is None else {finding.id for finding in found if finding.id not in reported}
     draft = _Draft(inventory)
     # Defects first, so that their changes hold whether or not the optional ones are taken.
@@ -64,7 +67,7 @@ def plans(inventory: Inventory, reported: Collection[str] | None = None) -> list
             if not due:
                 break
             _advance(draft, due, optional)
-            found = all_findings(draft.inventory)
+            found = AWS.findings(draft.inventory)
     remaining = defaultdict(list)
     for finding in found:
         if finding.id not in ignored and finding.verdict.severity is not Severity.VERIFY:
@@ -118,7 +121,7 @@ def _advance(draft: _Draft, due: list[Found], optional: bool) -> None:
     draft.inventory = apply(draft.inventory, taken.values())
 
 
-def _databases_behind(inventory: Inventory, change: Change) -> list[Database]:
+def _databases_behind(inventory: AwsInventory, change: Change) -> list[Database]:
     if change.setting != RESERVATION or unseal(inventory.function(change.resource).reserved_concurrency, None) is None:
         return []
     return attempt(databases_of, inventory, inventory.function(change.resource)).value or []
@@ -129,13 +132,13 @@ def _largest_first(change: Change) -> int:
     return -change.value if isinstance(change.value, int) else 0
 
 
-def _consumers(inventory: Inventory, found: Found) -> list[str]:
+def _consumers(inventory: AwsInventory, found: Found) -> list[str]:
     if inventory.is_function(found.resource):
         return [found.resource]
     return [arn for arn in found.concerns if inventory.is_function(arn)] or [found.subject]
 
 
-def _owner(inventory: Inventory, change: Change) -> list[str]:
+def _owner(inventory: AwsInventory, change: Change) -> list[str]:
     """A fix that spans consumers, such as caps on all of a database's clients, is split between their plans."""
     resource = inventory.resources.get(change.resource)
     if isinstance(resource, Mapping):
@@ -143,7 +146,7 @@ def _owner(inventory: Inventory, change: Change) -> list[str]:
     return [change.resource] if change.kind == "function" else []
 
 
-def _steps(inventory: Inventory, draft: _Draft, consumer: str, made: dict[Key, int]) -> list[Step]:
+def _steps(inventory: AwsInventory, draft: _Draft, consumer: str, made: dict[Key, int]) -> list[Step]:
     def position(key: Key) -> tuple[bool, int, int, int]:
         change = draft.changes[key]
         order = _ORDER.index(change.setting) if change.setting in _ORDER else len(_ORDER)

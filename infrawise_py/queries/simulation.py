@@ -10,8 +10,8 @@ from infrawise_py.base.words import some
 from infrawise_py.model.facts import attempt, read, unseal
 from infrawise_py.model.fixes import Change
 from infrawise_py.providers.aws.fixes.apply import apply
-from infrawise_py.providers.aws.inventory import Inventory
-from infrawise_py.providers.aws.reasoning.graphs import databases_of
+from infrawise_py.providers.aws.inventory import AwsInventory
+from infrawise_py.providers.aws.reasoning.edges import databases_of
 from infrawise_py.providers.aws.resources import Mapping, Queue
 from infrawise_py.queries.lookup import Lookup
 from infrawise_py.queries.planning import plans
@@ -82,7 +82,7 @@ def simulate_consumer(
     )
 
 
-def _fill_workload(inventory: Inventory, mapping: Mapping, given: dict[str, Any]) -> list[str]:
+def _fill_workload(inventory: AwsInventory, mapping: Mapping, given: dict[str, Any]) -> list[str]:
     """The backlog and the handler's time are no settings, so the output says where each came from."""
     function, notes = inventory.function(mapping.function), []
     timeout = attempt(inventory.timeout, mapping).value
@@ -108,11 +108,11 @@ def _fill_workload(inventory: Inventory, mapping: Mapping, given: dict[str, Any]
     return notes
 
 
-def _holds(inventory: Inventory, mapping: Mapping, name: str) -> bool:
+def _holds(inventory: AwsInventory, mapping: Mapping, name: str) -> bool:
     return name in ("batch", "cap", "reserved") or isinstance(inventory.resources.get(mapping.source), Queue)
 
 
-def _as_changes(inventory: Inventory, mapping: Mapping, given: dict[str, Any]) -> list[Change]:
+def _as_changes(inventory: AwsInventory, mapping: Mapping, given: dict[str, Any]) -> list[Change]:
     """Overrides go onto the model, so that the fix is worked out for them."""
     changes = []
     for name in _SETTINGS.keys() & given.keys():
@@ -123,7 +123,7 @@ def _as_changes(inventory: Inventory, mapping: Mapping, given: dict[str, Any]) -
     return changes
 
 
-def _scenario(inventory: Inventory, mapping_arn: str, given: dict[str, Any]) -> Scenario:
+def _scenario(inventory: AwsInventory, mapping_arn: str, given: dict[str, Any]) -> Scenario:
     mapping = next(each for each in inventory.mappings.known() if each.arn == mapping_arn)
     function, queue = inventory.function(mapping.function), inventory.queue(mapping.source)
     readers: dict[str, Callable[[], object]] = {

@@ -4,44 +4,23 @@ from typing import NamedTuple
 
 from infrawise_py.base.errors import InfrawiseError, unknown_name
 from infrawise_py.base.words import some
-from infrawise_py.checking.assess import describe, run_rules
+from infrawise_py.checking.assess import describe
 from infrawise_py.model.facts import attempt, unseal
-from infrawise_py.model.fixes import Change, change
-from infrawise_py.providers.aws import limits
+from infrawise_py.model.fixes import Change
+from infrawise_py.providers.aws import limits, settings
 from infrawise_py.providers.aws.fixes.apply import apply, taken_from_pool
-from infrawise_py.providers.aws.fixes.concurrency import RESERVATION, provisioned
+from infrawise_py.providers.aws.fixes.changes import change
+from infrawise_py.providers.aws.fixes.concurrency import provisioned
 from infrawise_py.providers.aws.fixes.queues import create_queue
-from infrawise_py.providers.aws.inventory import Inventory
+from infrawise_py.providers.aws.inventory import AwsInventory
+from infrawise_py.providers.aws.provider import AWS
 from infrawise_py.providers.aws.resources import Function, Mapping, Queue, Version
+from infrawise_py.providers.aws.settings import RESERVATION, Setting
 from infrawise_py.queries.lookup import Lookup
 from infrawise_py.report.types import Finding, finding_order
 
-SETTINGS: dict[str, type[Function | Mapping | Queue]] = {
-    "Timeout": Function,
-    "MemorySize": Function,
-    RESERVATION: Function,
-    "BatchSize": Mapping,
-    "MaximumBatchingWindowInSeconds": Mapping,
-    "MaximumConcurrency": Mapping,
-    "ParallelizationFactor": Mapping,
-    "MaximumRetryAttempts": Mapping,
-    "MaximumRecordAgeInSeconds": Mapping,
-    "ReportBatchItemFailures": Mapping,
-    "Enabled": Mapping,
-    "VisibilityTimeout": Queue,
-    "MessageRetentionPeriod": Queue,
-    "maxReceiveCount": Queue,
-}
+OFFERED = {row.switch or row.name: row for row in settings.SETTINGS if row.switch or row.range}
 _BATCHING = ("BatchSize", "MaximumBatchingWindowInSeconds")
-_SWITCHES = ("ReportBatchItemFailures", "Enabled")
-_REMOVABLE = (RESERVATION, "MaximumConcurrency", "maxReceiveCount")
-_SOURCES = {
-    "MaximumConcurrency": ("sqs",),
-    "ReportBatchItemFailures": ("sqs", "kinesis", "dynamodb", "kafka"),
-    "ParallelizationFactor": ("kinesis", "dynamodb"),
-    "MaximumRetryAttempts": ("kinesis", "dynamodb", "kafka"),
-    "MaximumRecordAgeInSeconds": ("kinesis", "dynamodb", "kafka"),
-}
 
 
 class Effect(NamedTuple):
@@ -51,15 +30,17 @@ class Effect(NamedTuple):
     undecided: list[str]  # Rules that could not be decided for the changed resources.
 
 
-def holder(lookup: Lookup, name: str, setting: str, source: str | None) -> tuple[Inventory, Function | Mapping | Queue]:
+def holder(
+    lookup: Lookup, name: str, setting: str, source: str | None
+) -> tuple[AwsInventory, Function | Mapping | Queue]:
     """The resource that has this setting. A mapping is named by its function."""
-    if SETTINGS[setting] is Queue:
+    if OFFERED[setting].holder == "queue":
         return lookup.queue(name)
     inventory, function = lookup.function(name)
-    return inventory, function if SETTINGS[setting] is Function else mapping_of(inventory, function, source)
+    return inventory, function if OFFERED[setting].holder == "function" else mapping_of(inventory, function, source)
 
 
-def mapping_of(inventory: Inventory, function: Function, source: str | None, *kinds: str) -> Mapping:
+def mapping_of(inventory: AwsInventory, function: Function, source: str | None, *kinds: str) -> Mapping:
     """The function's mapping on this source, or its only one."""
     mappings = inventory.mappings_of(function)
     candidates = [mapping for mapping in mappings.known() if not kinds or mapping.kind in kinds]
@@ -78,42 +59,50 @@ def mapping_of(inventory: Inventory, function: Function, source: str | None, *ki
 
 
 def proposal(
-    inventory: Inventory, resource: Function | Mapping | Queue, setting: str, value: int | None
+    inventory: AwsInventory, resource: Function | Mapping | Queue, setting: str, value: int | None
 ) -> list[Change]:
-    if setting in _SWITCHES:
+    row = OFFERED[setting]
+    if row.range is None:
         if value not in (True, False):
             raise InfrawiseError(f"{setting} is true or false.")
-    elif value is not None or setting not in _REMOVABLE:
-        least, most = limits.RANGES[setting]
+    elif value is not None or not row.removable:
+        least, most = row.range
         if isinstance(resource, Function) and not unseal(resource.managed_instances, True):
             most = {"Timeout": limits.MAX_TIMEOUT, "MemorySize": limits.MAX_MEMORY}.get(setting, most)
         if value is None or isinstance(value, bool) or not least <= value <= most:
             raise InfrawiseError(f"{setting} must be from {least} to {most}.")
-    if isinstance(resource, Mapping) and resource.kind not in _SOURCES.get(setting, (resource.kind,)):
+    if isinstance(resource, Mapping) and row.sources and resource.kind not in row.sources:
         raise InfrawiseError(f"A {resource.kind} mapping has no {setting}.")
     match setting:
         case "Timeout" if isinstance(resource, Function):
             aliases = (Change("function", alias.arn, setting, value) for alias in _aliases(inventory, resource))
             return [change(resource, setting, value), *aliases]
         case "MaximumConcurrency":
-            scaling = change(resource, "ScalingConfig", {} if value is None else {setting: value})
-            return [change(resource, "ProvisionedPollerConfig", {}), scaling]
-        case "ReportBatchItemFailures":
-            return [change(resource, "FunctionResponseTypes", [setting] if value else [])]
+            return [change(resource, "ProvisionedPollerConfig", {}), _set(resource, row, value)]
         case "maxReceiveCount" if isinstance(resource, Queue):
             target = unseal(resource.dead_letter_target, None) if value else None
             created = [create_queue(f"{resource.arn}-proposed-dlq", fifo=False)] if value and not target else []
             policy = {"deadLetterTargetArn": created[0].resource if created else target, setting: value}
             return [*created, change(resource, "RedrivePolicy", policy)]
-    return [change(resource, setting, value)]
+    return [_set(resource, row, value)]
 
 
-def _aliases(inventory: Inventory, function: Function) -> list[Version]:
+def _set(resource: Function | Mapping | Queue, row: Setting, value: object) -> Change:
+    if row.form == "texts":
+        value = [row.switch] if value else []
+    for key in reversed(row.path[1:]):
+        value = {} if value is None else {key: value}
+    return change(resource, row.path[0], value)
+
+
+def _aliases(inventory: AwsInventory, function: Function) -> list[Version]:
     """Those that triggers invoke. The next version that is published to one brings the function's settings."""
     return [v for v in inventory.versions.known() if v.function == function.arn and not v.qualifier.isdecimal()]
 
 
-def refusal(inventory: Inventory, resource: Function | Mapping | Queue, setting: str, value: int | None) -> str | None:
+def refusal(
+    inventory: AwsInventory, resource: Function | Mapping | Queue, setting: str, value: int | None
+) -> str | None:
     """Why AWS would not take a value that is in its range."""
     if value is None:
         return None
@@ -140,7 +129,9 @@ def refusal(inventory: Inventory, resource: Function | Mapping | Queue, setting:
     )
 
 
-def cautions(inventory: Inventory, resource: Function | Mapping | Queue, setting: str, value: int | None) -> list[str]:
+def cautions(
+    inventory: AwsInventory, resource: Function | Mapping | Queue, setting: str, value: int | None
+) -> list[str]:
     """What comes of a change, and that no finding shows."""
     notes = []
     if setting == "Timeout" and isinstance(resource, Function) and (aliases := _aliases(inventory, resource)):
@@ -158,14 +149,14 @@ def cautions(inventory: Inventory, resource: Function | Mapping | Queue, setting
     return notes
 
 
-def effect(inventory: Inventory, changes: list[Change]) -> Effect:
+def effect(inventory: AwsInventory, changes: list[Change]) -> Effect:
     pool = unseal(inventory.unreserved_pool, None)
     if pool is not None and (taken := taken_from_pool(inventory, changes)) > max(0, pool - limits.UNRESERVABLE):
         spare = max(0, pool - limits.UNRESERVABLE)
         raise InfrawiseError(f"AWS would refuse this: it reserves {taken} more, and the region can spare {spare}.")
     proposed = apply(inventory, changes)
-    results = run_rules(proposed)
-    before = {found.id: found for result in run_rules(inventory) for found in result.found}
+    results = AWS.run(proposed)
+    before = {found.id: found for result in AWS.run(inventory) for found in result.found}
     after = {found.id: found for result in results for found in result.found}
     unknown = {(result.rule.id, subject) for result in results for subject in result.unknown}
     touched = {part for each in changes for part in (each.resource, *each.ends)}
@@ -178,8 +169,10 @@ def effect(inventory: Inventory, changes: list[Change]) -> Effect:
     ]
     gone = (found for id, found in before.items() if id not in after and (found.rule, found.subject) not in unknown)
     return Effect(
-        added=sorted((describe(found, proposed) for id, found in after.items() if id not in before), key=finding_order),
-        removed=sorted((describe(found, inventory) for found in gone), key=finding_order),
-        changed=sorted((describe(found, proposed) for found in differing), key=finding_order),
+        added=sorted(
+            (describe(found, proposed, AWS) for id, found in after.items() if id not in before), key=finding_order
+        ),
+        removed=sorted((describe(found, inventory, AWS) for found in gone), key=finding_order),
+        changed=sorted((describe(found, proposed, AWS) for found in differing), key=finding_order),
         undecided=sorted({rule for rule, subject in unknown if subject in touched or subject == inventory.arn}),
     )

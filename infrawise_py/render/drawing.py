@@ -4,9 +4,11 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from infrawise_py.model.facts import unseal
-from infrawise_py.providers.aws.inventory import Inventory, group
+from infrawise_py.model.graph import Edge
+from infrawise_py.model.inventory import group
+from infrawise_py.providers.aws.inventory import AwsInventory
 from infrawise_py.providers.aws.reasoning.capacity import pool_demand
-from infrawise_py.queries.diagram import Link, Node, scope_diagram
+from infrawise_py.queries.diagram import Node, scope_diagram
 
 BOX_WIDTH, BOX_HEIGHT = 170, 40
 COLUMN, ROW = 250, 54
@@ -45,13 +47,13 @@ class Pool(NamedTuple):
     at_least: bool
 
 
-def pool(inventory: Inventory) -> Pool:
+def pool(inventory: AwsInventory) -> Pool:
     demand = inventory.mappings.tally(lambda mapping: pool_demand(inventory, mapping))
     limit, unreserved = unseal(inventory.concurrency_limit, None), unseal(inventory.unreserved_pool, None)
     return Pool(inventory.scope.key, limit, unreserved, demand.total, demand.gap is not None)
 
 
-def pictures(inventory: Inventory) -> Iterator[Picture]:
+def pictures(inventory: AwsInventory) -> Iterator[Picture]:
     """For each function with a trigger: its sources' DLQs, its sources, itself, and where its work goes."""
     whole = scope_diagram(inventory)
     nodes = {node.id: node for node in whole.nodes}
@@ -65,7 +67,7 @@ def pictures(inventory: Inventory) -> Iterator[Picture]:
 
 
 def _picture(
-    function: Node, nodes: dict[str, Node], dead: list[Link], triggers: tuple[Link, ...], onward: tuple[Link, ...]
+    function: Node, nodes: dict[str, Node], dead: list[Edge], triggers: tuple[Edge, ...], onward: tuple[Edge, ...]
 ) -> Picture:
     columns = [
         [link.target for link in dead],

@@ -1,7 +1,8 @@
 """GitHub Actions annotations: one workflow command for each finding."""
 
 from infrawise_py.base.words import printable
-from infrawise_py.checking.engine import Severity
+from infrawise_py.model.location import Location
+from infrawise_py.model.verdicts import Severity
 from infrawise_py.render import Style, outline
 from infrawise_py.report.types import Report
 
@@ -13,8 +14,8 @@ _IN_PROPERTIES = _IN_MESSAGES | {ord(":"): "%3A", ord(","): "%2C"}
 def render(report: Report, _: Style) -> str:
     lines = []
     for finding in outline.shown(report):
-        file, _separator, line = (finding.site or "").rpartition(":")
-        where = {"file": file, "line": line} if file else {}
+        site = Location.parse(finding.site)
+        where = {} if site is None else {"file": site.file, "line": str(site.line)}
         message = f"{finding.message} Fix: {finding.fix.advice}"
         lines.append(
             _command(_LEVELS[finding.severity], message, **where, title=f"{finding.rule} ({finding.severity})")

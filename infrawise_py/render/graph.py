@@ -6,14 +6,15 @@ from collections.abc import Callable, Iterator
 import msgspec
 
 from infrawise_py.base.words import inert, printable
-from infrawise_py.queries.diagram import Diagram, Link
+from infrawise_py.model.graph import Edge
+from infrawise_py.queries.diagram import Diagram
 
 _MERMAID_SHAPES = {"function": "[]", "queue": "([])", "database": "[()]", "stream": "[[]]"}
 _DOT_SHAPES = {"function": "box", "queue": "cds", "database": "cylinder", "stream": "box3d"}
 
 
-def _label(link: Link) -> str:
-    return "inferred" if link.inferred else link.kind
+def _label(edge: Edge) -> str:
+    return "inferred" if edge.inferred else edge.kind
 
 
 def _mermaid(diagram: Diagram) -> Iterator[str]:
@@ -27,9 +28,9 @@ def _mermaid(diagram: Diagram) -> Iterator[str]:
         shape = _MERMAID_SHAPES.get(node.kind, "{{}}")
         opening, closing = shape[: len(shape) // 2], shape[len(shape) // 2 :]
         yield f'  {ids[node.id]}{opening}"{text(node.name)}<br/>{text(node.kind)}"{closing}'
-    for link in diagram.edges:
-        arrow = "-.->" if link.inferred or link.kind == "disabled" else "-->"
-        yield f'  {ids[link.source]} {arrow}|"{text(_label(link))}"| {ids[link.target]}'
+    for edge in diagram.edges:
+        arrow = "-.->" if edge.inferred or edge.kind == "disabled" else "-->"
+        yield f'  {ids[edge.source]} {arrow}|"{text(_label(edge))}"| {ids[edge.target]}'
 
 
 def _dot(diagram: Diagram) -> Iterator[str]:
@@ -42,14 +43,16 @@ def _dot(diagram: Diagram) -> Iterator[str]:
     for node in diagram.nodes:
         shape = _DOT_SHAPES.get(node.kind, "ellipse")
         yield f'  "{text(node.id)}" [label="{text(node.name)}\\n{text(node.kind)}", shape={shape}];'
-    for link in diagram.edges:
-        dashes = ", style=dashed" if link.inferred or link.kind == "disabled" else ""
-        yield f'  "{text(link.source)}" -> "{text(link.target)}" [label="{text(_label(link))}"{dashes}];'
+    for edge in diagram.edges:
+        dashes = ", style=dashed" if edge.inferred or edge.kind == "disabled" else ""
+        yield f'  "{text(edge.source)}" -> "{text(edge.target)}" [label="{text(_label(edge))}"{dashes}];'
     yield "}"
 
 
 def _json(diagram: Diagram) -> Iterator[str]:
-    yield msgspec.json.format(msgspec.json.encode(diagram), indent=1).decode()
+    edges = [{"source": e.source, "target": e.target, "kind": e.kind, "inferred": e.inferred} for e in diagram.edges]
+    document = {"nodes": diagram.nodes, "edges": edges, "incomplete": diagram.incomplete}
+    yield msgspec.json.format(msgspec.json.encode(document), indent=1).decode()
 
 
 GRAPH_FORMATS: dict[str, Callable[[Diagram], Iterator[str]]] = {"mermaid": _mermaid, "dot": _dot, "json": _json}

@@ -9,6 +9,7 @@ from markupsafe import Markup
 
 from infrawise_py.base.words import printable
 from infrawise_py.providers.aws import arns
+from infrawise_py.providers.catalog import inventories
 from infrawise_py.render import Style, drawing, outline
 from infrawise_py.render.fix_code import with_code
 from infrawise_py.report.types import Finding, Report
@@ -20,10 +21,10 @@ def render(report: Report, style: Style) -> str:
     template, styles, script = (
         files(__package__).joinpath("page", name).read_text("utf-8") for name in ("page.html", "page.css", "page.js")
     )
-    inventories = report.inventories()
-    pictures = [picture for inventory in inventories for picture in drawing.pictures(inventory)]
+    scopes = inventories(report)
+    pictures = [picture for inventory in scopes for picture in drawing.pictures(inventory)]
     numbers = {(picture.function.scope, picture.function.id): number for number, picture in enumerate(pictures, 1)}
-    pools = [drawing.pool(each) for each in inventories if each.live and (each.functions.known() or each.functions.gap)]
+    pools = [drawing.pool(each) for each in scopes if each.live and (each.functions.known() or each.functions.gap)]
     names = {scope.account: scope.account_name for scope in report.scopes if scope.account}
 
     def picture_of(finding: Finding) -> int | None:

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 
 from infrawise_py.base.words import count, printable
-from infrawise_py.checking.engine import Severity
 from infrawise_py.model.fixes import Code
+from infrawise_py.model.verdicts import Severity
 from infrawise_py.providers.aws import arns
 from infrawise_py.render import Style, outline
 from infrawise_py.render.fix_code import Coder

@@ -7,13 +7,14 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from infrawise_py.base.words import count, some
-from infrawise_py.checking.engine import Severity
 from infrawise_py.model.fixes import Change
+from infrawise_py.model.inventory import group
+from infrawise_py.model.reading import READ_CODE, Unread
+from infrawise_py.model.verdicts import Severity
 from infrawise_py.providers.aws import arns
-from infrawise_py.providers.aws.inventory import group
-from infrawise_py.providers.aws.live.calls import SKIPPABLE
+from infrawise_py.providers.aws.live.allowlist import skippable
 from infrawise_py.providers.aws.live.failures import WAYS_OUT, wording
-from infrawise_py.report.types import READ_CODE, Evidence, Finding, Report, Unread
+from infrawise_py.report.types import Evidence, Finding, Report
 
 HEADINGS = {
     Severity.HIGH: "High",
@@ -215,7 +216,7 @@ def remedy(report: Report) -> str | None:
     denials = group((entry for entry in report.unread if entry.reason == "denied"), lambda e: e.denied_by or "")
     for denier, denied in sorted(denials.items()):
         services, actions = sorted({e.service for e in denied}), ", ".join(sorted({e.iam_action for e in denied}))
-        skip = f", or leave them out with --skip {','.join(services)}" if set(services) <= set(SKIPPABLE) else ""
+        skip = f", or leave them out with --skip {','.join(services)}" if set(services) <= set(skippable()) else ""
         if denier:
             scopes = some(sorted({entry.scope for entry in denied}))
             advice.append(

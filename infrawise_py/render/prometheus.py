@@ -4,9 +4,10 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 
 from infrawise_py.base.words import inert, printable
-from infrawise_py.checking.engine import Severity
+from infrawise_py.model.reading import READ_CODE
+from infrawise_py.model.verdicts import Severity
 from infrawise_py.render import Style
-from infrawise_py.report.types import READ_CODE, Report
+from infrawise_py.report.types import Report
 
 Labels = tuple[tuple[str, str], ...]
 

@@ -18,7 +18,7 @@ functions on Managed Instances alone.
 """
 
 
-def explanation(rule: Rule[Any], style: Style) -> str:
+def explanation(rule: Rule[Any, Any], style: Style) -> str:
     lines = Lines(style)
     lines.heading(rule.id)
     for paragraph in rule.doc.split("\n\n"):
@@ -45,5 +45,5 @@ def rulebook(format: str, style: Style) -> str:
     return str(lines)
 
 
-def _needs(rule: Rule[Any]) -> str:
+def _needs(rule: Rule[Any, Any]) -> str:
     return f" It {rule.needs.value}." if rule.needs else ""

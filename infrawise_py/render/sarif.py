@@ -6,7 +6,8 @@ from urllib.parse import quote
 import msgspec
 
 from infrawise_py.base.version import __version__
-from infrawise_py.checking.engine import Severity
+from infrawise_py.model.location import Location
+from infrawise_py.model.verdicts import Severity
 from infrawise_py.providers.aws import arns
 from infrawise_py.providers.aws.rules import all_rules
 from infrawise_py.render import Style, outline
@@ -69,10 +70,9 @@ def _result(finding: Finding, coder: Coder) -> Json:
 
 
 def _physical(site: str) -> Json:
-    file, _, line = site.rpartition(":")
-    if not (file and line.isdecimal()):
+    if (place := Location.parse(site)) is None:
         return {}
-    return {"physicalLocation": {"artifactLocation": {"uri": quote(file)}, "region": {"startLine": int(line)}}}
+    return {"physicalLocation": {"artifactLocation": {"uri": quote(place.file)}, "region": {"startLine": place.line}}}
 
 
 def _message(text: str) -> Json:

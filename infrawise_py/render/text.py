@@ -1,9 +1,9 @@
 """The report for a terminal."""
 
 from infrawise_py.base.words import count
-from infrawise_py.checking.engine import Severity
+from infrawise_py.model.inventory import group
+from infrawise_py.model.verdicts import Severity
 from infrawise_py.providers.aws import arns
-from infrawise_py.providers.aws.inventory import group
 from infrawise_py.render import Style, outline
 from infrawise_py.render.fix_code import Coder
 from infrawise_py.render.terminal import Lines

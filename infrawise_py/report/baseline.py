@@ -1,24 +1,20 @@
 """Compares a report with an earlier one: what is new, worse, unchanged, fixed or not rechecked."""
 
+from collections.abc import Callable
 from typing import Literal
 
 from msgspec.structs import replace
 
-from infrawise_py.providers.aws import arns
 from infrawise_py.report.types import Comparison, Finding, Report, finding_order, summarize
 
-# The listing that would hold a subject, by the start of its ARN's service and resource.
-_LISTINGS = {"lambda:function": "functions", "lambda:event-source-mapping": "mappings", "sqs": "queues"}
 
-
-def diff(old: Report, new: Report) -> Report:
-    """`new`, with each finding's `change` set, and with the findings of `old` that it lacks under `baseline`."""
+def compared(old: Report, new: Report, listing_of: Callable[[Finding], str | None]) -> Report:
     # What last night could not recheck is still open, and must not come back as new.
     before = {finding.id: finding for finding in (*(old.baseline.not_rechecked if old.baseline else ()), *old.findings)}
     findings = [replace(finding, change=_change(before.get(finding.id), finding)) for finding in new.findings]
     current = {finding.id for finding in findings}
     gone = sorted((replace(f, change=None) for key, f in before.items() if key not in current), key=finding_order)
-    checks = _Checks(new)
+    checks = _Checks(new, listing_of)
     comparison = Comparison(
         read_at=old.read_at,
         fixed=[finding for finding in gone if checks.cleared(finding)],
@@ -35,7 +31,8 @@ def _change(before: Finding | None, now: Finding) -> Literal["new", "worsened", 
 
 
 class _Checks:
-    def __init__(self, report: Report) -> None:
+    def __init__(self, report: Report, listing_of: Callable[[Finding], str | None]) -> None:
+        self._listing_of = listing_of
         self._scopes = {scope.key for scope in report.scopes}
         self._rules = {entry.rule for entry in report.coverage}
         self._undecided = {
@@ -47,7 +44,7 @@ class _Checks:
             (saved.scope, name): {item.get("arn") for item in listing.items}
             for saved in report.inventory
             for name, listing in saved.listings.items()
-            if name in _LISTINGS.values() and not listing.incomplete
+            if not listing.incomplete
         }
 
     def cleared(self, finding: Finding) -> bool:
@@ -60,7 +57,5 @@ class _Checks:
         return passed is None or finding.id in passed or self._is_gone(finding)
 
     def _is_gone(self, finding: Finding) -> bool:
-        arn = arns.parse(finding.subject)
-        name = _LISTINGS.get(arn.service) or _LISTINGS.get(f"{arn.service}:{arn.resource.partition(':')[0]}", "")
-        listed = self._whole_listings.get((finding.scope, name)) if arn.account == finding.account else None
+        listed = self._whole_listings.get((finding.scope, self._listing_of(finding) or ""))
         return finding.subject in self._missing or (listed is not None and finding.subject not in listed)

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from infrawise_py.base.errors import InfrawiseError
 from infrawise_py.base.words import some
-from infrawise_py.checking.engine import CoverageStatus
+from infrawise_py.model.verdicts import CoverageStatus
 from infrawise_py.report.types import (
     SCHEMA_VERSION,
     Comparison,

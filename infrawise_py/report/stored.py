@@ -1,39 +1,47 @@
 """An inventory as plain data, so that a saved report can be reasoned over again. An unread fact has no key."""
 
+import dataclasses
 from datetime import datetime
 from functools import cache
-from typing import Any, NamedTuple, get_args, get_origin, get_type_hints
+from typing import Any, NamedTuple, get_args, get_origin
 
 import msgspec
+from msgspec import UNSET, Struct, UnsetType, field
 
-from infrawise_py.model.facts import Fact, Gap, Many, unseal
+from infrawise_py.model.facts import NOT_ASKED, Fact, Gap, Many, gap_of, unseal
+from infrawise_py.model.inventory import AnyInventory, Inventory
+from infrawise_py.model.location import Location
+from infrawise_py.model.resource import Resource
 from infrawise_py.model.scope import Scope
-from infrawise_py.providers.aws.inventory import Inventory
-from infrawise_py.providers.aws.resources import Resource
 
 ORIGIN = "saved report"
-_UNREAD = object()
 _NOT_SAVED = Gap("the scan did not read it")
 
 
-class Listing(msgspec.Struct, rename="camel", omit_defaults=True):
-    items: list[dict[str, Any]] = []
-    incomplete: str | None = None
+class Listing(Struct, omit_defaults=True):
+    """An item's `unread` gives, for each reason, the keys that it lacks. It omits those that were never asked for."""
+
+    items: list[dict[str, Any]] = field(name="items", default_factory=list)
+    incomplete: str | None = field(name="incomplete", default=None)
 
 
-class Snapshot(msgspec.Struct, rename="camel", kw_only=True):
-    """What was read from one scope."""
+class Snapshot(Struct, kw_only=True):
+    """What was read from one scope. `gaps` says why, for an absent number and for each unreachable resource."""
 
-    scope: str
-    all_reservations: bool = False
-    measured_days: int | None = None
-    concurrency_limit: int | msgspec.UnsetType = msgspec.UNSET
-    unreserved_pool: int | msgspec.UnsetType = msgspec.UNSET
-    missing: list[tuple[str, str]] = []
-    unreachable: list[str] = []
-    blind_spots: list[str] = []
-    handed_out: dict[str, str] = {}
-    listings: dict[str, Listing] = {}
+    scope: str = field(name="scope")
+    all_reservations: bool = field(name="allReservations", default=False)
+    measured_days: int | None = field(name="measuredDays", default=None)
+    concurrency_limit: int | UnsetType = field(name="concurrencyLimit", default=UNSET)
+    unreserved_pool: int | UnsetType = field(name="unreservedPool", default=UNSET)
+    missing: list[tuple[str, str]] = field(name="missing", default_factory=list)
+    unreachable: list[str] = field(name="unreachable", default_factory=list)
+    gaps: dict[str, str] = field(name="gaps", default_factory=dict)
+    blind_spots: list[str] = field(name="blindSpots", default_factory=list)
+    handed_out: dict[str, str] = field(name="handedOut", default_factory=dict)
+    listings: dict[str, Listing] = field(name="listings", default_factory=dict)
+
+
+_IN_A_SNAPSHOT = {info.encode_name: info.name for info in msgspec.structs.fields(Snapshot)}
 
 
 class _Field(NamedTuple):
@@ -48,77 +56,97 @@ class _Field(NamedTuple):
 def _fields(kind: type[Resource]) -> list[_Field]:
     fields = []
     for info in msgspec.structs.fields(kind):
-        first, *rest = info.name.split("_")
         is_fact = get_origin(info.type) is Fact
         value_type = get_args(info.type)[0] if is_fact else info.type
-        fields.append(_Field(info.name, first + "".join(map(str.title, rest)), value_type, is_fact, info.default))
+        fields.append(_Field(info.name, info.encode_name, value_type, is_fact, info.default))
     return fields
+
+
+def _own_fields(kind: type[Inventory]) -> list[dataclasses.Field[Any]]:
+    return [each for each in dataclasses.fields(kind) if "key" in each.metadata]
 
 
 def plain(resource: Resource) -> dict[str, Any]:
     record = {}
-    for field in _fields(type(resource)):
-        value = getattr(resource, field.attribute)
-        if value is field.default or (not field.is_fact and value == field.default):
+    unread: dict[str, list[str]] = {}
+    for attribute, key, _, is_fact, default in _fields(type(resource)):
+        value = getattr(resource, attribute)
+        if value is default or (not is_fact and value == default):
             continue
-        if field.is_fact:
-            value = unseal(value, _UNREAD)
-        if value is not _UNREAD:
-            record[field.key] = msgspec.to_builtins(list(value) if isinstance(value, tuple) else value)
-    return record
+        if is_fact and (gap := gap_of(value)):
+            unread.setdefault(gap.reason, []).append(key)
+            continue
+        value = unseal(value, None) if is_fact else str(value) if isinstance(value, Location) else value
+        record[key] = msgspec.to_builtins(list(value) if isinstance(value, tuple) else value)
+    unread.pop(NOT_ASKED.reason, None)
+    return record | {"unread": unread} if unread else record
 
 
 def save(inventory: Inventory) -> Snapshot:
-    return Snapshot(
+    saved = Snapshot(
         scope=inventory.scope.key,
-        all_reservations=inventory.all_reservations,
         measured_days=inventory.measured_days,
-        concurrency_limit=unseal(inventory.concurrency_limit, msgspec.UNSET),
-        unreserved_pool=unseal(inventory.unreserved_pool, msgspec.UNSET),
         missing=sorted(inventory.missing.items()),
         unreachable=sorted(inventory.unreachable),
+        gaps={arn: inventory.unreachable[arn].reason for arn in sorted(inventory.unreachable)},
         blind_spots=[gap.reason for gap in inventory.blind_spots],
         handed_out={arn: gap.reason for arn, gap in inventory.handed_out.items()},
-        listings={
-            name: Listing([plain(item) for item in listing.known()], listing.gap.reason if listing.gap else None)
-            for name, listing in inventory.listings.items()
-        },
     )
+    for each in _own_fields(type(inventory)):
+        key, value = each.metadata["key"], getattr(inventory, each.name)
+        if isinstance(value, Many):
+            saved.listings[key] = Listing(list(map(plain, value.known())), value.gap.reason if value.gap else None)
+        elif not isinstance(value, Fact):
+            setattr(saved, _IN_A_SNAPSHOT[key], value)
+        elif (gap := gap_of(value)) is None:
+            setattr(saved, _IN_A_SNAPSHOT[key], unseal(value, None))
+        elif gap not in (NOT_ASKED, _NOT_SAVED):
+            saved.gaps[key] = gap.reason
+    return saved
 
 
 def _resource(kind: type[Resource], record: dict[str, Any]) -> Resource:
+    reasons = msgspec.convert(record["unread"], dict[str, list[str]]) if "unread" in record else {}
+    gaps = {key: Gap(reason) for reason, keys in reasons.items() for key in keys}
     values: dict[str, Any] = {}
-    for field in _fields(kind):
-        if field.key in record:
-            value = msgspec.convert(record[field.key], field.value_type)
-            name = field.key[0].upper() + field.key[1:]
-            values[field.attribute] = Fact(name, value, ORIGIN, values["arn"]) if field.is_fact else value
-        elif field.default is msgspec.NODEFAULT:
-            raise msgspec.ValidationError(f"a resource lacks its `{field.key}`")
+    for attribute, key, value_type, is_fact, default in _fields(kind):
+        if key not in record:
+            if default is msgspec.NODEFAULT:
+                raise msgspec.ValidationError(f"a resource lacks its `{key}`")
+            if is_fact and key in gaps:
+                values[attribute] = Fact.unread(gaps[key])
+        elif Location in get_args(value_type):
+            values[attribute] = Location.parse(msgspec.convert(record[key], str))
+        else:
+            value = msgspec.convert(record[key], value_type)
+            values[attribute] = Fact(key[0].upper() + key[1:], value, ORIGIN, values["arn"]) if is_fact else value
     return kind(**values)
 
 
-def restore(snapshot: Snapshot, scope: Scope, read_at: datetime) -> Inventory:
-    def number(name: str, value: int | msgspec.UnsetType) -> Fact[int]:
-        return Fact.unread(_NOT_SAVED) if value is msgspec.UNSET else Fact(name, value, ORIGIN, scope.key)
+def restore(kind: type[AnyInventory], saved: Snapshot, scope: Scope, read_at: datetime) -> AnyInventory:
+    def why(key: str) -> Gap:
+        return Gap(saved.gaps[key]) if key in saved.gaps else _NOT_SAVED
 
-    listings: dict[str, Any] = {}
-    for name, hint in get_type_hints(Inventory).items():
-        if get_origin(hint) is Many:
+    own: dict[str, Any] = {}
+    for each in _own_fields(kind):
+        key = each.metadata["key"]
+        if get_origin(each.type) is Many:
             # A listing that an older release did not save is unread, not empty.
-            listing = snapshot.listings.get(name, Listing(incomplete=_NOT_SAVED.reason))
+            listing = saved.listings.get(key, Listing(incomplete=_NOT_SAVED.reason))
             gap = Gap(listing.incomplete) if listing.incomplete else None
-            listings[name] = Many((_resource(get_args(hint)[0], record) for record in listing.items), gap)
-    return Inventory(
+            own[each.name] = Many((_resource(get_args(each.type)[0], record) for record in listing.items), gap)
+        elif (value := getattr(saved, _IN_A_SNAPSHOT[key])) is UNSET:
+            own[each.name] = Fact.unread(why(key))
+        else:
+            name = each.metadata["evidence"]
+            own[each.name] = Fact(name, value, ORIGIN, scope.key) if name else value
+    return kind(
         scope,
         read_at,
-        all_reservations=snapshot.all_reservations,
-        measured_days=snapshot.measured_days,
-        concurrency_limit=number("ConcurrentExecutions", snapshot.concurrency_limit),
-        unreserved_pool=number("UnreservedConcurrentExecutions", snapshot.unreserved_pool),
-        missing=dict(snapshot.missing),
-        unreachable=dict.fromkeys(snapshot.unreachable, _NOT_SAVED),
-        blind_spots=tuple(map(Gap, snapshot.blind_spots)),
-        handed_out={arn: Gap(reason) for arn, reason in snapshot.handed_out.items()},
-        **listings,
+        measured_days=saved.measured_days,
+        missing=dict(saved.missing),
+        unreachable={arn: why(arn) for arn in saved.unreachable},
+        blind_spots=tuple(map(Gap, saved.blind_spots)),
+        handed_out={arn: Gap(reason) for arn, reason in saved.handed_out.items()},
+        **own,
     )

@@ -5,22 +5,17 @@ from datetime import UTC, date, datetime
 from typing import Annotated, Any, Literal
 
 import msgspec
-from msgspec import UNSET, Struct, UnsetType
+from msgspec import UNSET, UnsetType
 
 from infrawise_py.base.errors import InfrawiseError
 from infrawise_py.base.files import PathLike, read_versioned
-from infrawise_py.checking.engine import CoverageStatus, Severity
 from infrawise_py.model.fixes import Change, Code, Fix
+from infrawise_py.model.reading import Record, Unread
 from infrawise_py.model.scope import Scope
-from infrawise_py.providers.aws.inventory import Inventory
+from infrawise_py.model.verdicts import CoverageStatus, Severity
 from infrawise_py.report import stored
 
 SCHEMA_VERSION = 1
-READ_CODE = "ReadCode"  # The operation of a piece of code that could not be read.
-
-
-class Record(Struct, frozen=True, rename="camel", omit_defaults=True, kw_only=True):
-    pass
 
 
 class ScopeEntry(Record, frozen=True, kw_only=True):
@@ -108,19 +103,6 @@ class Coverage(Record, frozen=True, kw_only=True):
     unknown: int
     reasons: dict[str, int] = {}
     passed_over: dict[str, int] = {}  # What was met and, by design, not looked into. It does not change the status.
-
-
-class Unread(Record, frozen=True, kw_only=True):
-    """A call that failed, or a piece of code that could not be read. `service` is a call's name for --skip."""
-
-    operation: str
-    resource: str
-    reason: str
-    iam_action: str
-    scope: str
-    service: str
-    code: str | None = None
-    denied_by: str | None = None  # The kind of policy, where adding the action would not help.
 
 
 class Undecided(Record, frozen=True, kw_only=True):
@@ -219,14 +201,6 @@ class Report(Record, frozen=True, kw_only=True):
         """Whether a finding fails a gate. `verify` never does; with a baseline, only what is new or worse can."""
         least = max(Severity(threshold).rank, Severity.LOW.rank)
         return any(f.severity.rank >= least and f.change != "unchanged" for f in self.open_findings)
-
-    def inventories(self) -> list[Inventory]:
-        """The model of each scope, as it was read."""
-        scopes = {entry.key: entry.scope for entry in self.scopes}
-        try:
-            return [stored.restore(saved, scopes[saved.scope], self.read_at) for saved in self.inventory]
-        except (msgspec.ValidationError, KeyError) as error:
-            raise InfrawiseError(f"The report's inventory is damaged ({error}). Scan again.") from None
 
 
 def summarize(

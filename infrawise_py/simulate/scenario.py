@@ -5,7 +5,7 @@ from math import ceil
 from msgspec import Struct
 
 from infrawise_py.base.errors import InfrawiseError
-from infrawise_py.providers.aws import limits
+from infrawise_py.providers.aws import limits, settings
 
 MAX_MESSAGES = 5_000_000
 MAX_INVOCATIONS = 2_000_000
@@ -13,12 +13,12 @@ MAX_DELIVERIES = 20_000_000
 _RANGES: dict[str, tuple[float, float]] = {
     "messages": (1, MAX_MESSAGES),
     "duration": (0.001, limits.MAX_TIMEOUT),
-    "batch": limits.RANGES["BatchSize"],
-    "visibility": limits.RANGES["VisibilityTimeout"],
-    "max_receives": limits.RANGES["maxReceiveCount"],
-    "retention": limits.RANGES["MessageRetentionPeriod"],
-    "reserved": limits.RANGES["ReservedConcurrentExecutions"],
-    "cap": limits.RANGES["MaximumConcurrency"],
+    "batch": settings.RANGES["BatchSize"],
+    "visibility": settings.RANGES["VisibilityTimeout"],
+    "max_receives": settings.RANGES["maxReceiveCount"],
+    "retention": settings.RANGES["MessageRetentionPeriod"],
+    "reserved": settings.RANGES["ReservedConcurrentExecutions"],
+    "cap": settings.RANGES["MaximumConcurrency"],
     "pool": (1, 1_000_000),
     "connections": (1, 1_000_000),
     "groups": (1, MAX_MESSAGES),
@@ -36,10 +36,10 @@ class Scenario(Struct, frozen=True, kw_only=True, rename="camel"):
 
     messages: int
     duration: float  # Seconds that one invocation takes.
-    batch: int = limits.default_batch_size("sqs")
-    visibility: int = limits.DEFAULTS["VisibilityTimeout"]
+    batch: int = settings.DEFAULTS["BatchSize"]
+    visibility: int = settings.DEFAULTS["VisibilityTimeout"]
     max_receives: int | None = None
-    retention: int = limits.DEFAULTS["MessageRetentionPeriod"]
+    retention: int = settings.DEFAULTS["MessageRetentionPeriod"]
     reserved: int | None = None
     cap: int | None = None
     pool: int = 1000

@@ -1,6 +1,7 @@
 import pytest
 
 from infrawise_py.checking import engine
+from infrawise_py.providers.aws.provider import AWS
 from infrawise_py.providers.aws.rules.retry_amplification import check
 from tests.build import DENIED, consumer, expect, fn, function, kinesis, mapping, push, q, queue
 
@@ -65,7 +66,9 @@ def test_retry_amplification(name):
 def test_an_unread_layer_blocks_only_what_it_feeds_and_is_named():
     sender = function(references=(q("b"),), invoke_configs=DENIED)
     result = engine.run(
-        check, consumer(sender, push("sns"), queue("b"), function("next"), mapping("b", "next"), function("far"))
+        check,
+        consumer(sender, push("sns"), queue("b"), function("next"), mapping("b", "next"), function("far")),
+        AWS.groundwork,
     )
     assert {subject: gap.reason for subject, gap in result.unknown.items()} == {
         fn("next"): "worker feeds it, and it was denied"

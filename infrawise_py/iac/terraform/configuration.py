@@ -1,7 +1,7 @@
 """Folders of HCL. A folder that another uses as a module is read as part of that one."""
 
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING
 from infrawise_py.base.errors import BadFile, InfrawiseError
 from infrawise_py.base.files import display_path, real
 from infrawise_py.iac.declared import Declarations, unreadable
-from infrawise_py.iac.fence import Fence
+from infrawise_py.iac.readers import Asked
+from infrawise_py.iac.terraform.dialect import Dialect
 
 if TYPE_CHECKING:
     from infrawise_py.iac.terraform.modules import Modules
@@ -17,9 +18,7 @@ if TYPE_CHECKING:
 FRAMES = 6000  # A value can lead through hundreds of locals, variables and outputs.
 
 
-def read_configurations(
-    folders: Sequence[Path], variables: Mapping[str, str], var_files: Sequence[Path], fence: Fence
-) -> Iterator[Declarations]:
+def read_configurations(folders: Sequence[Path], asked: Asked, dialect: Dialect) -> Iterator[Declarations]:
     """One for each root module."""
     if not all(map(find_spec, ("re2", "tree_sitter", "tree_sitter_hcl"))):
         raise InfrawiseError(
@@ -33,15 +32,17 @@ def read_configurations(
     from infrawise_py.iac.terraform.variables import automatic_inputs, file_inputs, given_inputs
 
     sys.setrecursionlimit(max(sys.getrecursionlimit(), FRAMES))
-    modules, named = Modules(fence), file_inputs(var_files)
+    modules, named = Modules(asked.fence), file_inputs(asked.var_files)
     for folder in _roots(folders, modules):
         module, source = modules[folder], display_path(folder)
-        given = given_inputs(module, variables)
+        given = given_inputs(module, asked.parameters)
         try:
             if module.fault:
                 raise module.fault
             if module.of_kind("resource", "module"):
-                yield read_root(Root(module, modules, automatic_inputs(module, fence) | named | given), source)
+                yield read_root(
+                    Root(module, modules, automatic_inputs(module, asked.fence) | named | given, dialect), source
+                )
         except BadFile as fault:
             yield unreadable(source, str(fault), fault.path)
         except (values.TooMuchWork, RecursionError):

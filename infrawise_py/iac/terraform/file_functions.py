@@ -17,6 +17,7 @@ from infrawise_py.iac.terraform.syntax import MAX_BYTES, parse_template
 from infrawise_py.iac.terraform.terms import Term
 from infrawise_py.iac.terraform.text_functions import matches
 from infrawise_py.iac.terraform.values import Invalid, as_text, unknown
+from infrawise_py.model.location import Location
 
 FUNCTIONS = ("abspath", "file", "fileexists", "fileset", "templatefile", "templatestring")
 _WILDCARDS = {
@@ -53,7 +54,7 @@ class Files:
                 return self._matching(self._path(path), as_text(pattern))
             case "templatefile" | "templatestring", [given, dict(names)]:
                 text = self._text(self._path(given)) if function == "templatefile" else as_text(given)
-                if values.is_open(text) or (template := parse_template(text, "a template:1")) is None:
+                if values.is_open(text) or (template := parse_template(text, Location("a template"))) is None:
                     return unknown(text, names, name=None if values.is_open(text) else f"{function}()")
                 return evaluate(template, names)
         raise Invalid

@@ -14,10 +14,12 @@ from infrawise_py.base.errors import BadFile
 from infrawise_py.iac import marks
 from infrawise_py.iac.terraform import file_functions, functions, terms, values
 from infrawise_py.iac.terraform.constraints import converted
+from infrawise_py.iac.terraform.dialect import Dialect
 from infrawise_py.iac.terraform.expressions import Evaluation, Names
 from infrawise_py.iac.terraform.modules import MAX_DEPTH, Module, Modules
 from infrawise_py.iac.terraform.syntax import Argument, Block
 from infrawise_py.iac.terraform.values import Invalid, Lazy, is_open, unknown
+from infrawise_py.model.location import NOWHERE
 
 INSTANCE_COST = 100  # In steps, which bounds a root at 100,000 instances.
 
@@ -29,6 +31,7 @@ class Root:
     module: Module
     modules: Modules
     inputs: dict[str, Argument]
+    dialect: Dialect
 
     @cached_property
     def fetched(self) -> dict[str, Path]:
@@ -97,7 +100,7 @@ class Call(Instance):
         if folder is None:
             return None
         if len(path) > MAX_DEPTH or (module := root.modules[folder]) in self.scope.callers:
-            file = self.block.origin.rpartition(":")[0]
+            file = self.block.origin.file
             return BadFile(file, f"{self.block.origin}: the module calls itself, or is over {MAX_DEPTH} calls deep.")
         return module.fault or Scope(root, module, self)
 
@@ -178,7 +181,7 @@ class Scope:
         return unknown(name=f"{self.prefix}local.{name}") if argument is None else self.value(argument, {})
 
     def _variable(self, name: str) -> Any:
-        block = self.module.blocks.get(f"variable.{name}") or Block("variable", [name], "")
+        block = self.module.blocks.get(f"variable.{name}") or Block("variable", [name], NOWHERE)
         given = self.root.inputs if self.caller is None else self.caller.block.arguments
         value = None
         if name in given:

@@ -59,7 +59,7 @@ class Modules:
             return None
         folder = module.folder / source.replace("\0", "")
         if not self.fence.admits_module(folder):
-            raise BadFile(call.origin.rpartition(":")[0], f"{call.origin}: the module is outside {self.fence.name}.")
+            raise BadFile(call.origin.file, f"{call.origin}: the module is outside {self.fence.name}.")
         if not _code_in(folder):
             raise BadFile(display_path(folder), f"{call.origin}: the module's folder {source} is missing, or empty.")
         return real(folder)
@@ -81,7 +81,7 @@ class Modules:
         """The remote modules that `terraform init` has put on the disk, by the names of the calls that lead to each."""
         with suppress(InfrawiseError, ValueError, RecursionError):
             manifest = self.fence.checked(root / ".terraform/modules/modules.json")
-            listed = Value(json.loads(read_text(manifest, "file", MAX_BYTES)), "").at("Modules").each()
+            listed = Value(json.loads(read_text(manifest, "file", MAX_BYTES))).at("Modules").each()
             folders = {each.at("Key").text: root / each.at("Dir").text for each in listed}
             return {key: folder for key, folder in folders.items() if self.fence.holds(folder) and _code_in(folder)}
         return {}

@@ -2,36 +2,23 @@
 
 import re
 from collections.abc import Iterator
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 from infrawise_py.base.errors import InfrawiseError
 from infrawise_py.iac import marks
 from infrawise_py.iac.declared import ABSENT, Declarations, Table, Value
+from infrawise_py.iac.terraform.dialect import Dialect, native
 from infrawise_py.iac.terraform.tracing import Binding, References, Tracer
 from infrawise_py.model import addresses
-from infrawise_py.model.facts import AWS_DEFAULT
+from infrawise_py.model.location import NOWHERE, Location
 from infrawise_py.model.scope import Scope
-from infrawise_py.providers.aws.declared.stack import NAMEABLE
-from infrawise_py.providers.aws.declared.terraform import TYPES, declare, other_provider
 
-_IDENTIFIERS = (
-    "arn",
-    "url",
-    "id",
-    "stream_arn",
-    "invoke_arn",
-    "qualified_arn",
-    "qualified_invoke_arn",
-    "address",
-    "endpoint",
-)
 _NAMING = re.compile(r"name|^tags|description")
-_WORD = re.compile(r"[^\s\"',]+")
-_HOST = re.compile(r"[\w.-]+\.rds\.[\w.-]+")
 
 
-def read_plan(document: Table, file: str) -> Declarations:
-    plan = Value(document, f"{file}:1")
+def read_plan(document: Table, file: str, dialect: Dialect) -> Declarations:
+    plan = Value(document, Location(file))
     if plan.at("errored").data == "true":
         raise InfrawiseError(f"{file} is a plan that ended in an error, so it may lack resources. Plan again.")
     tracer, found = Tracer(), Declarations(Scope(source=file, language="terraform"))
@@ -47,33 +34,31 @@ def read_plan(document: Table, file: str) -> Declarations:
     existing = {
         text: marks.link(resource.at("address").text, key)
         for resource, _ in resources
-        for key in _IDENTIFIERS
-        if _identifies(key, resource.at("type").text)
-        and re.search("[:.]|^subnet-", text := resource.at("values", key).text)
+        for key in dialect.identifying
+        if dialect.names_it(resource.at("type").text, key, text := resource.at("values", key).text)
     }
     providers = plan.at("configuration", "provider_config").entries()
-    has_default_tags = any(provider.at("expressions", "default_tags").data for _, provider in providers)
+    block, merged = dialect.inherited
+    inherits = any(provider.at("expressions", block).data for _, provider in providers)
     for resource, configuration in resources:
         address, kind = resource.at("address"), resource.at("type").text
         arguments = Value(Table(), address.origin)
-        if kind in TYPES:
+        if kind in dialect.types:
             binding = Binding((), addresses.parse(address.text).module, address.text, _each(configuration))
-            reader = _Arguments(tracer, binding, address, {} if resource.at("mode").text == "data" else existing)
+            reader = _Arguments(
+                dialect, tracer, binding, address, {} if resource.at("mode").text == "data" else existing
+            )
             written = configuration.at("expressions") if configuration.data else None
-            arguments = reader.table(resource.at("values"), unknown.get(address.text, ABSENT), written, top=True)
-            # The provider also leaves it unknown for a resource that has no tags at all.
-            if has_default_tags and unknown.get(address.text, ABSENT).at("tags_all").data == "true":
-                arguments.data.put("tags_all", Value(marks.undecided(f"{address.text}.tags_all"), address.origin))
-        elif resource.at("mode").text != "data" and (provider := other_provider(kind)):
+            arguments = reader.table(
+                _Planned(resource.at("values"), unknown.get(address.text, ABSENT), written), top=True
+            )
+            # The provider also leaves it unknown for a resource that has none of them.
+            if inherits and unknown.get(address.text, ABSENT).at(merged).data == "true":
+                arguments.data.put(merged, Value(marks.undecided(f"{address.text}.{merged}"), address.origin))
+        elif resource.at("mode").text != "data" and (provider := dialect.passed_over(kind)):
             found.passed_over.add(provider)
-        found.resources.append(declare(address.text, arguments, address.origin))
+        found.resources.append(dialect.adapt(native(address.text, arguments, address.origin)))
     return found
-
-
-def _identifies(key: str, kind: str) -> bool:
-    """A resource that only joins two others repeats their identifiers as its own."""
-    name = TYPES.get(kind, ("",))[0]
-    return name.startswith("RDS::") or (name in NAMEABLE and key not in ("address", "endpoint"))
 
 
 def _resources(module: Value, configuration: Value, tracer: Tracer) -> Iterator[tuple[Value, Value]]:
@@ -110,58 +95,84 @@ def _expression(setting: Value) -> References:
     listed = [each.text for each in setting.at("references").each()]
     longest = [r for r in listed if not any(other.startswith((f"{r}.", f"{r}[")) for other in listed)]
     index = next((f"[{name}]" for name in ("each.key", "count.index") if name in listed), "")
-    bare = [r for r in longest if re.fullmatch(r"(aws_\w+|module)\.[\w-]+", r)]
+    bare = [r for r in longest if re.fullmatch(r"(\w+_\w+|module)\.[\w-]+", r)]
     # Beside a variable or a local, the key may be looked up in it.
-    keyed = {r: r + index + ".arn" * r.startswith("aws_") for r in bare if index and len(longest) == len(bare) + 1}
+    keyed = {
+        r: r + index + ".id" * (not r.startswith("module.")) for r in bare if index and len(longest) == len(bare) + 1
+    }
     return tuple(keyed.get(r, r) for r in longest)
 
 
-class _Arguments:
-    def __init__(self, tracer: Tracer, binding: Binding, address: Value, existing: dict[str, str]) -> None:
-        self._tracer, self._binding, self._address, self._existing = tracer, binding, address, existing
+class _Planned(NamedTuple):
+    """The three things that a plan says of a block or an argument."""
 
-    def table(self, values: Value, unknown: Value, written: Value | None, *, top: bool = False) -> Value:
-        """`written` is None where the configuration does not show the block, as for a dynamic one."""
-        arguments = Table()
-        keys = [key for part in (values, unknown, written or ABSENT) for key, _ in part.entries()]
+    known: Value
+    pending: Value  # "true" for each part that is not known until it is applied.
+    written: Value | None  # None where the configuration does not show it, as in a dynamic block.
+
+    def parts(self) -> Iterator[tuple[str, "_Planned"]]:
+        keys = (key for each in (self.known, self.pending, self.written or ABSENT) for key, _ in each.entries())
         for key in dict.fromkeys(keys):
-            value, pending = values.at(key), unknown.at(key)
-            expression = None if written is None else written.at(key)
-            is_set = expression is None or expression.data is not None
-            left_out = isinstance(values.data, dict) and key not in values.data and unknown.data is None
-            if pending.data == "true" or (left_out and expression is not None and expression.at("references").data):
-                # An argument that the provider computes when it is not set is "unknown" too, and means its default.
-                if is_set and not (top and key in _IDENTIFIERS and expression is None):
-                    arguments.put(key, self._traced(key, expression))
-            elif isinstance(value.data, list) and value.data and isinstance(value.data[0], dict):
-                arguments.put(key, self._blocks(value, pending, expression))
-            elif key == "variables" and any(flag.data == "true" for _, flag in pending.entries()):
-                arguments.put(key, self._environment(value, expression))
-            elif isinstance(pending.data, list) and "true" in pending.data:
-                arguments.put(key, self._traced("", expression))
-            elif value.data is not None:
-                own = top and key in _IDENTIFIERS and not is_set
-                arguments.put(
-                    key, Value(None if own else self._linked(value.data), value.origin if is_set else AWS_DEFAULT)
-                )
-        return Value(arguments, self._address.origin)
+            part = _Planned(
+                self.known.at(key), self.pending.at(key), None if self.written is None else self.written.at(key)
+            )
+            # Without its list of changes, a plan just leaves out what it does not know.
+            is_left_out = isinstance(self.known.data, dict) and key not in self.known.data and self.pending.data is None
+            refers = part.written is not None and part.written.at("references").data
+            yield key, part._replace(pending=Value("true")) if is_left_out and refers else part
 
-    def _blocks(self, values: Value, unknown: Value, written: Value | None) -> Value:
-        items, flags, blocks = values.each(), unknown.each(), [] if written is None else written.each()
+    def blocks(self) -> list["_Planned"]:
+        items, flags, blocks = self.known.each(), self.pending.each(), (self.written or ABSENT).each()
         matched: list[Value | None] = [*blocks] if len(blocks) == len(items) else [None] * len(items)
-        parts = zip(items, flags if len(flags) == len(items) else [ABSENT] * len(items), matched, strict=True)
-        return values._replace(data=[self.table(*part).data for part in parts])
+        return list(map(_Planned, items, flags if len(flags) == len(items) else [ABSENT] * len(items), matched))
+
+    @property
+    def may_be_set(self) -> bool:
+        return self.written is None or self.written.data is not None
+
+
+@dataclass
+class _Arguments:
+    dialect: Dialect
+    tracer: Tracer
+    binding: Binding
+    address: Value
+    existing: dict[str, str]
+
+    def table(self, block: _Planned, *, top: bool = False) -> Value:
+        found = (
+            (key, self._argument(key, part, top and key in self.dialect.identifying)) for key, part in block.parts()
+        )
+        return Value(Table((key, value) for key, value in found if value is not None), self.address.origin)
+
+    def _argument(self, key: str, part: _Planned, is_own_name: bool) -> Value | None:
+        known, pending, written = part
+        if pending.data == "true":
+            # An argument that the provider computes when it is not set is pending too, and means its default.
+            is_computed = not part.may_be_set or (is_own_name and written is None)
+            return None if is_computed else self._traced(key, written)
+        if isinstance(known.data, list) and known.data and isinstance(known.data[0], dict):
+            return known._replace(data=[self.table(block).data for block in part.blocks()])
+        if key == self.dialect.environment and any(flag.data == "true" for _, flag in pending.entries()):
+            return self._environment(known, written)
+        if isinstance(pending.data, list) and "true" in pending.data:
+            return self._traced("", written)
+        if known.data is None or (is_own_name and not part.may_be_set):
+            return None
+        return Value(self._linked(known.data), known.origin if part.may_be_set else NOWHERE)
 
     def _traced(self, key: str, expression: Value | None) -> Value:
-        name = f"{self._address.text}.{key}".rstrip(".")
+        name = f"{self.address.text}.{key}".rstrip(".")
         if expression is None:
-            return Value(marks.undecided(name, [marks.link(marks.ANYTHING)]), self._address.origin)
-        trace = self._tracer.trace(self._binding._replace(references=_expression(expression)))
-        value = self._environment(ABSENT, expression).data if key == "variables" else trace.value(key, name)
+            return Value(marks.undecided(name, [marks.link(marks.ANYTHING)]), self.address.origin)
+        if key == self.dialect.environment:
+            return self._environment(ABSENT, expression)._replace(origin=expression.origin)
+        trace = self.tracer.trace(self.binding._replace(references=_expression(expression)))
+        value = self.dialect.pending(key, trace, name) or trace.only_link() or trace.undecided(name)
         return Value(value, expression.origin)
 
     def _environment(self, known: Value, expression: Value | None) -> Value:
-        trace = self._tracer.trace(self._binding._replace(references=_expression(expression or ABSENT)))
+        trace = self.tracer.trace(self.binding._replace(references=_expression(expression or ABSENT)))
         linked = {f"#{number}": marks.link(*pair) for number, pair in enumerate(trace.resources)}
         values = {key: self._linked(value.data) for key, value in known.entries()} | linked
         return Value(trace.undecided("an environment") if trace.lost or expression is None else values, known.origin)
@@ -170,13 +181,5 @@ class _Arguments:
         if isinstance(value, list):
             return [self._linked(item) for item in value]
         if isinstance(value, Table):
-            return Table((key, each._replace(data=self._linked(each.data))) for key, each in Value(value, "").entries())
-        if not isinstance(value, str):
-            return value
-        return _HOST.sub(self._link, _WORD.sub(self._link, value))
-
-    def _link(self, match: re.Match[str]) -> str:
-        base, _, qualifier = match[0].rpartition(":")
-        if match[0] not in self._existing and ":function:" in base and base in self._existing:
-            return f"{self._existing[base]}:{qualifier}"
-        return self._existing.get(match[0], match[0])
+            return Table((key, each._replace(data=self._linked(each.data))) for key, each in Value(value).entries())
+        return self.dialect.with_links(value, self.existing) if isinstance(value, str) else value

@@ -7,18 +7,13 @@ from typing import Any
 from infrawise_py.base.errors import BadFile
 from infrawise_py.iac.declared import ABSENT, Declarations, Table, Value, unresolved
 from infrawise_py.iac.terraform import terms, values
+from infrawise_py.iac.terraform.dialect import native
 from infrawise_py.iac.terraform.expressions import Names
 from infrawise_py.iac.terraform.instances import Call, Instance, Root, Scope, dotted
 from infrawise_py.iac.terraform.syntax import Block
 from infrawise_py.model.facts import Gap
+from infrawise_py.model.location import Location
 from infrawise_py.model.scope import Scope as Source
-from infrawise_py.providers.aws.declared.terraform import (
-    TYPES,
-    declare,
-    may_hold_a_consumer,
-    other_provider,
-    within_reach,
-)
 
 _META_ARGUMENTS = ("count", "for_each", "depends_on", "provider")
 _OF_A_MODULE_CALL = (*_META_ARGUMENTS, "providers", "source", "version")  # A resource can have a source of its own.
@@ -33,11 +28,12 @@ def read_root(root: Root, source: str) -> Declarations:
     return found
 
 
-def _declare(found: Declarations, scope: Scope, site: str | None, doubt: Gap | None) -> None:
+def _declare(found: Declarations, scope: Scope, site: Location | None, doubt: Gap | None) -> None:
+    dialect = scope.root.dialect
     for block in scope.module.of_kind("resource", "data", "module"):
-        if block.kind == "resource" and (provider := other_provider(block.labels[0])):
+        if block.kind == "resource" and (provider := dialect.passed_over(block.labels[0])):
             found.passed_over.add(provider)
-        if block.kind != "module" and block.labels[0] not in TYPES:
+        if block.kind != "module" and block.labels[0] not in dialect.types:
             continue
         expansion = scope.expansion(block)
         gap = unresolved(f"{expansion.doubt} in {scope.prefix}{block.address}") if expansion.doubt else None
@@ -45,7 +41,7 @@ def _declare(found: Declarations, scope: Scope, site: str | None, doubt: Gap | N
             if gap and block.kind != "data":
                 any_of_them = instance.names | {"count": {"index": values.unknown()}}
                 found.unexpanded.append(
-                    (gap, within_reach(block.labels[0], _arguments(scope, block, any_of_them).data))
+                    (gap, dialect.within_reach(block.labels[0], _arguments(scope, block, any_of_them).data))
                 )
             if isinstance(instance, Call) and not (
                 expansion.doubt == "for_each" and isinstance(instance.inside, Scope)
@@ -54,11 +50,11 @@ def _declare(found: Declarations, scope: Scope, site: str | None, doubt: Gap | N
                 _enter(found, instance, site or block.origin, doubt or gap)
             elif expansion.doubt != "for_each":
                 arguments, shared = _arguments(scope, block, instance.names), _provider_arguments(instance)
-                declared = declare(instance.address, arguments, site or block.origin, doubt or gap, shared)
-                found.resources.append(declared._replace(repeat=_repeat(block)))
+                declared = native(instance.address, arguments, site or block.origin, doubt or gap)
+                found.resources.append(dialect.adapt(declared._replace(repeat=_repeat(block), shared=shared)))
 
 
-def _enter(found: Declarations, call: Call, site: str, doubt: Gap | None) -> None:
+def _enter(found: Declarations, call: Call, site: Location, doubt: Gap | None) -> None:
     if isinstance(inside := call.inside, Scope):
         _declare(found, inside, site, doubt)
         return
@@ -69,10 +65,10 @@ def _enter(found: Declarations, call: Call, site: str, doubt: Gap | None) -> Non
         return
     source = _without_secrets(call.block.literal("source"))
     reason = f"the remote module {source} is not fetched: run terraform init, or lint a plan"
-    is_needed = may_hold_a_consumer(source, handed)
+    is_needed = call.scope.root.dialect.may_hold_a_consumer(source, handed)
     found.unexpanded.append((Gap(reason, by_design=not is_needed), handed))
     if is_needed:
-        found.unread[f"{call.block.origin.rpartition(':')[0]}#{call.block.address}"] = (
+        found.unread[f"{call.block.origin.file}#{call.block.address}"] = (
             f"{call.block.origin}: {call.block.address} is a remote module ({source}) that may hold a consumer. "
             "Run terraform init, or lint a plan."
         )

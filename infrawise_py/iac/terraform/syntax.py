@@ -1,4 +1,4 @@
-"""HCL files as blocks and arguments, each with its line."""
+"""HCL files as blocks and arguments, each with its place."""
 
 import re
 from collections.abc import Iterator
@@ -16,6 +16,7 @@ from infrawise_py.iac.declared import Value
 from infrawise_py.iac.documents import MAX_DEPTH, load_document
 from infrawise_py.iac.terraform import terms
 from infrawise_py.iac.terraform.terms import Term
+from infrawise_py.model.location import Location, Span
 
 MAX_BYTES = 16 * MIB
 # How many labels each kind of top-level block takes, which JSON does not show.
@@ -24,7 +25,7 @@ _LABELS = {"resource": 2, "data": 2, "module": 1, "variable": 1, "output": 1, "p
 
 @dataclass
 class Argument:
-    origin: str
+    origin: Location
     written: Any  # A node of the syntax tree, or a value from a JSON file.
 
     @cached_property
@@ -43,7 +44,7 @@ class Argument:
 class Block:
     kind: str
     labels: list[str]
-    origin: str
+    origin: Location
     arguments: dict[str, Argument] = field(default_factory=dict)
     blocks: list["Block"] = field(default_factory=list)
 
@@ -76,24 +77,24 @@ def _parsed(text: str) -> Node:
 def parse_file(path: Path, *, lenient: bool = False) -> Block:
     """A lenient parse gives what can be made out of a file with errors."""
     file, text = display_path(path), read_text(path, "file", MAX_BYTES)
-    body = Block("", [], f"{file}:1")
+    body = Block("", [], Location(file))
     if path.suffix == ".json":
         document = Value(load_document(text, file, typed=True), body.origin)
         return _json_variables(body, document) if ".tfvars" in path.name else _json_body(body, document)
     root = _parsed(text)
     if root.has_error and not lenient:
         raise BadFile(file, f"{file}:{_first_error(root).start_point[0] + 1}: this is not valid HCL.")
-    return _filled(body, root, file, 0)
+    return _filled(body, root, None if text.isascii() else [*text.encode().splitlines(), b"", b""], 0)
 
 
-def parse_expression(text: str, origin: str) -> Term | None:
+def parse_expression(text: str, origin: Location) -> Term | None:
     """None if it is not one."""
     root = _parsed(f"x = {text}")
-    arguments = {} if root.has_error else _filled(Block("", [], origin), root, origin, 0).arguments
+    arguments = {} if root.has_error else _filled(Block("", [], origin), root, None, 0).arguments
     return arguments["x"].term if list(arguments) == ["x"] else None
 
 
-def parse_template(text: str, origin: str) -> Term | None:
+def parse_template(text: str, origin: Location) -> Term | None:
     """A template file, or a string in JSON: a heredoc, without the line break that ends one."""
     if "${" not in text and "%{" not in text:
         return terms.Literal(text)
@@ -107,18 +108,27 @@ def _first_error(node: Node) -> Node:
     return node
 
 
-def _filled(block: Block, node: Node, file: str, depth: int) -> Block:
+def _filled(block: Block, node: Node, lines: list[bytes] | None, depth: int) -> Block:
+    """`lines` are the file's, where it is not ASCII: the parser counts columns in bytes."""
     if depth > MAX_DEPTH:
         raise terms.too_deep(block.origin)
+
+    def place(child: Node, *steps: str) -> Location:
+        (row, column), (end_row, end_column) = child.start_point, child.end_point
+        if lines is not None:
+            column, end_column = len(lines[row][:column].decode()), len(lines[end_row][:end_column].decode())
+        span = Span(row + 1, column, end_row + 1, end_column)
+        return Location(block.origin.file, span.line, span, (*block.origin.path, *steps))
+
     for child in (child for body in node.named_children if body.type == "body" for child in body.named_children):
-        origin = f"{file}:{child.start_point[0] + 1}"
         if child.type == "attribute":
-            name, *_, value = terms.parts_of(child)
-            block.arguments[terms.text_of(name)] = Argument(origin, value)
+            key, *_, value = terms.parts_of(child)
+            name = terms.text_of(key)
+            block.arguments[name] = Argument(place(child, name), value)
         elif child.type == "block":
             names = (part for part in child.named_children if part.type in ("identifier", "string_lit"))
             kind, *labels = (terms.text_of(part).strip('"') for part in names)
-            block.blocks.append(_filled(Block(kind, labels, origin), child, file, depth + 1))
+            block.blocks.append(_filled(Block(kind, labels, place(child, kind, *labels)), child, lines, depth + 1))
     return block
 
 
@@ -144,7 +154,7 @@ def _json_blocks(kind: str, wanted: int, labels: list[str], content: Value) -> I
             continue
         block = Block(kind, labels, part.origin)
         for name, value in entries:
-            if name in ("dynamic", "content", "lifecycle", "default_tags") and kind not in ("locals", "module"):
+            if name in ("dynamic", "content", "lifecycle") and kind not in ("locals", "module"):
                 block.blocks += _json_blocks(name, int(name == "dynamic"), [], value)
                 continue
             is_bare = (kind, name) in (("variable", "type"), ("resource", "provider"), ("dynamic", "iterator"))
@@ -156,7 +166,7 @@ def _json_blocks(kind: str, wanted: int, labels: list[str], content: Value) -> I
         yield block
 
 
-def _from_json(value: Any, origin: str) -> Term:
+def _from_json(value: Any, origin: Location) -> Term:
     if isinstance(value, Term):
         return value
     if isinstance(value, list):
@@ -167,5 +177,5 @@ def _from_json(value: Any, origin: str) -> Term:
     if not isinstance(value, str):
         return terms.Literal(value)
     if (term := parse_template(value, origin)) is None:
-        raise BadFile(origin.rpartition(":")[0], f"{origin}: this is not a valid HCL template.")
+        raise BadFile(origin.file, f"{origin}: this is not a valid HCL template.")
     return term

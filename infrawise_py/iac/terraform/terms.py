@@ -14,6 +14,7 @@ from tree_sitter import Node
 
 from infrawise_py.base.errors import BadFile
 from infrawise_py.iac.documents import MAX_DEPTH
+from infrawise_py.model.location import Location
 
 _ESCAPE = re.compile(r"\\(?:u([0-9a-fA-F]{4})|U(000[0-9a-fA-F]{5})|(.))|([$%])\4\{")
 _DOUBLED = re.compile(r"([$%])\1\{")
@@ -92,13 +93,11 @@ def parts_of(node: Node) -> list[Node]:
     return [child for child in node.named_children if child.type != "comment"]
 
 
-def too_deep(origin: str) -> BadFile:
-    return BadFile(
-        origin.rpartition(":")[0], f"{origin} is nested more than {MAX_DEPTH} levels deep, which is the limit."
-    )
+def too_deep(origin: Location) -> BadFile:
+    return BadFile(origin.file, f"{origin} is nested more than {MAX_DEPTH} levels deep, which is the limit.")
 
 
-def compiled(node: Node, origin: str) -> Term:
+def compiled(node: Node, origin: Location) -> Term:
     return _Compiler(origin).expression(node, 0)
 
 
@@ -122,7 +121,7 @@ def _unescaped(match: re.Match[str]) -> str:
 
 
 class _Compiler:
-    def __init__(self, origin: str) -> None:
+    def __init__(self, origin: Location) -> None:
         self._origin = origin
 
     def expression(self, node: Node, depth: int) -> Term:

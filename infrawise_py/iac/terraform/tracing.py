@@ -1,6 +1,5 @@
 """Follows a value that a plan does not know back through variables and outputs, to the resources that it waits for."""
 
-import json
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -47,13 +46,6 @@ class Trace:
             return None
         ((address, attribute),) = found.items()
         return marks.link(address, attribute) if IDENTIFYING.fullmatch(attribute) else None
-
-    def value(self, argument: str, name: str) -> object:
-        """What to put for an argument that could not be evaluated."""
-        if argument == "redrive_policy" and (target := self.only_link("aws_sqs_queue.")):
-            count = marks.undecided(self.unknowns[0] if self.unknowns else f"maxReceiveCount in {name}")
-            return json.dumps({"deadLetterTargetArn": target, "maxReceiveCount": count})
-        return self.only_link() or self.undecided(name)
 
 
 @dataclass

@@ -3,6 +3,9 @@
 import re
 from typing import NamedTuple
 
+from infrawise_py.model.scope import Scope
+from infrawise_py.providers.aws.triggers import SourceKind, TargetKind, as_source, as_target
+
 # Region prefix, partition, DNS suffix. The first match wins.
 _PARTITIONS = (
     ("cn-", "aws-cn", "amazonaws.com.cn"),
@@ -15,8 +18,6 @@ _PARTITIONS = (
     ("", "aws", "amazonaws.com"),
 )
 MAPPING_PREFIX = "event-source-mapping:"
-_SOURCE_KINDS = {"sqs": "sqs", "kinesis": "kinesis", "dynamodb": "dynamodb", "kafka": "kafka", "mq": "mq"}
-_TARGET_KINDS = {"lambda": "function", "sqs": "queue", "sns": "topic"}
 _COLON = re.compile(r":(?![^{}]*\})")  # Not those inside ${AWS::Region}.
 _TYPE_PREFIX = re.compile(r"^(function|event-source-mapping|db|cluster|db-proxy|alarm)[:]|^(stream|table|cluster)/")
 
@@ -62,14 +63,18 @@ def stream_of(arn: str) -> str:
     return arn.split("/consumer/")[0] if parse(arn).service == "kinesis" else arn
 
 
-def source_kind(arn: str) -> str:
-    service = parse(arn).service
-    return "documentdb" if service == "rds" else _SOURCE_KINDS.get(service, "other")
-
-
-def target_kind(arn: str) -> str:
+def is_in(arn: str, scope: Scope) -> bool:
     parsed = parse(arn)
-    return "other" if parsed.resource.startswith(MAPPING_PREFIX) else _TARGET_KINDS.get(parsed.service, "other")
+    return (parsed.account, parsed.region) == (scope.account, scope.region)
+
+
+def source_kind(arn: str) -> SourceKind:
+    return as_source(parse(arn).service)
+
+
+def target_kind(arn: str) -> TargetKind:
+    parsed = parse(arn)
+    return "other" if parsed.resource.startswith(MAPPING_PREFIX) else as_target(parsed.service)
 
 
 def short_name(arn: str) -> str:

@@ -1,87 +1,58 @@
-"""Everything read from one scope, and the joins between its resources."""
+"""Everything read from one AWS scope, and the joins between its resources."""
 
-from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable
-from dataclasses import dataclass, field
-from datetime import UTC, datetime
-from functools import cached_property, wraps
-from typing import Any, Concatenate, ParamSpec, TypeVar, cast
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, TypeVar, cast
 
-from infrawise_py.model.facts import NOT_ASKED, UNREAD, Fact, Gap, Many, Outcome, Unknown, attempt, read
-from infrawise_py.model.scope import Scope
+from infrawise_py.model.facts import NOT_ASKED, UNREAD, Fact, Gap, Many, Unknown, read
+from infrawise_py.model.inventory import UNLISTED, Inventory, group, stored
+from infrawise_py.model.resource import Resource
 from infrawise_py.providers.aws import arns
 from infrawise_py.providers.aws.resources import (
-    UNRESOLVED,
     Alarm,
     Database,
     Function,
     Mapping,
     PushTrigger,
     Queue,
-    Resource,
     Stream,
     Version,
     WarmCapacity,
 )
+from infrawise_py.providers.aws.triggers import PUSHED, UNRESOLVED
 
-T = TypeVar("T")
 R = TypeVar("R", bound=Resource)
-P = ParamSpec("P")
 
 OUT_OF_SCOPE = Gap("it is in another account or region")
 OUTSIDE_THE_CODE = Gap("it is defined outside the linted code")
 GONE = Gap("it does not exist")
-PUSH_LISTINGS = ("subscriptions", "rule_targets", "schedules", "notifications", "integrations", "pipes")
 
 
-@dataclass(frozen=True, eq=False)
-class Inventory:
-    scope: Scope
-    read_at: datetime = field(default_factory=lambda: datetime.now(UTC))
-    all_reservations: bool = False  # Unpolled functions' reservations were asked for too.
-    measured_days: int | None = None
-    concurrency_limit: Fact[int] = UNREAD
-    unreserved_pool: Fact[int] = UNREAD
-    missing: dict[str, str] = field(default_factory=dict)  # What a direct read did not find, and that read's name.
-    functions: Many[Function] = field(default_factory=Many)
-    versions: Many[Version] = field(default_factory=Many)
-    mappings: Many[Mapping] = field(default_factory=Many)
-    queues: Many[Queue] = field(default_factory=Many)
-    streams: Many[Stream] = field(default_factory=Many)
-    topics: Many[Resource] = field(default_factory=Many)
-    subscriptions: Many[PushTrigger] = field(default_factory=Many)
-    rule_targets: Many[PushTrigger] = field(default_factory=Many)
-    schedules: Many[PushTrigger] = field(default_factory=Many)
-    notifications: Many[PushTrigger] = field(default_factory=Many)
-    integrations: Many[PushTrigger] = field(default_factory=Many)
-    pipes: Many[PushTrigger] = field(default_factory=Many)
-    databases: Many[Database] = field(default_factory=Many)
-    alarms: Many[Alarm] = field(default_factory=Many)
-    warm_capacity: Many[WarmCapacity] = field(default_factory=Many)
-    unreachable: dict[str, Gap] = field(default_factory=dict)  # What a direct read could neither find nor rule out.
-    blind_spots: tuple[Gap, ...] = ()  # Code that was not expanded, and may hold more of anything.
-    handed_out: dict[str, Gap] = field(default_factory=dict)  # What such code is given, and may attach triggers to.
-
-    @property
-    def arn(self) -> str:
-        """As the subject of a once-per-region rule."""
-        return self.scope.key
-
-    @property
-    def live(self) -> bool:
-        return self.scope.source is None
-
-    @cached_property
-    def listings(self) -> dict[str, Many[Any]]:
-        return {name: value for name in self.__dataclass_fields__ if isinstance(value := getattr(self, name), Many)}
-
-    @cached_property
-    def resources(self) -> dict[str, Resource]:
-        return {resource.arn: resource for listing in self.listings.values() for resource in listing.known()}
+@dataclass(frozen=True, eq=False, kw_only=True)
+class AwsInventory(Inventory):
+    all_reservations: bool = stored("allReservations", False)  # Unpolled functions' reservations were asked for too.
+    concurrency_limit: Fact[int] = stored("concurrencyLimit", UNREAD, "ConcurrentExecutions")
+    unreserved_pool: Fact[int] = stored("unreservedPool", UNREAD, "UnreservedConcurrentExecutions")
+    functions: Many[Function] = stored("functions", UNLISTED)
+    versions: Many[Version] = stored("versions", UNLISTED)
+    mappings: Many[Mapping] = stored("mappings", UNLISTED)
+    queues: Many[Queue] = stored("queues", UNLISTED)
+    streams: Many[Stream] = stored("streams", UNLISTED)
+    topics: Many[Resource] = stored("topics", UNLISTED)
+    subscriptions: Many[PushTrigger] = stored("subscriptions", UNLISTED)
+    rule_targets: Many[PushTrigger] = stored("rule_targets", UNLISTED)
+    schedules: Many[PushTrigger] = stored("schedules", UNLISTED)
+    notifications: Many[PushTrigger] = stored("notifications", UNLISTED)
+    integrations: Many[PushTrigger] = stored("integrations", UNLISTED)
+    pipes: Many[PushTrigger] = stored("pipes", UNLISTED)
+    databases: Many[Database] = stored("databases", UNLISTED)
+    alarms: Many[Alarm] = stored("alarms", UNLISTED)
+    warm_capacity: Many[WarmCapacity] = stored("warm_capacity", UNLISTED)
 
     @cached_property
     def push_triggers(self) -> Many[PushTrigger]:
-        return sum((self.listings[name] for name in PUSH_LISTINGS), Many[PushTrigger]())
+        return sum((self.listings[row.listing] for row in PUSHED.values()), Many[PushTrigger]())
 
     def name(self, arn: str) -> str:
         resource = self.resources.get(arn)
@@ -158,10 +129,6 @@ class Inventory:
         return self.queues + Many(map(self.queue, sorted(polled - self.resources.keys() - self.missing.keys())))
 
     @cached_property
-    def memo(self) -> dict[Hashable, Any]:
-        return {}
-
-    @cached_property
     def _api_names(self) -> dict[str, str]:
         return {integration.source: integration.name for integration in self.integrations.known()}
 
@@ -196,7 +163,7 @@ class Inventory:
             return GONE
         if not self.live:
             return OUTSIDE_THE_CODE
-        if not self.scope.holds(arn):
+        if not arns.is_in(arn, self.scope):
             return OUT_OF_SCOPE
         return self.unreachable.get(arn) or listing_gap or NOT_ASKED
 
@@ -205,24 +172,3 @@ def is_kind(kind: str, wanted: Iterable[str]) -> bool:
     if kind == UNRESOLVED:
         raise Unknown(Gap("a trigger's source or target is known only after deployment"))
     return kind in wanted
-
-
-def group(items: Iterable[T], key: Callable[[T], str]) -> dict[str, tuple[T, ...]]:
-    groups: defaultdict[str, list[T]] = defaultdict(list)
-    for item in items:
-        groups[key(item)].append(item)
-    return {name: tuple(members) for name, members in groups.items()}
-
-
-def remembered(reasoning: Callable[Concatenate[Inventory, P], T]) -> Callable[Concatenate[Inventory, P], T]:
-    """Does shared reasoning once per inventory, which keeps rules linear around a resource with many edges."""
-
-    @wraps(reasoning)
-    def recall(inventory: Inventory, /, *arguments: P.args, **_: P.kwargs) -> T:
-        key = (reasoning, *arguments)
-        outcome: Outcome[T] | None = inventory.memo.get(key)
-        if outcome is None:
-            outcome = inventory.memo[key] = attempt(reasoning, inventory, *arguments)
-        return outcome.open()
-
-    return recall

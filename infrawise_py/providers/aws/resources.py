@@ -1,105 +1,76 @@
 """The resources. Fields carry AWS's names; each one that could have gone unread is a `Fact`.
 
-`arn` is a logical id or a Terraform address in a lint. Resources name each other by it, and `Inventory` joins them.
+Resources name each other by `arn`, and `AwsInventory` joins them.
 """
 
-from typing import Any, Self
+from msgspec import Struct, field
 
-from msgspec import Struct
-
-from infrawise_py.model.facts import UNREAD, Fact, Gap, read
-
-STREAM_KINDS = ("kinesis", "dynamodb")
-UNRESOLVED = "unresolved"  # The kind of a source or target that is known only at deployment or request time.
+from infrawise_py.model.facts import Fact, read
+from infrawise_py.model.resource import Resource, fact
+from infrawise_py.providers.aws.triggers import PushKind, SourceKind, TargetKind
 
 
-class Written(Struct, frozen=True, omit_defaults=True):
-    """What a fix must repeat of the code that declares a resource."""
-
-    references: dict[str, Any] = {}  # The expression that stands for each id, or None if there is none to copy.
-    repeat: str | None = None  # Its block's count or for_each.
-    holder: str | None = None  # The resource that holds a queue's redrive policy, if that is not the queue.
-
-
-NOT_IN_CODE = Written()
-
-
-class Resource(Struct, frozen=True, eq=False, kw_only=True):
-    arn: str
-    name: str
-    site: str | None = None  # file:line, in a lint.
-    sam_path: tuple[str, ...] = ()  # Where a SAM template declares it: (function,) or (function, event).
-    written: Written = NOT_IN_CODE
-
-    @classmethod
-    def unread(cls, gap: Gap, **identity: Any) -> Self:
-        """A resource known by name alone."""
-        fact = Fact.unread(gap)
-        defaults = zip(reversed(cls.__struct_fields__), reversed(cls.__struct_defaults__), strict=False)
-        facts: dict[str, Any] = {name: fact for name, default in defaults if default is UNREAD}
-        return cls(**facts | identity)
-
-
-class InvokeConfig(Struct, frozen=True, rename="camel", omit_defaults=True):
+class InvokeConfig(Struct, frozen=True, omit_defaults=True):
     """Asynchronous invoke settings of a function, or of one alias or version."""
 
-    qualifier: str | None = None
-    maximum_retry_attempts: int | None = None
-    maximum_event_age_in_seconds: int | None = None
-    on_failure: str | None = None
-    on_success: str | None = None
-    declared_as: str | None = None  # Its id, in a lint.
+    qualifier: str | None = field(name="qualifier", default=None)
+    maximum_retry_attempts: int | None = field(name="maximumRetryAttempts", default=None)
+    maximum_event_age_in_seconds: int | None = field(name="maximumEventAgeInSeconds", default=None)
+    on_failure: str | None = field(name="onFailure", default=None)
+    on_success: str | None = field(name="onSuccess", default=None)
+    declared_as: str | None = field(name="declaredAs", default=None)  # Its id, in a lint.
 
 
 class Function(Resource, frozen=True, kw_only=True):
-    timeout: Fact[int] = UNREAD
-    memory_size: Fact[int] = UNREAD
-    runtime: Fact[str | None] = UNREAD
-    reserved_concurrency: Fact[int | None] = UNREAD
-    managed_instances: Fact[bool] = UNREAD
-    dead_letter_target: Fact[str | None] = UNREAD
-    invoke_configs: Fact[tuple[InvokeConfig, ...]] = UNREAD
-    zones: Fact[tuple[str, ...]] = UNREAD  # Empty outside a VPC.
-    references: Fact[tuple[str, ...]] = UNREAD  # The queues, topics and database hosts that its environment names.
-    throttles: Fact[int] = UNREAD
-    peak_concurrency: Fact[int] = UNREAD
-    duration_p99: Fact[float] = UNREAD  # Seconds, as are the next two.
-    duration_average: Fact[float] = UNREAD
-    iterator_age: Fact[float] = UNREAD
+    timeout: Fact[int] = fact("timeout")
+    memory_size: Fact[int] = fact("memorySize")
+    runtime: Fact[str | None] = fact("runtime")
+    reserved_concurrency: Fact[int | None] = fact("reservedConcurrency")
+    managed_instances: Fact[bool] = fact("managedInstances")
+    dead_letter_target: Fact[str | None] = fact("deadLetterTarget")
+    invoke_configs: Fact[tuple[InvokeConfig, ...]] = fact("invokeConfigs")
+    zones: Fact[tuple[str, ...]] = fact("zones")  # Empty outside a VPC.
+    # The queues, topics and database hosts that its environment names.
+    references: Fact[tuple[str, ...]] = fact("references")
+    throttles: Fact[int] = fact("throttles")
+    peak_concurrency: Fact[int] = fact("peakConcurrency")
+    duration_p99: Fact[float] = fact("durationP99")  # Seconds, as are the next two.
+    duration_average: Fact[float] = fact("durationAverage")
+    iterator_age: Fact[float] = fact("iteratorAge")
 
 
 class Version(Resource, frozen=True, kw_only=True):
     """What a trigger on an alias or a version runs."""
 
-    function: str
-    qualifier: str
-    versions: Fact[tuple[str, ...]] = UNREAD  # Two, for a weighted alias.
-    timeout: Fact[int] = UNREAD  # The longest of those versions.
-    dead_letter_target: Fact[str | None] = UNREAD
+    function: str = field(name="function")
+    qualifier: str = field(name="qualifier")
+    versions: Fact[tuple[str, ...]] = fact("versions")  # Two, for a weighted alias.
+    timeout: Fact[int] = fact("timeout")  # The longest of those versions.
+    dead_letter_target: Fact[str | None] = fact("deadLetterTarget")
 
 
 class Mapping(Resource, frozen=True, kw_only=True):
-    kind: str  # sqs, kinesis, dynamodb, kafka, mq, documentdb, other or unresolved.
-    function: str
-    source: str
-    qualifier: str | None = None
-    invokes_per_poller: int = 10
-    ordered: bool = True  # False for Kafka in queue mode.
-    state: Fact[str] = UNREAD
-    batch_size: Fact[int] = UNREAD
-    batching_window: Fact[int] = UNREAD
-    maximum_concurrency: Fact[int | None] = UNREAD
-    minimum_pollers: Fact[int | None] = UNREAD
-    maximum_pollers: Fact[int | None] = UNREAD  # None outside provisioned mode.
-    poller_group: Fact[str | None] = UNREAD
-    parallelization_factor: Fact[int] = UNREAD
-    function_response_types: Fact[tuple[str, ...]] = UNREAD
-    maximum_retry_attempts: Fact[int] = UNREAD
-    maximum_record_age: Fact[int] = UNREAD
-    bisect_batch: Fact[bool] = UNREAD
-    on_failure: Fact[str | None] = UNREAD
-    filter_digest: Fact[str | None] = UNREAD
-    last_processing_result: Fact[str | None] = UNREAD
+    kind: SourceKind = field(name="kind")
+    function: str = field(name="function")
+    source: str = field(name="source")
+    qualifier: str | None = field(name="qualifier", default=None)
+    invokes_per_poller: int = field(name="invokesPerPoller", default=10)
+    ordered: bool = field(name="ordered", default=True)  # False for Kafka in queue mode.
+    state: Fact[str] = fact("state")
+    batch_size: Fact[int] = fact("batchSize")
+    batching_window: Fact[int] = fact("batchingWindow")
+    maximum_concurrency: Fact[int | None] = fact("maximumConcurrency")
+    minimum_pollers: Fact[int | None] = fact("minimumPollers")
+    maximum_pollers: Fact[int | None] = fact("maximumPollers")  # None outside provisioned mode.
+    poller_group: Fact[str | None] = fact("pollerGroup")
+    parallelization_factor: Fact[int] = fact("parallelizationFactor")
+    function_response_types: Fact[tuple[str, ...]] = fact("functionResponseTypes")
+    maximum_retry_attempts: Fact[int] = fact("maximumRetryAttempts")
+    maximum_record_age: Fact[int] = fact("maximumRecordAge")
+    bisect_batch: Fact[bool] = fact("bisectBatch")
+    on_failure: Fact[str | None] = fact("onFailure")
+    filter_digest: Fact[str | None] = fact("filterDigest")
+    last_processing_result: Fact[str | None] = fact("lastProcessingResult")
 
     def is_active(self) -> bool:
         return read(self.state) not in ("Disabled", "Disabling", "Deleting")
@@ -109,38 +80,38 @@ class Mapping(Resource, frozen=True, kw_only=True):
 
 
 class Queue(Resource, frozen=True, kw_only=True):
-    fifo: Fact[bool] = UNREAD
-    visibility_timeout: Fact[int] = UNREAD
-    message_retention_period: Fact[int] = UNREAD
-    dead_letter_target: Fact[str | None] = UNREAD
-    max_receive_count: Fact[int | None] = UNREAD  # None without a redrive policy.
-    depth: Fact[int] = UNREAD
-    has_policy: Fact[bool] = UNREAD
-    kms_key: Fact[str | None] = UNREAD
-    key_admits: Fact[tuple[str, ...]] = UNREAD  # The services that the key's policy may admit; "*" for any.
-    oldest_message_age: Fact[float] = UNREAD
+    fifo: Fact[bool] = fact("fifo")
+    visibility_timeout: Fact[int] = fact("visibilityTimeout")
+    message_retention_period: Fact[int] = fact("messageRetentionPeriod")
+    dead_letter_target: Fact[str | None] = fact("deadLetterTarget")
+    max_receive_count: Fact[int | None] = fact("maxReceiveCount")  # None without a redrive policy.
+    depth: Fact[int] = fact("depth")
+    has_policy: Fact[bool] = fact("hasPolicy")
+    kms_key: Fact[str | None] = fact("kmsKey")
+    key_admits: Fact[tuple[str, ...]] = fact("keyAdmits")  # The services that the key's policy may admit; "*" for any.
+    oldest_message_age: Fact[float] = fact("oldestMessageAge")
 
 
 class Stream(Resource, frozen=True, kw_only=True):
-    shards: Fact[int] = UNREAD
-    retention: Fact[int] = UNREAD  # Seconds.
+    shards: Fact[int] = fact("shards")
+    retention: Fact[int] = fact("retention")  # Seconds.
 
 
 class PushTrigger(Resource, frozen=True, kw_only=True):
     """A subscription, rule target, schedule, bucket notification, API integration or pipe."""
 
-    kind: str  # sns, eventbridge, scheduler, s3, api or pipe.
-    source: str
-    target: str
-    target_kind: str  # function, queue, topic, other or unresolved.
-    qualifier: str | None = None
-    managed: bool = False  # An AWS service owns it, and its owner cannot change it.
-    active: Fact[bool] = UNREAD
-    asynchronous: Fact[bool] = UNREAD
-    dead_letter_target: Fact[str | None] = UNREAD
-    uses_role: Fact[bool] = UNREAD  # It sends as an IAM role, not as the service.
-    timeout_millis: Fact[int] = UNREAD
-    filter_digest: Fact[str | None] = UNREAD
+    kind: PushKind = field(name="kind")
+    source: str = field(name="source")
+    target: str = field(name="target")
+    target_kind: TargetKind = field(name="targetKind")
+    qualifier: str | None = field(name="qualifier", default=None)
+    managed: bool = field(name="managed", default=False)  # An AWS service owns it, and its owner cannot change it.
+    active: Fact[bool] = fact("active")
+    asynchronous: Fact[bool] = fact("asynchronous")
+    dead_letter_target: Fact[str | None] = fact("deadLetterTarget")
+    uses_role: Fact[bool] = fact("usesRole")  # It sends as an IAM role, not as the service.
+    timeout_millis: Fact[int] = fact("timeoutMillis")
+    filter_digest: Fact[str | None] = fact("filterDigest")
 
     def is_active(self) -> bool:
         return read(self.active)
@@ -149,22 +120,22 @@ class PushTrigger(Resource, frozen=True, kw_only=True):
 class Database(Resource, frozen=True, kw_only=True):
     """Something that takes connections: an instance, a cluster's readers, or a proxy."""
 
-    hosts: tuple[str, ...] = ()
-    cluster: str | None = None
-    proxy: bool = False
-    max_connections: Fact[int | None] = UNREAD  # None where the engine sets no limit.
-    estimated: Fact[bool] = UNREAD
+    hosts: tuple[str, ...] = field(name="hosts", default=())
+    cluster: str | None = field(name="cluster", default=None)
+    proxy: bool = field(name="proxy", default=False)
+    max_connections: Fact[int | None] = fact("maxConnections")  # None where the engine sets no limit.
+    estimated: Fact[bool] = fact("estimated")
 
 
 class Alarm(Resource, frozen=True, kw_only=True):
-    queue: str  # "*" for a query over every queue.
-    metric: str
+    queue: str = field(name="queue")  # "*" for a query over every queue.
+    metric: str = field(name="metric")
 
 
 class WarmCapacity(Resource, frozen=True, kw_only=True):
     """Provisioned concurrency on one alias or version."""
 
-    function: str
-    qualifier: str
-    allocated: Fact[int] = UNREAD
-    peak_use: Fact[float] = UNREAD  # From 0 to 1.
+    function: str = field(name="function")
+    qualifier: str = field(name="qualifier")
+    allocated: Fact[int] = fact("allocated")
+    peak_use: Fact[float] = fact("peakUse")  # From 0 to 1.

@@ -1,20 +1,20 @@
 """Declared resources into an inventory."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from msgspec.structs import replace
 
-from infrawise_py.checking.assess import Reading
 from infrawise_py.iac import marks
 from infrawise_py.iac.declared import Declarations
 from infrawise_py.model.facts import Fact, Gap, Many
+from infrawise_py.model.reading import READ_CODE, Reading, Unread
+from infrawise_py.model.resource import Resource
 from infrawise_py.providers.aws.declared import consumers, senders, surroundings
-from infrawise_py.providers.aws.declared.stack import Stack, built
-from infrawise_py.providers.aws.inventory import Inventory
-from infrawise_py.providers.aws.reasoning.integrations import one_per_target
-from infrawise_py.providers.aws.resources import Resource
-from infrawise_py.report.types import READ_CODE, Unread
+from infrawise_py.providers.aws.declared.linker import Linker
+from infrawise_py.providers.aws.declared.stack import built
+from infrawise_py.providers.aws.inventory import AwsInventory
+from infrawise_py.providers.aws.triggers import PUSHED
 
 R = TypeVar("R", bound=Resource)
 _NOT_READ = Gap("a piece of code could not be read")
@@ -27,9 +27,8 @@ def build(declarations: Declarations, tag_keys: Sequence[str]) -> Reading:
         for path, reason in declarations.unread.items()
     ]
     if declarations.failed:
-        unknown: dict[str, Any] = dict.fromkeys(Inventory(declarations.scope).listings, Many([], _NOT_READ))
-        return Reading(Inventory(declarations.scope, all_reservations=True, **unknown), unread, failed=True)
-    stack = Stack(declarations)
+        return Reading(AwsInventory(declarations.scope, all_reservations=True).emptied(_NOT_READ), unread, failed=True)
+    stack = Linker(declarations)
     functions = {function.arn: function for function in consumers.functions(stack)}
     listings = {
         "versions": _listing(consumers.versions(stack, functions)),
@@ -37,12 +36,7 @@ def build(declarations: Declarations, tag_keys: Sequence[str]) -> Reading:
         "queues": _listing(consumers.queues(stack)),
         "streams": _listing(consumers.streams(stack)),
         "topics": _listing(built(Resource, topic) for topic in stack.all("SNS::Topic")),
-        "subscriptions": _listing(senders.subscriptions(stack)),
-        "rule_targets": _listing(senders.rule_targets(stack)),
-        "schedules": _listing(senders.schedules(stack)),
-        "notifications": _listing(senders.notifications(stack)),
-        "integrations": _listing(one_per_target(senders.integrations(stack))),
-        "pipes": _listing(senders.pipes(stack)),
+        **{PUSHED[kind].listing: _listing(reader(stack)) for kind, reader in senders.READERS.items()},
         "databases": _listing(surroundings.databases(stack)),
         "warm_capacity": _listing(consumers.warm_capacity(stack)),
         "alarms": surroundings.alarms(stack),
@@ -51,7 +45,7 @@ def build(declarations: Declarations, tag_keys: Sequence[str]) -> Reading:
     ids = [resource.id for resource in stack.all("Lambda::Function", "SQS::Queue")]
     handed_out = {id: gap for id in ids if (gap := stack.handed_out.get(id) or anything)}
     handed_out = {id: replace(gap, by_design=False) for id, gap in handed_out.items()}
-    inventory = Inventory(
+    inventory = AwsInventory(
         declarations.scope,
         all_reservations=True,
         functions=_listing(

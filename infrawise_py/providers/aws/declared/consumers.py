@@ -9,40 +9,26 @@ from typing import Any
 from infrawise_py.iac import marks
 from infrawise_py.iac.declared import Declared, Value
 from infrawise_py.model.facts import Fact, Gap, attempt, read, unseal
-from infrawise_py.providers.aws import limits
-from infrawise_py.providers.aws.declared.stack import Identity, Stack, built
+from infrawise_py.model.resource import Written
+from infrawise_py.providers.aws import limits, settings
+from infrawise_py.providers.aws.declared.linker import Linker
+from infrawise_py.providers.aws.declared.stack import Identity, built
+from infrawise_py.providers.aws.declared.values import choice, filters, flag, number, setting_facts
 from infrawise_py.providers.aws.inventory import OUTSIDE_THE_CODE
+from infrawise_py.providers.aws.limits import AWS_DEFAULT
 from infrawise_py.providers.aws.reasoning import keys
-from infrawise_py.providers.aws.reasoning.filters import filter_digest
 from infrawise_py.providers.aws.reasoning.references import references
-from infrawise_py.providers.aws.resources import (
-    UNRESOLVED,
-    Function,
-    InvokeConfig,
-    Mapping,
-    Queue,
-    Stream,
-    Version,
-    WarmCapacity,
-    Written,
-)
+from infrawise_py.providers.aws.resources import Function, InvokeConfig, Mapping, Queue, Stream, Version, WarmCapacity
+from infrawise_py.providers.aws.triggers import UNRESOLVED
 
 _SUBNET_ID = re.compile(r"subnet-(?!0?12345|(.)\1{5}|abcdef)([0-9a-f]{8}|[0-9a-f]{17})")
 _QUEUE_URL = re.compile(r"https://sqs\.[^/]+/[^/]+/(.+)")
 
 
-def _number(declared: Declared, name: str) -> Fact[int]:
-    return declared.at(name).number(name, declared.id, limits.DEFAULTS[name])
-
-
-def _optional(declared: Declared, *path: str) -> Fact[int | None]:
-    return declared.at(*path).number(path[-1], declared.id, None)
-
-
-def functions(stack: Stack) -> Iterator[Function]:
+def functions(stack: Linker) -> Iterator[Function]:
     configs: defaultdict[str, list[tuple[Declared, Identity]]] = defaultdict(list)
     for config in stack.all("Lambda::EventInvokeConfig"):
-        invoked = stack.identify(config.at("FunctionName"), f"{config.id}.FunctionName", "lambda")
+        invoked = stack.link(config.at("FunctionName"), f"{config.id}.FunctionName", "lambda")
         configs[invoked.id].append((config, invoked))
     for declared in stack.all("Lambda::Function"):
         at, id = declared.at, declared.id
@@ -50,12 +36,8 @@ def functions(stack: Stack) -> Iterator[Function]:
         yield built(
             Function,
             declared,
-            timeout=_number(declared, "Timeout"),
-            memory_size=_number(declared, "MemorySize"),
-            runtime=at("Runtime").fact("Runtime", at("Runtime").text or None, id),
-            reserved_concurrency=_optional(declared, "ReservedConcurrentExecutions"),
+            **setting_facts(stack, declared, settings.of("function")),
             managed_instances=_whole(managed).fact("ManagedInstances", managed.data is not None, id),
-            dead_letter_target=stack.target(at("DeadLetterConfig", "TargetArn"), "DeadLetterConfig", id),
             invoke_configs=_invoke_configs(stack, id, configs[id]),
             zones=_zones(stack, at("VpcConfig", "SubnetIds"), id),
             references=_references(stack, at("Environment", "Variables"), id),
@@ -67,35 +49,31 @@ def _whole(setting: Value) -> Value:
     return setting._replace(data=None) if isinstance(setting.data, dict) else setting
 
 
-def _invoke_configs(stack: Stack, function: str, configs: list[tuple[Declared, Identity]]) -> Fact[object]:
+def _invoke_configs(stack: Linker, function: str, configs: list[tuple[Declared, Identity]]) -> Fact[object]:
     def one(declared: Declared, invoked: Identity) -> InvokeConfig:
-        named = stack.identify(
-            Value(f"{marks.link(function)}:{declared.at('Qualifier').text or '$LATEST'}", ""), function
-        )
+        named = stack.link(Value(f"{marks.link(function)}:{declared.at('Qualifier').text or '$LATEST'}"), function)
         version = stack.find(declared.at("Qualifier"), "Lambda::Version")
+        names = ("MaximumRetryAttempts", "MaximumEventAgeInSeconds")
+        retries, age = (read(number(declared.at(name), name, declared.id, None)) for name in names)
         return InvokeConfig(
             invoked.qualifier or (named.qualifier if version is None else version.id),
-            read(_optional(declared, "MaximumRetryAttempts")),
-            read(_optional(declared, "MaximumEventAgeInSeconds")),
+            retries,
+            age,
             read(stack.target(declared.at("DestinationConfig", "OnFailure", "Destination"), "OnFailure", function)),
             read(stack.target(declared.at("DestinationConfig", "OnSuccess", "Destination"), "OnSuccess", function)),
             declared.id,
         )
 
     outcome = attempt(lambda: tuple(one(*config) for config in configs))
-    doubts = (declared.doubt or _choice(declared.at("Qualifier")) for declared, _ in configs)
+    doubts = (declared.doubt or choice(declared.at("Qualifier")) for declared, _ in configs)
     if gap := outcome.gap or next(filter(None, doubts), None):
         return Fact.unread(gap)
-    return Fact("EventInvokeConfig", outcome.value, configs[0][0].site if configs else "AWS default", function)
+    return Fact("EventInvokeConfig", outcome.value, configs[0][0].site if configs else AWS_DEFAULT, function)
 
 
-def _choice(setting: Value) -> Gap | None:
-    return setting.gap if marks.is_undecided(setting.data) else None
-
-
-def _zones(stack: Stack, subnets: Value, function: str) -> Fact[tuple[str, ...]]:
+def _zones(stack: Linker, subnets: Value, function: str) -> Fact[tuple[str, ...]]:
     if gap := (
-        subnets.gap if not isinstance(subnets.data, list) else next(filter(None, map(_choice, subnets.each())), None)
+        subnets.gap if not isinstance(subnets.data, list) else next(filter(None, map(choice, subnets.each())), None)
     ):
         return Fact.unread(gap)
     ids = {subnet.text: subnet for subnet in subnets.each()}
@@ -112,7 +90,7 @@ def _zones(stack: Stack, subnets: Value, function: str) -> Fact[tuple[str, ...]]
     return Fact("Zones", names, subnets.origin, function)
 
 
-def _references(stack: Stack, variables: Value, function: str) -> Fact[tuple[str, ...]]:
+def _references(stack: Linker, variables: Value, function: str) -> Fact[tuple[str, ...]]:
     if isinstance(variables.data, str) and variables.gap:
         return Fact.unread(variables.gap)
     found = set(references((text for text in marks.texts(variables.data) if not marks.is_undecided(text)), "", ""))
@@ -123,25 +101,25 @@ def _references(stack: Stack, variables: Value, function: str) -> Fact[tuple[str
                 "name"
             )
             if is_sent_to or (is_endpoint and stack.get(id, "RDS::DBInstance", "RDS::DBCluster", "RDS::DBProxy")):
-                if gap := _choice(value):
+                if gap := choice(value):
                     return Fact.unread(gap)
                 found.add(id)
         if (url := _QUEUE_URL.fullmatch(value.text)) and marks.is_marked(value.text):
-            queue = stack.find(Value(url[1], ""), "SQS::Queue")
+            queue = stack.find(Value(url[1]), "SQS::Queue")
             found.update([] if queue is None else [queue.id])
     return Fact("Environment", tuple(sorted(found)), variables.origin, function)
 
 
-def versions(stack: Stack, declared_functions: dict[str, Function]) -> Iterator[Version]:
+def versions(stack: Linker, declared_functions: dict[str, Function]) -> Iterator[Version]:
     """Those that follow the function as it is declared here. One pinned to a number has settings of its own."""
     for declared in stack.all("Lambda::Alias", "Lambda::Version"):
-        named = stack.identify(Value(marks.link(declared.id), declared.site), declared.id)
+        named = stack.link(Value(marks.link(declared.id), declared.site), declared.id)
         if (function := declared_functions.get(named.id)) is None or named.qualifier is None:
             continue
         version, weights = declared.at("FunctionVersion"), declared.at("RoutingConfig", "AdditionalVersionWeights")
         behind = [stack.get(id, "Lambda::Version", "Lambda::Function") for id, _ in marks.links(version.data)]
         current = declared.type == "Lambda::Version" or version.text == "$LATEST" or (behind and None not in behind)
-        pinned = None if current and not (weights.data or _choice(version)) else OUTSIDE_THE_CODE
+        pinned = None if current and not (weights.data or choice(version)) else OUTSIDE_THE_CODE
         yield built(
             Version,
             declared._replace(id=f"{named.id}:{named.qualifier}", doubt=declared.doubt or pinned),
@@ -153,16 +131,16 @@ def versions(stack: Stack, declared_functions: dict[str, Function]) -> Iterator[
         )
 
 
-def warm_capacity(stack: Stack) -> Iterator[WarmCapacity]:
+def warm_capacity(stack: Linker) -> Iterator[WarmCapacity]:
     for declared in stack.all("Lambda::Alias", "Lambda::Version", "Lambda::ProvisionedConcurrency"):
         name = "ProvisionedConcurrentExecutions"
         if (amount := declared.at("ProvisionedConcurrencyConfig", name).otherwise(declared.at(name))).data is not None:
-            function = stack.identify(declared.at("FunctionName"), f"{declared.id}.FunctionName", "lambda").id
-            warm, allocated = declared._replace(id=f"{declared.id}#provisioned"), amount.number(name, declared.id, 0)
+            function = stack.link(declared.at("FunctionName"), f"{declared.id}.FunctionName", "lambda").id
+            warm, allocated = declared._replace(id=f"{declared.id}#provisioned"), number(amount, name, declared.id, 0)
             yield built(WarmCapacity, warm, function=function, qualifier=declared.id, allocated=allocated)
 
 
-def queues(stack: Stack) -> Iterator[Queue]:
+def queues(stack: Linker) -> Iterator[Queue]:
     attached: dict[str, Declared] = {}
     for separate in stack.all("SQS::RedrivePolicy"):
         url = separate.at("QueueUrl")
@@ -175,10 +153,10 @@ def queues(stack: Stack) -> Iterator[Queue]:
         holder = attached.get(id, declared)
         policy = holder.at("RedrivePolicy").parsed()
         target, receives = policy.at("deadLetterTargetArn"), policy.at("maxReceiveCount")
-        usual = limits.DEFAULTS["maxReceiveCount"] if target.data else None
+        usual = settings.DEFAULTS["maxReceiveCount"] if target.data else None
         redrive: dict[str, Fact[Any]] = {
             "dead_letter_target": stack.target(target, "deadLetterTargetArn" if target.data else "RedrivePolicy", id),
-            "max_receive_count": receives.number("maxReceiveCount", id, usual),
+            "max_receive_count": number(receives, "maxReceiveCount", id, usual),
         }
         if doubt := holder.doubt or (Gap("a redrive policy is malformed") if policy.data and not target.data else None):
             redrive = dict.fromkeys(redrive, Fact.unread(doubt))
@@ -191,18 +169,17 @@ def queues(stack: Stack) -> Iterator[Queue]:
                 declared.repeat,
                 None if holder is declared else holder.id,
             ),
-            fifo=at("FifoQueue").flag("FifoQueue", id, False, True),
-            visibility_timeout=_number(declared, "VisibilityTimeout"),
-            message_retention_period=_number(declared, "MessageRetentionPeriod"),
+            fifo=flag(at("FifoQueue"), "FifoQueue", id, False, True),
+            **setting_facts(stack, declared, settings.of("queue", *redrive)),
             **redrive | _key(stack, at("KmsMasterKeyId"), id),
         )
 
 
-def _key(stack: Stack, setting: Value, queue: str) -> dict[str, Fact[object]]:
-    if not setting.text or _choice(setting) or keys.is_aws_managed(setting.text):
+def _key(stack: Linker, setting: Value, queue: str) -> dict[str, Fact[object]]:
+    if not setting.text or choice(setting) or keys.is_aws_managed(setting.text):
         name = keys.AWS_MANAGED if setting.text else None
         return {"kms_key": setting.presence("KmsMasterKeyId", name, queue)}
-    id = stack.identify(setting, f"{queue}.KmsMasterKeyId", "kms").id
+    id = stack.link(setting, f"{queue}.KmsMasterKeyId", "kms").id
     admits: Fact[object] = Fact.unread(OUTSIDE_THE_CODE)
     if (key := stack.get(id, "KMS::Key")) is not None:
         apart = [
@@ -224,38 +201,31 @@ def _key(stack: Stack, setting: Value, queue: str) -> dict[str, Fact[object]]:
     return {"kms_key": Fact("KmsMasterKeyId", id, setting.origin, queue), "key_admits": admits}
 
 
-def streams(stack: Stack) -> Iterator[Stream]:
+def streams(stack: Linker) -> Iterator[Stream]:
     grows = Fact.unread(Gap("the stream sets its own number of shards"))
     for declared in stack.all("Kinesis::Stream"):
         shards, hours = declared.at("ShardCount"), declared.at("RetentionPeriodHours")
-        kept = attempt(read, hours.number("RetentionPeriodHours", declared.id, 24))
+        kept = attempt(read, number(hours, "RetentionPeriodHours", declared.id, 24))
         yield built(
             Stream,
             declared,
-            shards=grows if shards.text in ("", "0") else shards.number("ShardCount", declared.id, 0),
+            shards=grows if shards.text in ("", "0") else number(shards, "ShardCount", declared.id, 0),
             retention=Fact.unread(kept.gap) if kept.gap else hours.fact("Retention", kept.open() * 3600, declared.id),
         )
     for declared in stack.all("DynamoDB::Table", "DynamoDB::GlobalTable"):
-        retention = Fact("Retention", limits.TABLE_STREAM_RETENTION, "AWS default", declared.id)
+        retention = Fact("Retention", limits.TABLE_STREAM_RETENTION, AWS_DEFAULT, declared.id)
         yield built(Stream, declared, shards=grows, retention=retention)
 
 
-def filter_fact(criteria: Value, resource: str) -> Fact[str | None]:
-    patterns = (each.at("Pattern").data for each in criteria.at("Filters").each())
-    return criteria.fact("FilterCriteria", filter_digest(filter(None, patterns)), resource)
-
-
-def mappings(stack: Stack) -> Iterator[Mapping]:
+def mappings(stack: Linker) -> Iterator[Mapping]:
     return map(partial(_mapping, stack), stack.all("Lambda::EventSourceMapping"))
 
 
-def _mapping(stack: Stack, declared: Declared) -> Mapping:
+def _mapping(stack: Linker, declared: Declared) -> Mapping:
     at, id = declared.at, declared.id
-    function, source = stack.identify(at("FunctionName"), f"{id}.FunctionName", "lambda"), _source(stack, declared)
+    function, source = stack.link(at("FunctionName"), f"{id}.FunctionName", "lambda"), _source(stack, declared)
     kind = source.source_kind
-    pollers, enabled, types = at("ProvisionedPollerConfig"), at("Enabled"), at("FunctionResponseTypes")
-    batch = at("BatchSize").number("BatchSize", id, limits.default_batch_size(kind))
-    mode = at("SelfManagedKafkaEventSourceConfig", "ConsumptionMode").data
+    mode = at(*settings.CONSUMPTION_MODE).data
     return built(
         Mapping,
         declared,
@@ -265,33 +235,18 @@ def _mapping(stack: Stack, declared: Declared) -> Mapping:
         source=source.id,
         invokes_per_poller=limits.invokes_per_poller(kind, mode),
         ordered=mode != limits.KAFKA_QUEUE_MODE,
-        state=enabled.flag("State", id, "Disabled", "Enabled", default=True),
-        batch_size=batch,
-        batching_window=_number(declared, "MaximumBatchingWindowInSeconds"),
-        maximum_concurrency=_optional(declared, "ScalingConfig", "MaximumConcurrency"),
-        minimum_pollers=_optional(declared, "ProvisionedPollerConfig", "MinimumPollers"),
-        maximum_pollers=pollers.at("MaximumPollers").number(
-            "MaximumPollers", id, limits.DEFAULT_MAX_POLLERS if pollers.data else None
-        ),
-        poller_group=(group := pollers.at("PollerGroupName")).fact("PollerGroupName", group.text or None, id),
-        parallelization_factor=_number(declared, "ParallelizationFactor"),
-        function_response_types=types.fact("FunctionResponseTypes", tuple(each.text for each in types.each()), id),
-        maximum_retry_attempts=at("MaximumRetryAttempts").number(
-            "MaximumRetryAttempts", id, limits.default_retries(mode)
-        ),
-        maximum_record_age=_number(declared, "MaximumRecordAgeInSeconds"),
-        bisect_batch=at("BisectBatchOnFunctionError").flag("BisectBatchOnFunctionError", id, False, True),
-        on_failure=stack.target(at("DestinationConfig", "OnFailure", "Destination"), "OnFailure", id),
-        filter_digest=filter_fact(at("FilterCriteria"), id),
+        state=flag(at("Enabled"), "State", id, "Disabled", "Enabled", default=True),
+        **setting_facts(stack, declared, settings.of("mapping", "state"), kind),
+        filter_digest=filters(at("FilterCriteria"), id),
     )
 
 
-def _source(stack: Stack, declared: Declared) -> Identity:
+def _source(stack: Linker, declared: Declared) -> Identity:
     """Where the ARN is not known, the settings that each kind of source requires tell which kind it is."""
     at = declared.at
     if at("EventSourceArn").data is None and at("Topics").data is not None:
         return Identity("kafka:" + ",".join(marks.shown(topic.text) for topic in at("Topics").each()), "kafka")
     telling = {"Topics": "kafka", "Queues": "mq", "DocumentDBEventSourceConfig": "rds", "StartingPosition": "kinesis"}
     given = [(at(name), service) for name, service in telling.items() if at(name).data not in (None, [], "")]
-    implied = next((UNRESOLVED if _choice(setting) else service for setting, service in given), "sqs")
-    return stack.identify(at("EventSourceArn"), f"{declared.id}.EventSourceArn", at("SourceService").text or implied)
+    implied = next((UNRESOLVED if choice(setting) else service for setting, service in given), "sqs")
+    return stack.link(at("EventSourceArn"), f"{declared.id}.EventSourceArn", at("SourceService").text or implied)

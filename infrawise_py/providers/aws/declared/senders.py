@@ -1,33 +1,38 @@
 """Declared push triggers: subscriptions, rule targets, schedules, bucket notifications, API integrations and pipes."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from infrawise_py.iac import marks
 from infrawise_py.iac.declared import ABSENT, Declared, Value, table
-from infrawise_py.model.facts import AWS_DEFAULT, Fact
-from infrawise_py.providers.aws.declared.consumers import filter_fact
-from infrawise_py.providers.aws.declared.stack import Identity, Stack, built
+from infrawise_py.model.facts import Fact
+from infrawise_py.model.location import NOWHERE
+from infrawise_py.model.resource import Written
+from infrawise_py.providers.aws.declared.linker import Linker
+from infrawise_py.providers.aws.declared.stack import Identity, built
+from infrawise_py.providers.aws.declared.values import filters, number
 from infrawise_py.providers.aws.reasoning.integrations import (
     HTTP_TIMEOUT_MILLIS,
     REST_TIMEOUT_MILLIS,
     integration_id,
     is_asynchronous,
+    one_per_target,
 )
-from infrawise_py.providers.aws.resources import UNRESOLVED, PushTrigger, Written
+from infrawise_py.providers.aws.resources import PushTrigger
+from infrawise_py.providers.aws.triggers import PUSHED, UNRESOLVED, PushKind
 
 OPENAPI_INTEGRATION = "x-amazon-apigateway-integration"
 _NOTIFIED = {"Lambda": ("Function", "lambda"), "Queue": ("Queue", "sqs"), "Topic": ("Topic", "sns")}
 
 
 def _trigger(
-    stack: Stack, declared: Declared, kind: str, source: str, target: Identity, dlq: Value = ABSENT, **facts: Any
+    stack: Linker, declared: Declared, kind: PushKind, source: str, target: Identity, dlq: Value = ABSENT, **facts: Any
 ) -> PushTrigger:
     id, site = declared.id, declared.site
     usual = {
         "name": source,
         "active": Fact("Enabled", True, site, id),
-        "asynchronous": Fact("Asynchronous", kind != "pipe", site, id),
+        "asynchronous": Fact("Asynchronous", PUSHED[kind].asynchronous, site, id),
         "dead_letter_target": stack.target(dlq, "DeadLetterConfig", id),
         "uses_role": Fact("UsesRole", False, site, id),
     }
@@ -35,8 +40,8 @@ def _trigger(
     return built(PushTrigger, declared, kind=kind, **ends | usual | facts)
 
 
-def _named(stack: Stack, declared: Declared, *path: str, service: str = UNRESOLVED) -> Identity:
-    return stack.identify(declared.at(*path), ".".join((declared.id, *path)), service)
+def _named(stack: Linker, declared: Declared, *path: str, service: str = UNRESOLVED) -> Identity:
+    return stack.link(declared.at(*path), ".".join((declared.id, *path)), service)
 
 
 def _enabled(declared: Declared, state: str = "State") -> Fact[bool]:
@@ -44,13 +49,13 @@ def _enabled(declared: Declared, state: str = "State") -> Fact[bool]:
     return setting.fact("Enabled", setting.text.upper() not in ("DISABLED", "STOPPED", "FALSE"), declared.id)
 
 
-def subscriptions(stack: Stack) -> Iterator[PushTrigger]:
+def subscriptions(stack: Linker) -> Iterator[PushTrigger]:
     inline = []
     for topic in stack.all("SNS::Topic"):
-        for number, each in enumerate(topic.at("Subscription").each(), 1):
+        for position, each in enumerate(topic.at("Subscription").each(), 1):
             protocol, endpoint = each.at("Protocol"), each.at("Endpoint")
             parts = table(endpoint.origin, TopicArn=marks.link(topic.id), Protocol=protocol, Endpoint=endpoint)
-            inline.append(topic.part(f"{topic.id}#{number}#{marks.shown(protocol.text)}", "SNS::Subscription", parts))
+            inline.append(topic.part(f"{topic.id}#{position}#{marks.shown(protocol.text)}", "SNS::Subscription", parts))
     for declared in (*stack.all("SNS::Subscription"), *inline):
         protocol = declared.at("Protocol")
         if protocol.gap or protocol.text.lower() in ("lambda", "sqs"):
@@ -67,7 +72,7 @@ def subscriptions(stack: Stack) -> Iterator[PushTrigger]:
         yield _trigger(stack, declared, "sns", source, target, dlq, written=Written(references, declared.repeat))
 
 
-def rule_targets(stack: Stack) -> Iterator[PushTrigger]:
+def rule_targets(stack: Linker) -> Iterator[PushTrigger]:
     def trigger(target: Declared, rule: Declared | None) -> PushTrigger:
         role = target.at("RoleArn")
         if rule is not None:
@@ -88,8 +93,8 @@ def rule_targets(stack: Stack) -> Iterator[PushTrigger]:
         )
 
     for rule in stack.all("Events::Rule"):
-        for number, each in enumerate(rule.at("Targets").each(), 1):
-            name = marks.shown(each.at("Id").text) or number
+        for position, each in enumerate(rule.at("Targets").each(), 1):
+            name = marks.shown(each.at("Id").text) or position
             target = rule.part(f"{rule.id}#{name}", "Events::Target", each._replace(origin=each.at("Arn").origin))
             yield trigger(target._replace(sam_path=rule.sam_path), rule)
     for bus in stack.all("Events::EventBus", "Serverless::EventBus"):
@@ -99,13 +104,13 @@ def rule_targets(stack: Stack) -> Iterator[PushTrigger]:
         yield trigger(target, stack.find(target.at("Rule"), "Events::Rule"))
 
 
-def schedules(stack: Stack) -> Iterator[PushTrigger]:
+def schedules(stack: Linker) -> Iterator[PushTrigger]:
     for declared in stack.all("Scheduler::Schedule"):
         target, dlq = _named(stack, declared, "Target", "Arn"), declared.at("Target", "DeadLetterConfig", "Arn")
         yield _trigger(stack, declared, "scheduler", declared.id, target, dlq, active=_enabled(declared))
 
 
-def notifications(stack: Stack) -> Iterator[PushTrigger]:
+def notifications(stack: Linker) -> Iterator[PushTrigger]:
     for declared in stack.all("S3::Bucket", "S3::Notification", "Custom::S3BucketNotifications"):
         settings = declared.at("NotificationConfiguration")
         bucket = (
@@ -116,7 +121,7 @@ def notifications(stack: Stack) -> Iterator[PushTrigger]:
             api_kind = "LambdaFunction" if kind == "Lambda" else kind
             for each in settings.at(f"{kind}Configurations").otherwise(settings.at(f"{api_kind}Configurations")).each():
                 endpoint = each.at(key).otherwise(each.at(f"{api_kind}Arn"))
-                target = stack.identify(endpoint, f"{declared.id}.{kind}Configurations", service)
+                target = stack.link(endpoint, f"{declared.id}.{kind}Configurations", service)
                 id = ":".join(filter(None, (f"{bucket}#{target.id}", target.qualifier)))
                 yield _trigger(stack, declared.part(id, "", endpoint), "s3", bucket, target)
     for declared in stack.all("Custom::S3"):  # The Serverless Framework's, for a bucket that exists already.
@@ -124,7 +129,7 @@ def notifications(stack: Stack) -> Iterator[PushTrigger]:
         yield _trigger(stack, declared, "s3", bucket, _named(stack, declared, "FunctionName", service="lambda"))
 
 
-def pipes(stack: Stack) -> Iterator[PushTrigger]:
+def pipes(stack: Linker) -> Iterator[PushTrigger]:
     for declared in stack.all("Pipes::Pipe"):
         source, active = declared.at("SourceParameters"), _enabled(declared, "DesiredState")
         stream = source.at("KinesisStreamParameters").otherwise(source.at("DynamoDBStreamParameters"))
@@ -138,20 +143,20 @@ def pipes(stack: Stack) -> Iterator[PushTrigger]:
             stream.at("DeadLetterConfig", "Arn"),
             name=declared.id,
             active=active,
-            filter_digest=filter_fact(source.at("FilterCriteria"), declared.id),
+            filter_digest=filters(source.at("FilterCriteria"), declared.id),
         )
         if declared.at("Enrichment").data and (enricher := _named(stack, declared, "Enrichment")).service == "lambda":
             part = declared.part(f"{declared.id}#enrichment", "", declared.at("Enrichment"))
             yield _trigger(stack, part, "pipe", declared.id, enricher, active=active)
 
 
-def integrations(stack: Stack) -> Iterator[PushTrigger]:
+def integrations(stack: Linker) -> Iterator[PushTrigger]:
     def trigger(owner: Declared, api: str, uri: Value, timeout: Value, headers: Value) -> Iterator[PushTrigger]:
         is_backend_url = uri.text.startswith("http")  # It can hold a key.
         if (
             not uri.text
             or is_backend_url
-            or (target := stack.identify(uri, f"{owner.id}.Uri")).service not in ("lambda", UNRESOLVED)
+            or (target := stack.link(uri, f"{owner.id}.Uri")).service not in ("lambda", UNRESOLVED)
         ):
             return
         if target.service == UNRESOLVED or "${stageVariables." in uri.text:
@@ -163,12 +168,12 @@ def integrations(stack: Stack) -> Iterator[PushTrigger]:
         certain = headers if isinstance(headers.data, str) else Value(None, headers.origin)
         yield _trigger(
             stack,
-            owner.part(id, "", timeout if timeout.origin != AWS_DEFAULT else uri),
+            owner.part(id, "", timeout if timeout.origin != NOWHERE else uri),
             "api",
             api,
             target,
             asynchronous=certain.fact("Asynchronous", asynchronous, id),
-            timeout_millis=timeout.number("TimeoutInMillis", id, default),
+            timeout_millis=number(timeout, "TimeoutInMillis", id, default),
         )
 
     for method in stack.all("ApiGateway::Method"):
@@ -185,3 +190,13 @@ def integrations(stack: Stack) -> Iterator[PushTrigger]:
         for _, path in owner.at("Body").parsed().at("paths").entries():
             for at in (operation.at(OPENAPI_INTEGRATION).at for _, operation in path.entries()):
                 yield from trigger(owner, owner.id, at("uri"), at("timeoutInMillis"), at("requestParameters"))
+
+
+READERS: dict[PushKind, Callable[[Linker], Iterable[PushTrigger]]] = {
+    "sns": subscriptions,
+    "eventbridge": rule_targets,
+    "scheduler": schedules,
+    "s3": notifications,
+    "api": lambda stack: one_per_target(integrations(stack)),
+    "pipe": pipes,
+}

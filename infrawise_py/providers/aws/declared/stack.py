@@ -7,8 +7,10 @@ from typing import Any, NamedTuple, TypeVar
 from infrawise_py.iac import marks
 from infrawise_py.iac.declared import Declarations, Declared, Value
 from infrawise_py.model.facts import Fact, Gap, unseal
+from infrawise_py.model.resource import Resource, Written
 from infrawise_py.providers.aws import arns
-from infrawise_py.providers.aws.resources import UNRESOLVED, Queue, Resource, Written
+from infrawise_py.providers.aws.resources import Queue
+from infrawise_py.providers.aws.triggers import UNRESOLVED, SourceKind, TargetKind, as_source, as_target
 
 R = TypeVar("R", bound=Resource)
 
@@ -55,31 +57,29 @@ class Identity(NamedTuple):
     id: str
     service: str  # As in an ARN, or "unresolved".
     qualifier: str | None = None
+    doubt: tuple[str, Gap] | None = None  # Text with the resources that it may mean instead, and why.
+    nameless: str | None = None  # Its text, if `id` is only the place where that is written.
 
     @property
-    def target_kind(self) -> str:
-        return UNRESOLVED if self.service == UNRESOLVED else arns.target_kind(f"arn::{self.service}:::")
+    def target_kind(self) -> TargetKind:
+        return as_target(self.service)
 
     @property
-    def source_kind(self) -> str:
-        return UNRESOLVED if self.service == UNRESOLVED else arns.source_kind(f"arn::{self.service}:::")
+    def source_kind(self) -> SourceKind:
+        return as_source(self.service)
 
 
 class Stack:
     def __init__(self, declarations: Declarations) -> None:
-        self.handed_out: dict[str, Gap] = {}
         self._resources = {resource.id: resource for resource in declarations.resources}
         self._by_type: defaultdict[str, list[Declared]] = defaultdict(list)
         self._by_name: dict[tuple[str, str], Declared | None] = {}
-        self._unnamed: dict[str, str] = {}
         for resource in declarations.resources:
             if not resource.outside:
                 self._by_type[resource.type].append(resource)
                 if name := resource.at(_NAMED_BY.get(resource.type, "")).text:
                     key = (resource.type, name)
                     self._by_name[key] = None if key in self._by_name or marks.is_undecided(name) else resource
-        for gap, value in declarations.unexpanded:
-            self.hand_out(value, gap)
 
     def all(self, *types: str) -> list[Declared]:
         return [resource for kind in types for resource in self._by_type.get(kind, ())]
@@ -94,18 +94,6 @@ class Stack:
         named = self._by_name.get((kind, setting.text))
         return named if named is not None or match is None else self.get(marks.linked(match)[0], kind)
 
-    def hand_out(self, value: object, gap: Gap) -> None:
-        """Notes that something which cannot be seen may use the resources that a value mentions."""
-        named = (self._by_name.get(("Lambda::Function", text)) for text in marks.texts(value))
-        owners = (text.link for text in marks.texts(value) if hasattr(text, "link"))
-        mentioned = marks.links([value, list(owners)])
-        for id in (*(id for id, _ in mentioned), *(found.id for found in named if found is not None)):
-            self.handed_out.setdefault(id, gap)
-            if (alias := self.get(id, "Lambda::Alias", "Lambda::Version")) is not None:
-                self.handed_out.setdefault(
-                    self.identify(alias.at("FunctionName"), f"{id}.FunctionName", "lambda").id, gap
-                )
-
     def identify(self, setting: Value, place: str, service: str = UNRESOLVED, depth: int = 0) -> Identity:
         """`service` is what the setting is known to name, if only one kind of thing fits there.
 
@@ -113,8 +101,8 @@ class Stack:
         """
         text = _INVOCATION.sub(r"\1", setting.text.strip())
         if marks.is_undecided(text) or not text or depth > 2:
-            self.hand_out(text, setting.gap or Gap("a reference cannot be followed"))
-            return Identity(place, service)  # Two choices that look alike may still differ.
+            # Two choices that look alike may still differ.
+            return Identity(place, service, doubt=(text, setting.gap or Gap("a reference cannot be followed")))
         arn = arns.parse(text)
         service = arn.service if arn.service and not marks.is_marked(arn.service) else service
         name, qualifier = re.sub(r"^(function:|stream/)", "", arn.resource or text), None
@@ -123,15 +111,16 @@ class Stack:
         found = self._by_name.get((_TYPES_BY_SERVICE.get(service, ""), name.split("/consumer/")[0]))
         if found is None and (match := marks.LINK.fullmatch(name)):
             found = self._resources.get(marks.linked(match)[0])
+        doubt = None
         if found is not None and not _is_own(arn):
-            self.handed_out.setdefault(found.id, Gap("an ARN may or may not mean a resource in this code"))
+            doubt = marks.link(found.id), Gap("an ARN may or may not mean a resource in this code")
         elif found is not None and not found.type.startswith(_OPAQUE):
             return self._follow(found, qualifier, depth)
         if service in _NAMED_BY_ARN and not arn.service and not marks.is_marked(text):  # Such as CHANGE_ME.
-            return Identity(place, service)
+            return Identity(place, service, doubt=doubt)
         outside = text.removesuffix(f":{parts[2]}") if qualifier and parts else text
-        label = marks.label(outside) or self._unnamed.setdefault(outside, place)
-        return Identity(arns.split_qualifier(label)[0], service, qualifier)
+        label = marks.label(outside)
+        return Identity(arns.split_qualifier(label or place)[0], service, qualifier, doubt, None if label else outside)
 
     def spelling(self, id: str, setting: Value) -> dict[str, Any]:
         """How a fix must write what this setting names, where its id would not do. None if there is no way."""
@@ -140,7 +129,7 @@ class Stack:
         return {} if id == setting.text or self._resources.get(id) is not None else {id: None}
 
     def _qualifier(self, text: str | None) -> str | None:
-        alias = None if text is None else self.find(Value(text, ""), "Lambda::Alias")
+        alias = None if text is None else self.find(Value(text), "Lambda::Alias")
         name = text if alias is None else alias.at("Name").text
         return None if name in (None, "$LATEST") else marks.shown(name or "")
 
@@ -152,15 +141,6 @@ class Stack:
             behind = found.at("StreamARN").otherwise(found.at("TargetKeyId"))
             return self.identify(behind, found.id, _SERVICES[found.type], depth + 1)
         return Identity(found.id, _SERVICES.get(found.type, "other"), qualifier)
-
-    def target(self, setting: Value, name: str, resource: str) -> Fact[str | None]:
-        """A setting that names another resource, or none."""
-        if setting.gap and marks.is_undecided(setting.data):
-            self.hand_out(setting.data, setting.gap)
-            return Fact.unread(setting.gap)
-        return Fact(
-            name, self.identify(setting, f"{resource}.{name}").id if setting.text else None, setting.origin, resource
-        )
 
 
 def _is_own(arn: arns.Arn) -> bool:

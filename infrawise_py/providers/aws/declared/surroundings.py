@@ -59,14 +59,14 @@ def alarms(stack: Stack) -> Many[Alarm]:
         except (AttributeError, KeyError, TypeError):  # A part of it is not the mapping that it should be.
             watched, gap = [], gap or declared.properties.gap or Gap("an alarm is malformed")
         for name, metric in watched:
-            queue = stack.find(Value(name, ""), "SQS::Queue")
+            queue = stack.find(Value(name), "SQS::Queue")
             if queue is not None or name == "*":
                 target = "*" if queue is None else queue.id
                 watch = declared._replace(id=f"{declared.id}#{target}#{metric}")
                 found.append(built(Alarm, watch, queue=target, metric=marks.shown(str(metric))))
-                gap = gap or declared.doubt or Value(metric, "").gap
+                gap = gap or declared.doubt or Value(metric).gap
             elif marks.is_undecided(name):
-                gap = gap or Value(name, "").gap
+                gap = gap or Value(name).gap
     return Many(found, gap)
 
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from infrawise_py.model.fixes import Change
 from infrawise_py.providers.aws import arns
-from infrawise_py.providers.aws.fixes.concurrency import RESERVATION
+from infrawise_py.providers.aws.settings import RESERVATION
 
 # These answer "update in progress" to a second call, so neighbouring changes go in one.
 _MERGED = ("UpdateEventSourceMapping", "UpdateFunctionConfiguration")

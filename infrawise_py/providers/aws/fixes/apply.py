@@ -8,26 +8,13 @@ from msgspec.structs import replace
 
 from infrawise_py.model.facts import Fact, Many, unseal
 from infrawise_py.model.fixes import Change
-from infrawise_py.providers.aws import arns, limits
-from infrawise_py.providers.aws.fixes.concurrency import RESERVATION
-from infrawise_py.providers.aws.inventory import Inventory
-from infrawise_py.providers.aws.resources import Function, InvokeConfig, Queue, Resource
+from infrawise_py.model.resource import Resource
+from infrawise_py.providers.aws import arns, settings
+from infrawise_py.providers.aws.inventory import AwsInventory
+from infrawise_py.providers.aws.resources import Function, InvokeConfig, Queue
+from infrawise_py.providers.aws.settings import RESERVATION
 
 ORIGIN = "proposed change"
-_FIELDS = {
-    RESERVATION: "reserved_concurrency",
-    "Timeout": "timeout",
-    "MemorySize": "memory_size",
-    "Runtime": "runtime",
-    "BatchSize": "batch_size",
-    "MaximumBatchingWindowInSeconds": "batching_window",
-    "ParallelizationFactor": "parallelization_factor",
-    "MaximumRetryAttempts": "maximum_retry_attempts",
-    "MaximumRecordAgeInSeconds": "maximum_record_age",
-    "BisectBatchOnFunctionError": "bisect_batch",
-    "VisibilityTimeout": "visibility_timeout",
-    "MessageRetentionPeriod": "message_retention_period",
-}
 
 
 def _new_values(change: Change, resource: Resource) -> dict[str, object]:
@@ -35,20 +22,6 @@ def _new_values(change: Change, resource: Resource) -> dict[str, object]:
     match change.setting:
         case "Enabled":
             return {"state": "Enabled" if value else "Disabled"}
-        case "FunctionResponseTypes":
-            return {"function_response_types": tuple(value)}
-        case "ScalingConfig":
-            return {"maximum_concurrency": value.get("MaximumConcurrency")}
-        case "ProvisionedPollerConfig":
-            return {"maximum_pollers": value.get("MaximumPollers"), "minimum_pollers": value.get("MinimumPollers")}
-        case "DestinationConfig":
-            return {"on_failure": value["OnFailure"]["Destination"]}
-        case "DeadLetterConfig":
-            return {"dead_letter_target": value["Arn"]}
-        case "RedrivePolicy" if change.kind == "subscription":
-            return {"dead_letter_target": value["deadLetterTargetArn"]}
-        case "RedrivePolicy":
-            return {"dead_letter_target": value["deadLetterTargetArn"], "max_receive_count": value["maxReceiveCount"]}
         case "SqsManagedSseEnabled":
             return {"kms_key": None}
         case "EventInvokeConfig" if isinstance(resource, Function):
@@ -62,13 +35,14 @@ def _new_values(change: Change, resource: Resource) -> dict[str, object]:
             )
             others = (other for other in unseal(resource.invoke_configs, ()) if other.qualifier != config.qualifier)
             return {"invoke_configs": (*others, config)}
-    return {_FIELDS[change.setting]: value}
+    parts = {row.field: row.within(value, 1) for row in settings.of(change.kind) if row.path[0] == change.setting}
+    return {field: tuple(part) if isinstance(part, list) else part for field, part in parts.items()}
 
 
 def _created(change: Change) -> Queue:
     values = {
         "fifo": change.value.get("FifoQueue", False),
-        "visibility_timeout": limits.DEFAULTS["VisibilityTimeout"],
+        "visibility_timeout": settings.DEFAULTS["VisibilityTimeout"],
         "message_retention_period": change.value["MessageRetentionPeriod"],
         "dead_letter_target": None,
         "max_receive_count": None,
@@ -82,13 +56,13 @@ def _facts(change: Change, values: dict[str, object]) -> dict[str, Any]:
     return {field: Fact(change.setting, value, ORIGIN, change.resource) for field, value in values.items()}
 
 
-def taken_from_pool(inventory: Inventory, changes: Iterable[Change]) -> int:
+def taken_from_pool(inventory: AwsInventory, changes: Iterable[Change]) -> int:
     reservations = {change.resource: change.value or 0 for change in changes if change.setting == RESERVATION}
     before = (unseal(inventory.function(arn).reserved_concurrency, None) or 0 for arn in reservations)
     return int(sum(reservations.values()) - sum(before))
 
 
-def apply(inventory: Inventory, changes: Iterable[Change]) -> Inventory:
+def apply(inventory: AwsInventory, changes: Iterable[Change]) -> AwsInventory:
     changes = list(changes)
     created = {change.resource: _created(change) for change in changes if change.kind == "new-queue"}
     resources = inventory.resources | created

@@ -5,26 +5,28 @@ from collections.abc import Sequence
 from math import inf
 
 from infrawise_py.model.facts import Many, read
-from infrawise_py.model.fixes import Change, change
+from infrawise_py.model.fixes import Change
+from infrawise_py.model.inventory import group, remembered
 from infrawise_py.providers.aws import limits
-from infrawise_py.providers.aws.inventory import Inventory, group, remembered
+from infrawise_py.providers.aws.fixes.changes import change
+from infrawise_py.providers.aws.inventory import AwsInventory
 from infrawise_py.providers.aws.reasoning.capacity import cap, function_ceiling
-from infrawise_py.providers.aws.reasoning.graphs import connection_demand, databases_of
+from infrawise_py.providers.aws.reasoning.edges import connection_demand, databases_of
 from infrawise_py.providers.aws.resources import Database, Function, Mapping, WarmCapacity
+from infrawise_py.providers.aws.settings import RESERVATION
 
-RESERVATION = "ReservedConcurrentExecutions"
 HOW_TO_CHOOSE = (
     "The number is yours to choose: peak messages a second × seconds per invocation ÷ batch size, "
     "and no more than the slowest downstream can take."
 )
 
 
-def can_grant(inventory: Inventory, extra: int) -> bool:
+def can_grant(inventory: AwsInventory, extra: int) -> bool:
     """Whether the account can reserve this much more. Code has no account, so there the fix says what it takes."""
     return extra <= 0 or not inventory.live or extra <= read(inventory.unreserved_pool) - limits.UNRESERVABLE
 
 
-def reserve(inventory: Inventory, function: Function, amount: int) -> Change | None:
+def reserve(inventory: AwsInventory, function: Function, amount: int) -> Change | None:
     current = read(function.reserved_concurrency)
     if current is not None and amount > current:
         is_safe = not _would_exhaust_a_database(inventory, function, amount)
@@ -33,32 +35,32 @@ def reserve(inventory: Inventory, function: Function, amount: int) -> Change | N
     return change(function, RESERVATION, amount) if is_safe and can_grant(inventory, amount - (current or 0)) else None
 
 
-def unreserve(inventory: Inventory, function: Function, needed: int) -> Change | None:
+def unreserve(inventory: AwsInventory, function: Function, needed: int) -> Change | None:
     """The last resort, for an account that is known to have no room for the reservation that is needed."""
     if can_grant(inventory, needed - (read(function.reserved_concurrency) or 0)):
         return None
     return None if _would_exhaust_a_database(inventory, function, inf) else change(function, RESERVATION, None)
 
 
-def provisioned(inventory: Inventory, function: Function) -> int:
+def provisioned(inventory: AwsInventory, function: Function) -> int:
     """The provisioned concurrency of all its versions, below which AWS refuses a reservation."""
     warm = Many(_warm_by_function(inventory).get(function.arn, ()), inventory.warm_capacity.gap)
     return sum(read(each.allocated) for each in read(warm))
 
 
 @remembered
-def _warm_by_function(inventory: Inventory) -> dict[str, tuple[WarmCapacity, ...]]:
+def _warm_by_function(inventory: AwsInventory) -> dict[str, tuple[WarmCapacity, ...]]:
     return group(inventory.warm_capacity.known(), lambda warm: warm.function)
 
 
-def unread_floor(inventory: Inventory, changes: Sequence[Change]) -> str:
+def unread_floor(inventory: AwsInventory, changes: Sequence[Change]) -> str:
     """The caution for a first or a lower reservation, where provisioned concurrency was not asked for."""
     if not inventory.live or inventory.measured_days is not None or all(c.setting != RESERVATION for c in changes):
         return ""
     return "Reserve no less than its provisioned concurrency, if it has any: AWS refuses that, and --metrics reads it."
 
 
-def _would_exhaust_a_database(inventory: Inventory, function: Function, amount: float) -> bool:
+def _would_exhaust_a_database(inventory: AwsInventory, function: Function, amount: float) -> bool:
     """A low reservation may be all that protects one, so an unread database ends the reasoning."""
 
     def tips_over(database: Database) -> bool:
@@ -100,7 +102,7 @@ def share_out(budget: int, wants: Sequence[int], floors: Sequence[int]) -> list[
     return None if level < 0 else shares(level)
 
 
-def cappable(inventory: Inventory, function: Function) -> list[Mapping]:
+def cappable(inventory: AwsInventory, function: Function) -> list[Mapping]:
     active = (mapping for mapping in read(inventory.mappings_of(function)) if mapping.is_active())
     return [mapping for mapping in active if mapping.kind == "sqs" or cap(mapping) is not None]
 

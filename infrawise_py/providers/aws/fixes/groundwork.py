@@ -7,8 +7,9 @@ from msgspec.structs import replace
 
 from infrawise_py.base.words import seconds
 from infrawise_py.model.facts import Fact, attempt, read
-from infrawise_py.model.fixes import Change, Fix, change
+from infrawise_py.model.fixes import Change, Fix
 from infrawise_py.providers.aws import limits
+from infrawise_py.providers.aws.fixes.changes import change
 from infrawise_py.providers.aws.fixes.queues import (
     receives_for,
     redrive,
@@ -16,13 +17,13 @@ from infrawise_py.providers.aws.fixes.queues import (
     visibility_for,
     visibility_needed,
 )
-from infrawise_py.providers.aws.inventory import Inventory
+from infrawise_py.providers.aws.inventory import AwsInventory
 from infrawise_py.providers.aws.resources import Function, Mapping, Queue
 
 VISIBILITY, RETENTION, REDRIVE = "VisibilityTimeout", "MessageRetentionPeriod", "RedrivePolicy"
 
 
-def with_groundwork(inventory: Inventory, fix: Fix) -> Fix:
+def with_groundwork(inventory: AwsInventory, fix: Fix) -> Fix:
     """A fix whose groundwork cannot be worked out becomes advice."""
     if not fix.changes:
         return fix
@@ -38,7 +39,7 @@ def with_groundwork(inventory: Inventory, fix: Fix) -> Fix:
 class Steps:
     """Changes in a safe order, each worked out on what those before it leave."""
 
-    def __init__(self, inventory: Inventory) -> None:
+    def __init__(self, inventory: AwsInventory) -> None:
         self.changes: dict[tuple[str, str], Change] = {}
         self.reasons: list[str] = []
         self._inventory = inventory

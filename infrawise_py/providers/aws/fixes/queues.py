@@ -9,10 +9,13 @@ from msgspec.structs import replace
 
 from infrawise_py.model import addresses
 from infrawise_py.model.facts import read
-from infrawise_py.model.fixes import Change, change
+from infrawise_py.model.fixes import Change
+from infrawise_py.model.inventory import remembered
+from infrawise_py.model.resource import Resource
 from infrawise_py.providers.aws import arns, limits
-from infrawise_py.providers.aws.inventory import Inventory, remembered
-from infrawise_py.providers.aws.resources import Mapping, Queue, Resource
+from infrawise_py.providers.aws.fixes.changes import change
+from infrawise_py.providers.aws.inventory import AwsInventory
+from infrawise_py.providers.aws.resources import Mapping, Queue
 
 _MAX_NAME = 80
 _NOT_OF_THE_NAME = re.compile(
@@ -22,7 +25,7 @@ ROLE_CAUTION = "The function's role needs sqs:SendMessage on the new queue first
 
 
 def new_queue(
-    inventory: Inventory, name: str, beside: Resource, *, fifo: bool = False, sender: tuple[str, str] | None = None
+    inventory: AwsInventory, name: str, beside: Resource, *, fifo: bool = False, sender: tuple[str, str] | None = None
 ) -> Change:
     """Creates a queue under a name that is known to be free. In code, it is declared where `beside` is."""
     read(inventory.queues)
@@ -48,7 +51,7 @@ def create_queue(arn: str, *, fifo: bool, sender: tuple[str, str] | None = None)
     return Change("new-queue", arn, "Attributes", attributes)
 
 
-def _identify(inventory: Inventory, name: str, beside: Resource, fifo: bool) -> str:
+def _identify(inventory: AwsInventory, name: str, beside: Resource, fifo: bool) -> str:
     scope = inventory.scope
     words = re.findall(r"[A-Za-z0-9]+", _NOT_OF_THE_NAME.sub(" ", name))
     if scope.language == "terraform":  # One block serves every instance of its owner's.
@@ -77,7 +80,7 @@ def visibility_for(timeout: int, window: int) -> int:
 
 
 @remembered
-def visibility_needed(inventory: Inventory, queue: Queue) -> int:
+def visibility_needed(inventory: AwsInventory, queue: Queue) -> int:
     """By the slowest of its known consumers, so that no fix of the queue undoes another."""
 
     def needs(mapping: Mapping) -> list[int]:

@@ -13,14 +13,18 @@ from botocore import exceptions
 
 from infrawise_py.base.errors import InfrawiseError, unknown_name
 from infrawise_py.base.files import note_input
+from infrawise_py.model.reading import Unread
 from infrawise_py.providers.aws import arns
-from infrawise_py.providers.aws.live import calls, transport
+from infrawise_py.providers.aws.live import transport
+from infrawise_py.providers.aws.live.calls import Call
 from infrawise_py.providers.aws.live.failures import WAYS_OUT, Failure, wording
 from infrawise_py.providers.aws.live.gateway import Gateway
 from infrawise_py.providers.aws.live.options import ReadOptions
-from infrawise_py.providers.aws.live.redaction import Context
+from infrawise_py.providers.aws.live.replies import Context
+from infrawise_py.providers.aws.live.services.accounts import ASSUME_ROLE, GET_CALLER_IDENTITY, LIST_ACCOUNTS
+from infrawise_py.providers.aws.live.services.ec2 import DESCRIBE_REGIONS
+from infrawise_py.providers.aws.live.services.functions import LIST_FUNCTIONS
 from infrawise_py.providers.aws.live.transport import Transport
-from infrawise_py.report.types import Unread
 
 UNKNOWN_ACCOUNT = "unknown"
 HEAD_START = 1.5  # Seconds that one way of learning the account gets before the next starts beside it.
@@ -80,7 +84,7 @@ async def check_credentials(session: AioSession) -> None:
     except (exceptions.SSOError, exceptions.TokenRetrievalError):
         raise InfrawiseError(f"The SSO session has expired, or was never started. {_login_hint(session)}") from None
     except exceptions.ClientError as error:
-        failure = transport.refusal(calls.ASSUME_ROLE, error)
+        failure = transport.refusal(ASSUME_ROLE, error)
         state = "have expired" if failure.reason == "expired" else "were refused"
         way_out = WAYS_OUT["clock-skew"] if failure.reason == "clock-skew" else _login_hint(session)
         raise InfrawiseError(f"The credentials {state} ({error.operation_name}: {failure.code}). {way_out}") from None
@@ -92,18 +96,18 @@ async def check_credentials(session: AioSession) -> None:
 async def identify(session: AioSession, regions: Sequence[str]) -> Caller:
     """Asks STS in each region in turn, and then Lambda, so that one closed region or service does not end the run."""
 
-    async def ask(call: calls.Call[Any], region: str) -> Caller | Failure:
+    async def ask(call: Call[Any], region: str) -> Caller | Failure:
         async with Transport(session, Context(UNKNOWN_ACCOUNT, region)) as sender:
-            reply = await sender.send(call, {"MaxItems": 1} if call is calls.LIST_FUNCTIONS else {})
+            reply = await sender.send(call, {"MaxItems": 1} if call is LIST_FUNCTIONS else {})
         if isinstance(reply, Failure):
             return reply
-        if call is calls.GET_CALLER_IDENTITY:
+        if call is GET_CALLER_IDENTITY:
             return Caller(reply.account, region)
         return (
             Caller(arns.parse(reply.functions[0].function_arn).account, region) if reply.functions else Failure("empty")
         )
 
-    waiting = [(calls.GET_CALLER_IDENTITY, region) for region in regions[:3]] + [(calls.LIST_FUNCTIONS, regions[0])]
+    waiting = [(GET_CALLER_IDENTITY, region) for region in regions[:3]] + [(LIST_FUNCTIONS, regions[0])]
     running: set[asyncio.Task[Caller | Failure]] = set()
     failures: list[Failure] = []
     try:
@@ -154,7 +158,7 @@ async def list_accounts(session: AioSession, caller: Caller) -> tuple[dict[str, 
     """The organization's active accounts with their names, and the failure if the listing broke off."""
     async with Transport(session, Context(*caller)) as sender:
         gateway = Gateway(sender, *caller, ReadOptions())
-        listing = await gateway.pages(calls.LIST_ACCOUNTS)
+        listing = await gateway.pages(LIST_ACCOUNTS)
         unread = await gateway.unread()
     if unread and not listing.pages:
         cause = f"{unread[0].iam_action} {wording(unread[0].reason)}."
@@ -171,7 +175,7 @@ async def list_accounts(session: AioSession, caller: Caller) -> tuple[dict[str, 
 
 async def list_regions(session: AioSession, account: str, region: str) -> list[str] | Failure:
     async with Transport(session, Context(account, region)) as sender:
-        reply = await sender.send(calls.DESCRIBE_REGIONS, {})
+        reply = await sender.send(DESCRIBE_REGIONS, {})
     if isinstance(reply, Failure):
         return reply
     enabled = sorted(entry.region_name for entry in reply.regions if entry.opt_in_status != "not-opted-in")
@@ -187,7 +191,7 @@ async def enter(base: AioSession, sts: Transport, role: str, external_id: str | 
     params = {"RoleArn": role, "RoleSessionName": "infrawise"} | ({"ExternalId": external_id} if external_id else {})
 
     async def assume() -> dict[str, str] | Failure:
-        reply = await sts.send(calls.ASSUME_ROLE, params)
+        reply = await sts.send(ASSUME_ROLE, params)
         if isinstance(reply, Failure):
             return reply
         return {

@@ -11,39 +11,53 @@ from typing import Any, TypeVar
 
 from msgspec.structs import replace
 
-from infrawise_py.checking.assess import Reading
-from infrawise_py.model.facts import NOT_ASKED, Fact, Gap, Many, read, unseal
+from infrawise_py.model.facts import Fact, Many, read, unseal
+from infrawise_py.model.reading import Reading
+from infrawise_py.model.resource import Resource
 from infrawise_py.model.scope import Scope
 from infrawise_py.providers.aws import arns
-from infrawise_py.providers.aws.inventory import Inventory
-from infrawise_py.providers.aws.live import calls, lambda_replies
+from infrawise_py.providers.aws.inventory import AwsInventory
 from infrawise_py.providers.aws.live.failures import Failure
 from infrawise_py.providers.aws.live.gateway import Gateway
 from infrawise_py.providers.aws.live.options import ReadOptions
 from infrawise_py.providers.aws.live.presence import Presence
-from infrawise_py.providers.aws.live.readers import (
-    apis,
-    databases,
+from infrawise_py.providers.aws.live.services import (
+    alarms,
+    apigateway,
+    ec2,
+    events,
     functions,
-    gathered,
+    kms,
     mappings,
     metrics,
-    push,
-    queues,
-    surroundings,
+    pipes,
+    rds,
+    s3,
+    scheduler,
+    sns,
+    sqs,
+    streams,
+    tagging,
 )
+from infrawise_py.providers.aws.live.services.functions import (
+    GET_ACCOUNT_SETTINGS,
+    GET_CONFIGURATION,
+    LIST_FUNCTIONS,
+    FunctionConfiguration,
+)
+from infrawise_py.providers.aws.live.services.mappings import LIST_MAPPINGS, Mappings
+from infrawise_py.providers.aws.live.sourcing import gathered
 from infrawise_py.providers.aws.reasoning.dead_letters import all_roles, dead_letter_queues, known_owners
 from infrawise_py.providers.aws.reasoning.references import is_host
-from infrawise_py.providers.aws.resources import STREAM_KINDS, Function, Mapping, PushTrigger, Queue, Resource
+from infrawise_py.providers.aws.resources import Function, Mapping, PushTrigger, Queue
+from infrawise_py.providers.aws.triggers import PUSHED, STREAM_KINDS
 
 T = TypeVar("T")
 R = TypeVar("R", bound=Resource)
 
 
-def unread_inventory(scope: Scope, read_at: datetime, options: ReadOptions, gap: Gap) -> Inventory:
-    """A scope of which nothing is known."""
-    listings: dict[str, Any] = dict.fromkeys(Inventory(scope).listings, Many([], gap))
-    return Inventory(scope, read_at, options.all_functions, options.days, **listings)
+def blank_inventory(scope: Scope, read_at: datetime, options: ReadOptions) -> AwsInventory:
+    return AwsInventory(scope, read_at, options.days, all_reservations=options.all_functions)
 
 
 async def crawl(gateway: Gateway, read_at: datetime, notify: Callable[[str], None]) -> Reading:
@@ -58,20 +72,21 @@ class _Crawl:
         self._gateway = gateway
         self._options = gateway.options
         self._presence = Presence()
-        self._inventory = Inventory(gateway.scope, read_at, self._options.all_functions, self._options.days)
-        self._configurations: dict[str, lambda_replies.FunctionConfiguration] = {}
+        self._inventory = blank_inventory(gateway.scope, read_at, self._options)
+        self._configurations: dict[str, FunctionConfiguration] = {}
 
     async def run(self, notify: Callable[[str], None]) -> Reading:
         gateway = self._gateway
         listed, polling, queue_arns = await asyncio.gather(
-            self._list_functions(), self._list_mappings(), queues.list_queues(gateway)
+            self._list_functions(), self._list_mappings(), sqs.list_queues(gateway)
         )
         if listed.gap and polling.gap and not (listed.gap.broke_off or polling.gap.broke_off):
             # Most likely the whole region is closed to us, and every further call would wait out its time limit.
-            self._inventory = unread_inventory(gateway.scope, self._inventory.read_at, self._options, polling.gap)
-            await self._store(queues=queues.read_queues(gateway, queue_arns, (), self._presence))
+            self._inventory = self._inventory.emptied(polling.gap)
+            await self._store(queues=sqs.read_queues(gateway, queue_arns, (), self._presence))
             return Reading(self._finished(), await gateway.unread(), failed=True)
-        self._update(functions=listed, mappings=polling)
+        # Only --metrics reads provisioned concurrency, and a fix that could meet some says so.
+        self._update(functions=listed, mappings=polling, warm_capacity=Many())
         _, _, tags = await asyncio.gather(
             self._read_triggers_and_targets(queue_arns), self._read_pool(), self._read_tags(queue_arns)
         )
@@ -82,11 +97,11 @@ class _Crawl:
         return Reading(self._finished(), await gateway.unread(), tags)
 
     async def _list_functions(self) -> Many[Function]:
-        listing = await self._gateway.pages(calls.LIST_FUNCTIONS)
+        listing = await self._gateway.pages(LIST_FUNCTIONS)
         found = listing.items(lambda page: (self._function(c, "ListFunctions") for c in page.functions))
         return _in_order(found)
 
-    def _function(self, configuration: lambda_replies.FunctionConfiguration, origin: str) -> Function:
+    def _function(self, configuration: FunctionConfiguration, origin: str) -> Function:
         function = functions.function_from(configuration, origin)
         self._configurations[function.arn] = configuration
         return function
@@ -94,18 +109,18 @@ class _Crawl:
     async def _list_mappings(self) -> Many[Mapping]:
         gateway = self._gateway
 
-        def start_reading(page: lambda_replies.Mappings) -> None:
+        def start_reading(page: Mappings) -> None:
             if page.event_source_mappings:
-                gateway.get(calls.GET_ACCOUNT_SETTINGS)
+                gateway.get(GET_ACCOUNT_SETTINGS)
             for mapping in page.event_source_mappings:
                 functions.ask_reservation(gateway, arns.split_qualifier(mapping.function_arn)[0])
                 source = mapping.event_source_arn or ""
-                if arns.source_kind(source) == "sqs" and gateway.scope.holds(source):
-                    queues.ask_attributes(gateway, source)
-                elif arns.source_kind(source) in STREAM_KINDS and gateway.scope.holds(source):
-                    mappings.ask_stream(gateway, arns.stream_of(source))
+                if arns.source_kind(source) == "sqs" and gateway.holds(source):
+                    sqs.ask_attributes(gateway, source)
+                elif arns.source_kind(source) in STREAM_KINDS and gateway.holds(source):
+                    streams.ask_stream(gateway, arns.stream_of(source))
 
-        listing = await gateway.pages(calls.LIST_MAPPINGS, None, start_reading)
+        listing = await gateway.pages(LIST_MAPPINGS, None, start_reading)
         return _in_order(
             listing.items(lambda page: (mappings.mapping_from(gateway, m) for m in page.event_source_mappings))
         )
@@ -116,7 +131,7 @@ class _Crawl:
 
     async def _read_tags(self, queue_arns: Many[str]) -> dict[str, dict[str, str]] | None:
         if self._options.tag_keys and (_may_exist(self._inventory.functions) or _may_exist(queue_arns)):
-            return await surroundings.read_tags(self._gateway)
+            return await tagging.read_tags(self._gateway)
         return None
 
     async def _read_triggers_and_targets(self, queue_arns: Many[str]) -> None:
@@ -148,22 +163,24 @@ class _Crawl:
         gateway, inventory = self._gateway, self._inventory
         # These three can outlive their targets, so they are read even in an empty region.
         readers = {
-            "subscriptions": push.read_subscriptions(gateway),
-            "rule_targets": push.read_rule_targets(gateway),
-            "notifications": push.read_notifications(gateway),
+            "subscriptions": sns.read_subscriptions(gateway),
+            "rule_targets": events.read_rule_targets(gateway),
+            "notifications": s3.read_notifications(gateway),
         }
         if has_queues or _may_exist(inventory.functions):
-            readers["schedules"] = push.read_schedules(gateway, has_queues=has_queues)
-            readers["pipes"] = push.read_pipes(gateway, {mapping.source for mapping in inventory.mappings.known()})
+            readers["schedules"] = scheduler.read_schedules(gateway, has_queues=has_queues)
+            readers["pipes"] = pipes.read_pipes(gateway, {mapping.source for mapping in inventory.mappings.known()})
         if _may_exist(inventory.functions):
-            readers["integrations"] = apis.read_integrations(gateway)
+            readers["integrations"] = apigateway.read_integrations(gateway)
+        # The others have nothing in this region to send to.
+        self._update(**{row.listing: Many() for row in PUSHED.values() if row.listing not in readers})
         await self._store(**readers)
 
     def _invoking(self) -> list[tuple[str, str | None]]:
         """Each function and qualifier in this scope that a trigger names."""
         named = {(mapping.function, mapping.qualifier) for mapping in self._inventory.mappings.known()}
         named |= {(t.target, t.qualifier) for t in self._inventory.push_triggers.known() if t.target_kind == "function"}
-        return sorted((pair for pair in named if self._gateway.scope.holds(pair[0])), key=str)
+        return sorted((pair for pair in named if self._gateway.holds(pair[0])), key=str)
 
     async def _read_unlisted_functions(self) -> None:
         """A function that the listing lacks may be new, so it is read directly."""
@@ -171,9 +188,9 @@ class _Crawl:
         async def read_one(arn: str) -> Many[Function]:
             reply = await functions.read_configuration(self._gateway, arn)
             if not isinstance(reply, Failure):
-                return Many([self._function(reply, calls.GET_CONFIGURATION.operation)])
-            self._presence.note(arn, calls.GET_CONFIGURATION, reply, listed=False)
-            gap = reply.gap(calls.GET_CONFIGURATION)
+                return Many([self._function(reply, GET_CONFIGURATION.operation)])
+            self._presence.note(arn, GET_CONFIGURATION, reply, listed=False)
+            gap = reply.gap(GET_CONFIGURATION)
             return Many([] if reply.gone else [Function.unread(gap, arn=arn, name=arns.short_name(arn))])
 
         unlisted = sorted({arn for arn, _ in self._invoking()} - self._configurations.keys())
@@ -201,19 +218,18 @@ class _Crawl:
 
     async def _read_streams(self) -> None:
         sources = {arns.stream_of(m.source) for m in self._inventory.mappings.known() if m.kind in STREAM_KINDS}
-        local = sorted(filter(self._gateway.scope.holds, sources))
-        found = await asyncio.gather(*(mappings.read_stream(self._gateway, arn, self._presence) for arn in local))
+        local = sorted(filter(self._gateway.holds, sources))
+        found = await asyncio.gather(*(streams.read_stream(self._gateway, arn, self._presence) for arn in local))
         self._update(streams=_present(found))
 
     def _service_targets(self, kind: str) -> set[str]:
         """What SNS, EventBridge and S3 send to."""
-        inventory = self._inventory
-        triggers = (inventory.subscriptions + inventory.rule_targets + inventory.notifications).known()
-        return {t.target for t in triggers if t.target_kind == kind and self._gateway.scope.holds(t.target)}
+        triggers = (t for t in self._inventory.push_triggers.known() if PUSHED[t.kind].as_a_service)
+        return {t.target for t in triggers if t.target_kind == kind and self._gateway.holds(t.target)}
 
     async def _read_topics(self) -> None:
         topics = sorted(self._service_targets("topic"))
-        await self._store(topics=gathered(push.read_topic(self._gateway, arn, self._presence) for arn in topics))
+        await self._store(topics=gathered(sns.read_topic(self._gateway, arn, self._presence) for arn in topics))
 
     async def _read_queues(self, listed: Many[str]) -> None:
         inventory, sent_to = self._inventory, self._service_targets("queue")
@@ -223,31 +239,27 @@ class _Crawl:
             *(c.source for c in consumers.known()),
             *(role.target for role in all_roles(inventory).known()),
         ]
-        found = await queues.read_queues(self._gateway, listed, named, self._presence)
-        keyed = await asyncio.gather(*(queues.with_key(self._gateway, q) for q in found.known() if q.arn in sent_to))
+        found = await sqs.read_queues(self._gateway, listed, named, self._presence)
+        keyed = await asyncio.gather(*(kms.with_key(self._gateway, q) for q in found.known() if q.arn in sent_to))
         self._update(queues=_in_order(found + Many(keyed)))
         if _may_hold_an_unknown_dlq(self._finished()):
-            others = await push.read_other_subscriptions(self._gateway)
+            others = await sns.read_other_subscriptions(self._gateway)
             self._update(subscriptions=_in_order(self._inventory.subscriptions + others))
             targets = (unseal(other.dead_letter_target, None) for other in others.known())
-            unlisted = await queues.read_queues(
-                self._gateway, Many(), set(targets) - set(listed.known()), self._presence
-            )
+            unlisted = await sqs.read_queues(self._gateway, Many(), set(targets) - set(listed.known()), self._presence)
             self._update(queues=_in_order(unlisted + self._inventory.queues))
         if dead_letter_queues(self._finished()).known():
-            await self._store(alarms=surroundings.read_alarms(self._gateway))
-        else:
-            self._update(alarms=Many([], NOT_ASKED))
+            await self._store(alarms=alarms.read_alarms(self._gateway))
 
     async def _read_zones(self) -> None:
         subnets = {arn: configuration.vpc_config.subnet_ids for arn, configuration in self._configurations.items()}
-        self._set("zones", await surroundings.read_zones(self._gateway, subnets))
+        self._set("zones", await ec2.read_zones(self._gateway, subnets))
 
     async def _read_databases(self, polled: set[str]) -> None:
         listing = self._inventory.functions
         named = listing.expand(lambda function: filter(is_host, read(function.references)))
         by_pollers = listing.where(lambda f: f.arn in polled).expand(lambda function: read(function.references))
-        found = await databases.read_databases(self._gateway, set(named.known()), set(by_pollers.known()))
+        found = await rds.read_databases(self._gateway, set(named.known()), set(by_pollers.known()))
         self._update(databases=_in_order(found.doubting(by_pollers)))
 
     async def _store(self, **readers: Awaitable[Many[Any]]) -> None:
@@ -257,7 +269,7 @@ class _Crawl:
     def _update(self, **parts: Any) -> None:
         self._inventory = dataclasses.replace(self._inventory, **parts)
 
-    def _finished(self) -> Inventory:
+    def _finished(self) -> AwsInventory:
         """The inventory without the functions that were deleted under the scan."""
         presence, listing = self._presence, self._inventory.functions
         return dataclasses.replace(
@@ -272,7 +284,7 @@ def _may_exist(listing: Many[Any]) -> bool:
     return bool(listing.known() or listing.gap)
 
 
-def _may_hold_an_unknown_dlq(inventory: Inventory) -> bool:
+def _may_hold_an_unknown_dlq(inventory: AwsInventory) -> bool:
     """Whether a finding on some queue depends on its being a dead-letter queue, which nothing so far says it is."""
 
     def is_at_stake(queue: Queue) -> bool:

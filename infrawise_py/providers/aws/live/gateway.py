@@ -7,13 +7,13 @@ from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 import msgspec
 
 from infrawise_py.model.facts import Gap, Many
+from infrawise_py.model.reading import Unread
 from infrawise_py.model.scope import Scope
 from infrawise_py.providers.aws import arns
 from infrawise_py.providers.aws.live.calls import Call, R
 from infrawise_py.providers.aws.live.failures import Failure
 from infrawise_py.providers.aws.live.options import ReadOptions
 from infrawise_py.providers.aws.live.replies import Page
-from infrawise_py.report.types import Unread
 
 P = TypeVar("P", bound=Page)
 T = TypeVar("T")
@@ -64,6 +64,9 @@ class Gateway:
 
     def arn(self, service: str, resource: str) -> str:
         return arns.build(service, self.region, self.account, resource)
+
+    def holds(self, arn: str) -> bool:
+        return arns.is_in(arn, self.scope)
 
     def get(self, call: Call[R], resource: str | None = None, /, **params: Any) -> asyncio.Future[R | Failure]:
         """Starts the call at once, unless it was started before. Await the result when it is needed."""

@@ -9,11 +9,14 @@ from msgspec import Struct
 from infrawise_py.base.errors import InfrawiseError
 from infrawise_py.base.files import PathLike, read_versioned
 from infrawise_py.base.writing import write_atomically
-from infrawise_py.providers.aws.live import calls
+from infrawise_py.model.reading import Unread
+from infrawise_py.providers.aws.live.allowlist import allowlist
+from infrawise_py.providers.aws.live.calls import Call, R
 from infrawise_py.providers.aws.live.failures import Failure
 from infrawise_py.providers.aws.live.gateway import Gateway, request_key
 from infrawise_py.providers.aws.live.options import ReadOptions
-from infrawise_py.report.types import Shard, Unread
+from infrawise_py.providers.aws.live.services.tagging import GET_TAGS
+from infrawise_py.report.types import Shard
 
 RECORDING_VERSION = 1
 
@@ -71,14 +74,14 @@ class Replay:
     def __init__(self, scope: RecordedScope, *, has_tags: bool) -> None:
         self._answers: dict[bytes, Any] = {}
         for recorded in scope.calls:
-            call = calls.ALLOWLIST.get(recorded.operation)
-            if call is not None and (has_tags or call is not calls.GET_TAGS):
+            call = allowlist().get(recorded.operation)
+            if call is not None and (has_tags or call is not GET_TAGS):
                 try:
                     answer = recorded.error or msgspec.convert(recorded.reply, call.reply)
                 except msgspec.ValidationError as error:
                     raise InfrawiseError(f"The recording of {call.name} is damaged ({error}). Record again.") from None
                 self._answers[request_key(recorded.operation, recorded.params)] = answer
 
-    async def send(self, call: calls.Call[calls.R], params: dict[str, Any]) -> calls.R | Failure:
-        answer: calls.R | Failure = self._answers.get(request_key(call.name, params), Failure("not-recorded"))
+    async def send(self, call: Call[R], params: dict[str, Any]) -> R | Failure:
+        answer: R | Failure = self._answers.get(request_key(call.name, params), Failure("not-recorded"))
         return answer

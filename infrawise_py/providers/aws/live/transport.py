@@ -24,11 +24,12 @@ from infrawise_py.base import log
 from infrawise_py.base.processes import open_files
 from infrawise_py.base.version import __version__
 from infrawise_py.providers.aws import arns
-from infrawise_py.providers.aws.live.calls import ALLOWLIST, Call, R
+from infrawise_py.providers.aws.live.allowlist import allowlist
+from infrawise_py.providers.aws.live.calls import Call, R
 from infrawise_py.providers.aws.live.failures import Failure, classify
 from infrawise_py.providers.aws.live.genuine import NotAnAnswer, check_answer
 from infrawise_py.providers.aws.live.pacing import Pacer
-from infrawise_py.providers.aws.live.redaction import Context
+from infrawise_py.providers.aws.live.replies import Context
 
 CONNECT_TIMEOUT = 3
 READ_TIMEOUT = 10
@@ -125,7 +126,7 @@ class Transport:
         await self._exits.aclose()
 
     async def send(self, call: Call[R], params: dict[str, Any]) -> R | Failure:
-        if ALLOWLIST.get(call.name) is not call:
+        if allowlist().get(call.name) is not call:
             raise PermissionError(f"{call.name} is not in the allowlist")
         async with self._slots[call.name]:
             if call.name in self._outages:

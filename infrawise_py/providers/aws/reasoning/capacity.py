@@ -1,9 +1,11 @@
 """How far mappings scale, and what a function may run."""
 
 from infrawise_py.model.facts import read
+from infrawise_py.model.inventory import remembered
 from infrawise_py.providers.aws import limits
-from infrawise_py.providers.aws.inventory import Inventory, is_kind, remembered
-from infrawise_py.providers.aws.resources import STREAM_KINDS, Function, Mapping
+from infrawise_py.providers.aws.inventory import AwsInventory, is_kind
+from infrawise_py.providers.aws.resources import Function, Mapping
+from infrawise_py.providers.aws.triggers import STREAM_KINDS
 
 
 def cap(mapping: Mapping) -> int | None:
@@ -14,7 +16,7 @@ def cap(mapping: Mapping) -> int | None:
     return None if pollers is None else pollers * mapping.invokes_per_poller
 
 
-def ceiling(inventory: Inventory, mapping: Mapping) -> int | None:
+def ceiling(inventory: AwsInventory, mapping: Mapping) -> int | None:
     """The most invocations that a mapping runs at once. None where no setting says: Kafka's partitions, say."""
     if (own := cap(mapping)) is not None:
         return own
@@ -23,7 +25,7 @@ def ceiling(inventory: Inventory, mapping: Mapping) -> int | None:
     return {"sqs": limits.SQS_MAX_CONCURRENCY, "documentdb": 1}.get(mapping.kind)
 
 
-def active_ceiling(inventory: Inventory, mapping: Mapping) -> int:
+def active_ceiling(inventory: AwsInventory, mapping: Mapping) -> int:
     return (ceiling(inventory, mapping) or 0) if mapping.is_active() else 0
 
 
@@ -41,7 +43,7 @@ def working_reservation(function: Function) -> int | None:
     return reserved if reserved and not read(function.managed_instances) else None
 
 
-def pool_demand(inventory: Inventory, mapping: Mapping) -> int:
+def pool_demand(inventory: AwsInventory, mapping: Mapping) -> int:
     """The most that a mapping is known to be able to take from the unreserved pool."""
     if not mapping.is_active() or mapping.function in inventory.missing:
         return 0
@@ -49,7 +51,7 @@ def pool_demand(inventory: Inventory, mapping: Mapping) -> int:
 
 
 @remembered
-def function_ceiling(inventory: Inventory, function: Function) -> int:
+def function_ceiling(inventory: AwsInventory, function: Function) -> int:
     """The most invocations that a function's mappings are known to be able to run at once."""
     total = sum(active_ceiling(inventory, mapping) for mapping in read(inventory.mappings_of(function)))
     if not total or read(function.managed_instances):

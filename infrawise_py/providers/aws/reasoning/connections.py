@@ -7,6 +7,8 @@ import re
 from typing import NamedTuple
 
 from infrawise_py.model.facts import Fact, Gap
+from infrawise_py.model.location import Origin
+from infrawise_py.providers.aws.limits import AWS_DEFAULT
 
 GIB = 2**30
 _BURSTABLE_GIB = {"micro": 1, "small": 2, "medium": 4, "large": 8, "xlarge": 16, "2xlarge": 32}
@@ -35,7 +37,7 @@ class Limit(NamedTuple):
     estimated: Fact[bool]
 
     @staticmethod
-    def of(value: int | None, origin: str, arn: str, *, estimated: bool) -> "Limit":
+    def of(value: int | None, origin: Origin, arn: str, *, estimated: bool) -> "Limit":
         return Limit(Fact("max_connections", value, origin, arn), Fact("Estimated", estimated, origin, arn))
 
     @staticmethod
@@ -57,12 +59,12 @@ class Engine(NamedTuple):
         return "processes" if self.name.startswith("oracle") else "max_connections"
 
 
-def connection_limit(engine: Engine, setting: str | None, origin: str, arn: str) -> Limit:
+def connection_limit(engine: Engine, setting: str | None, origin: Origin, arn: str) -> Limit:
     setting = (setting or "").replace(" ", "")
     if re.fullmatch(r"[0-9]{1,9}", setting):
         return Limit.of(int(setting) or None, origin, arn, estimated=False)
     if engine.name.startswith("sqlserver"):
-        return Limit.of(None, "AWS default", arn, estimated=False)
+        return Limit.of(None, AWS_DEFAULT, arn, estimated=False)
     memory = _memory(engine)
     estimate = None if memory is None else _estimate(engine, setting, memory)
     if estimate is None:

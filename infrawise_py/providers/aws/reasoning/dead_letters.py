@@ -3,7 +3,9 @@
 from typing import NamedTuple
 
 from infrawise_py.model.facts import Many, attempt, read
-from infrawise_py.providers.aws.inventory import Inventory, group, remembered
+from infrawise_py.model.inventory import group, remembered
+from infrawise_py.providers.aws import arns
+from infrawise_py.providers.aws.inventory import AwsInventory
 from infrawise_py.providers.aws.resources import Function, InvokeConfig, PushTrigger, Queue, Version
 
 
@@ -19,7 +21,7 @@ def _roles(owner: str, *targets: str | None) -> list[Role]:
 
 
 @remembered
-def core_roles(inventory: Inventory) -> Many[Role]:
+def core_roles(inventory: AwsInventory) -> Many[Role]:
     """Those that SecurityAudit can read: redrive policies, functions' DLQs and mappings' destinations."""
     return (
         inventory.queues.expand(lambda queue: _roles(queue.arn, read(queue.dead_letter_target)))
@@ -32,12 +34,12 @@ def _of_triggers(triggers: Many[PushTrigger]) -> Many[Role]:
     return triggers.expand(lambda trigger: _roles(trigger.source, read(trigger.dead_letter_target)))
 
 
-def _is_foreign(inventory: Inventory, trigger: PushTrigger) -> bool:
-    return inventory.live and trigger.kind == "sns" and not inventory.scope.holds(trigger.source)
+def _is_foreign(inventory: AwsInventory, trigger: PushTrigger) -> bool:
+    return inventory.live and trigger.kind == "sns" and not arns.is_in(trigger.source, inventory.scope)
 
 
 @remembered
-def _own_roles(inventory: Inventory) -> Many[Role]:
+def _own_roles(inventory: AwsInventory) -> Many[Role]:
     def destinations(function: Function) -> list[Role]:
         return _roles(function.arn, *(config.on_failure for config in invoke_configs(inventory, function)))
 
@@ -50,18 +52,18 @@ def _own_roles(inventory: Inventory) -> Many[Role]:
 
 
 @remembered
-def all_roles(inventory: Inventory) -> Many[Role]:
+def all_roles(inventory: AwsInventory) -> Many[Role]:
     return _own_roles(inventory) + _of_triggers(inventory.subscriptions.where(lambda t: _is_foreign(inventory, t)))
 
 
-def invoke_configs(inventory: Inventory, function: Function) -> tuple[InvokeConfig, ...]:
+def invoke_configs(inventory: AwsInventory, function: Function) -> tuple[InvokeConfig, ...]:
     """A scan reads these only for functions with an asynchronous trigger. The rest are a stated blind spot."""
     if inventory.live and not inventory.triggers_of(function).where(lambda t: read(t.asynchronous)).first():
         return ()
     return read(function.invoke_configs)
 
 
-def failure_target(inventory: Inventory, function: Function, qualifier: str | None) -> str | None:
+def failure_target(inventory: AwsInventory, function: Function, qualifier: str | None) -> str | None:
     """Where an asynchronous event goes when its last try fails."""
     if target := read(function.dead_letter_target):  # Every version uses that of $LATEST, whatever its own says.
         return target
@@ -71,23 +73,23 @@ def failure_target(inventory: Inventory, function: Function, qualifier: str | No
 
 
 @remembered
-def _by_target(inventory: Inventory, roles: Many[Role]) -> dict[str, tuple[Role, ...]]:
+def _by_target(inventory: AwsInventory, roles: Many[Role]) -> dict[str, tuple[Role, ...]]:
     return group(roles.known(), lambda role: role.target)
 
 
-def roles_of(inventory: Inventory, queue: Queue, roles: Many[Role]) -> Many[Role]:
+def roles_of(inventory: AwsInventory, queue: Queue, roles: Many[Role]) -> Many[Role]:
     # A subscription to another account's topic may never be readable, but its DLQ needs a policy that admits SNS.
     is_closed = roles.gap and roles is all_roles(inventory) and attempt(read, queue.has_policy).value is False
     gap = inventory.gap_around(queue, _own_roles(inventory) if is_closed else roles)
     return Many(_by_target(inventory, roles).get(queue.arn, ()), gap)
 
 
-def known_owners(inventory: Inventory, queue: Queue) -> list[str]:
+def known_owners(inventory: AwsInventory, queue: Queue) -> list[str]:
     return sorted({role.owner for role in roles_of(inventory, queue, all_roles(inventory)).known()})
 
 
 @remembered
-def dead_letter_queues(inventory: Inventory) -> Many[Queue]:
+def dead_letter_queues(inventory: AwsInventory) -> Many[Queue]:
     roles = all_roles(inventory)
     targets = sorted(_by_target(inventory, roles).keys() - inventory.missing)
     return Many((inventory.queue(arn) for arn in targets if inventory.is_queue(arn)), roles.gap)

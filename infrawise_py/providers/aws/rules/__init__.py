@@ -10,13 +10,13 @@ from infrawise_py.checking.engine import Rule
 
 
 @cache
-def all_rules() -> dict[str, Rule[Any]]:
+def all_rules() -> dict[str, Rule[Any, Any]]:
     names = sorted(module.name for module in pkgutil.iter_modules(__path__) if not module.name.startswith("_"))
     rules = (import_module(f"{__name__}.{name}").check for name in names)
     return {rule.id: rule for rule in rules}
 
 
-def find_rule(rule_id: str, where: str = "") -> Rule[Any]:
+def find_rule(rule_id: str, where: str = "") -> Rule[Any, Any]:
     try:
         return all_rules()[rule_id.strip().lower().replace("_", "-")]
     except KeyError:

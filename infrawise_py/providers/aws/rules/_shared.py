@@ -3,16 +3,18 @@
 from collections.abc import Iterable
 
 from infrawise_py.base.words import span
+from infrawise_py.checking.engine import RuleMaker
 from infrawise_py.model.facts import Many, adorn, read
-from infrawise_py.model.fixes import Change, Fix, change, first_fix
+from infrawise_py.model.fixes import Change, Fix, first_fix
 from infrawise_py.providers.aws import limits
+from infrawise_py.providers.aws.fixes.changes import change
 from infrawise_py.providers.aws.fixes.queues import ROLE_CAUTION, new_queue
-from infrawise_py.providers.aws.inventory import Inventory
+from infrawise_py.providers.aws.inventory import AwsInventory
 from infrawise_py.providers.aws.resources import Function, Mapping, PushTrigger, Queue
+from infrawise_py.providers.aws.triggers import SOURCE_NOUNS
 
+rule = RuleMaker[AwsInventory]()
 NEAR_TIMEOUT = 0.8  # The share of its timeout past which a function has too little room.
-SENDERS = {"sns": "sns", "eventbridge": "events", "s3": "s3"}  # The service principal of each kind of trigger.
-_SOURCE_NOUNS = {"sns": "topic", "eventbridge": "rule", "s3": "bucket"}
 
 
 def ends(*mappings: Mapping) -> list[str]:
@@ -20,15 +22,15 @@ def ends(*mappings: Mapping) -> list[str]:
     return [arn for mapping in mappings for arn in (mapping.function, mapping.arn, mapping.source)]
 
 
-def source_names(inventory: Inventory, mappings: Iterable[Mapping]) -> list[str]:
+def source_names(inventory: AwsInventory, mappings: Iterable[Mapping]) -> list[str]:
     return list(dict.fromkeys(inventory.name(mapping.source) for mapping in mappings))
 
 
-def consumer_name(inventory: Inventory, mapping: Mapping) -> str:
+def consumer_name(inventory: AwsInventory, mapping: Mapping) -> str:
     return inventory.name(mapping.function) + (f":{mapping.qualifier}" if mapping.qualifier else "")
 
 
-def redriven_queues(inventory: Inventory) -> Many[Queue]:
+def redriven_queues(inventory: AwsInventory) -> Many[Queue]:
     return inventory.queues_in_use.unless(lambda queue: read(queue.dead_letter_target) is None)
 
 
@@ -36,28 +38,28 @@ def retries_forever(mapping: Mapping) -> bool:
     return read(mapping.maximum_retry_attempts) == read(mapping.maximum_record_age) == limits.UNBOUNDED
 
 
-def add_destination(inventory: Inventory, mapping: Mapping) -> tuple[Change, Change]:
+def add_destination(inventory: AwsInventory, mapping: Mapping) -> tuple[Change, Change]:
     queue = new_queue(inventory, f"{inventory.name(mapping.function)}-failures", mapping)
     return queue, change(mapping, "DestinationConfig", {"OnFailure": {"Destination": queue.resource}})
 
 
-def destination_fix(inventory: Inventory, mapping: Mapping, advice: str) -> Fix:
+def destination_fix(inventory: AwsInventory, mapping: Mapping, advice: str) -> Fix:
     return first_fix(lambda: Fix(advice, add_destination(inventory, mapping), ROLE_CAUTION), otherwise=Fix(advice))
 
 
-def period(inventory: Inventory) -> str:
+def period(inventory: AwsInventory) -> str:
     return f"the last {span((inventory.measured_days or 0) * limits.DAY).removeprefix('1 ')}"
 
 
-def observed_peak(inventory: Inventory, function: Function) -> str:
+def observed_peak(inventory: AwsInventory, function: Function) -> str:
     return adorn(lambda: f" It peaked at {read(function.peak_concurrency)} in {period(inventory)}.")
 
 
-def consumers_of(inventory: Inventory, queue: Queue) -> list[str]:
+def consumers_of(inventory: AwsInventory, queue: Queue) -> list[str]:
     """The mappings, pipes and functions that are known to read a queue."""
     active = inventory.consumers(queue).where(lambda consumer: consumer.is_active()).known()
     return [arn for c in active for arn in (c.function if isinstance(c, Mapping) else c.target, c.arn)]
 
 
-def sender_name(inventory: Inventory, trigger: PushTrigger) -> str:
-    return f"{_SOURCE_NOUNS[trigger.kind]} {inventory.name(trigger.source)}"
+def sender_name(inventory: AwsInventory, trigger: PushTrigger) -> str:
+    return f"{SOURCE_NOUNS[trigger.kind]} {inventory.name(trigger.source)}"

@@ -9,16 +9,19 @@ Lower the function's timeout to the integration's, raise the integration's, or m
 https://docs.aws.amazon.com/apigateway/latest/developerguide/limits.html
 """
 
-from infrawise_py.checking.engine import Severity, Verdict, rule
+from infrawise_py.checking.engine import Verdict
 from infrawise_py.model.facts import read
-from infrawise_py.model.fixes import Fix, change, first_fix
-from infrawise_py.providers.aws.inventory import Inventory, is_kind, remembered
+from infrawise_py.model.fixes import Fix, first_fix
+from infrawise_py.model.inventory import remembered
+from infrawise_py.model.verdicts import Severity
+from infrawise_py.providers.aws.fixes.changes import change
+from infrawise_py.providers.aws.inventory import AwsInventory, is_kind
 from infrawise_py.providers.aws.resources import Function, PushTrigger
-from infrawise_py.providers.aws.rules._shared import NEAR_TIMEOUT
+from infrawise_py.providers.aws.rules._shared import NEAR_TIMEOUT, rule
 
 
 @rule("api-timeout", lambda inventory: inventory.integrations)
-def check(inventory: Inventory, integration: PushTrigger) -> Verdict | None:
+def check(inventory: AwsInventory, integration: PushTrigger) -> Verdict | None:
     if not is_kind(integration.target_kind, ["function"]) or read(integration.asynchronous):
         return None
     patience = read(integration.timeout_millis) / 1000
@@ -52,7 +55,7 @@ def check(inventory: Inventory, integration: PushTrigger) -> Verdict | None:
 
 
 @remembered
-def _serves_only_apis(inventory: Inventory, function: Function) -> bool:
+def _serves_only_apis(inventory: AwsInventory, function: Function) -> bool:
     """Another trigger may need the long timeout."""
     other = inventory.triggers_of(function).first(lambda trigger: trigger.kind != "api" or read(trigger.asynchronous))
     return other is None and not read(inventory.mappings_of(function))

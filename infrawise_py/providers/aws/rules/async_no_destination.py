@@ -13,23 +13,25 @@ https://docs.aws.amazon.com/lambda/latest/dg/invocation-async-retain-records.htm
 """
 
 from infrawise_py.base.words import some
-from infrawise_py.checking.engine import Severity, Verdict, rule
+from infrawise_py.checking.engine import Verdict
 from infrawise_py.model.facts import Many, read
 from infrawise_py.model.fixes import Change, Fix, first_fix
+from infrawise_py.model.verdicts import Severity
 from infrawise_py.providers.aws.fixes.queues import ROLE_CAUTION, new_queue
-from infrawise_py.providers.aws.inventory import Inventory
+from infrawise_py.providers.aws.inventory import AwsInventory
 from infrawise_py.providers.aws.reasoning.dead_letters import failure_target
 from infrawise_py.providers.aws.resources import Function, InvokeConfig, PushTrigger
+from infrawise_py.providers.aws.rules._shared import rule
 
 
-def _subjects(inventory: Inventory) -> Many[Function]:
+def _subjects(inventory: AwsInventory) -> Many[Function]:
     return inventory.functions.unless(
         lambda function: not any(read(trigger.asynchronous) for trigger in inventory.triggers_of(function).known())
     ).doubting(inventory.subscriptions, inventory.rule_targets, inventory.schedules, inventory.notifications)
 
 
 @rule("async-no-destination", _subjects)
-def check(inventory: Inventory, function: Function) -> Verdict | None:
+def check(inventory: AwsInventory, function: Function) -> Verdict | None:
     def drops_failures(trigger: PushTrigger) -> bool:
         is_due = read(trigger.asynchronous) and trigger.is_active()
         return is_due and failure_target(inventory, function, trigger.qualifier) is None
@@ -49,7 +51,7 @@ def check(inventory: Inventory, function: Function) -> Verdict | None:
     )
 
 
-def _add(inventory: Inventory, function: Function, exposed: tuple[PushTrigger, ...]) -> Fix:
+def _add(inventory: AwsInventory, function: Function, exposed: tuple[PushTrigger, ...]) -> Fix:
     queue = new_queue(inventory, f"{function.name}-failures", function)
     existing = {config.qualifier: config for config in read(function.invoke_configs)}
     changes = [queue]

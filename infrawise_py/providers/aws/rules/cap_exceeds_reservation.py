@@ -11,17 +11,18 @@ for it. Otherwise lower the caps.
 https://docs.aws.amazon.com/lambda/latest/dg/services-sqs-scaling.html
 """
 
-from infrawise_py.checking.engine import Severity, Verdict, rule
+from infrawise_py.checking.engine import Verdict
 from infrawise_py.model.fixes import Fix, first_fix
+from infrawise_py.model.verdicts import Severity
 from infrawise_py.providers.aws.fixes.concurrency import cappable, fit_caps, reserve, unreserve
-from infrawise_py.providers.aws.inventory import Inventory
+from infrawise_py.providers.aws.inventory import AwsInventory
 from infrawise_py.providers.aws.reasoning.capacity import cap, working_reservation
 from infrawise_py.providers.aws.resources import Function
-from infrawise_py.providers.aws.rules._shared import ends
+from infrawise_py.providers.aws.rules._shared import ends, rule
 
 
 @rule("cap-exceeds-reservation", lambda inventory: inventory.polled_functions)
-def check(inventory: Inventory, function: Function) -> Verdict | None:
+def check(inventory: AwsInventory, function: Function) -> Verdict | None:
     if not (reserved := working_reservation(function)):
         return None
     caps = inventory.mappings_of(function).tally(lambda mapping: (cap(mapping) or 0) if mapping.is_active() else 0)

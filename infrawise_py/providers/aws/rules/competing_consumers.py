@@ -11,16 +11,19 @@ https://docs.aws.amazon.com/lambda/latest/dg/invocation-eventfiltering.html
 """
 
 from infrawise_py.base.words import some
-from infrawise_py.checking.engine import Severity, Verdict, rule
+from infrawise_py.checking.engine import Verdict
 from infrawise_py.model.facts import Many, read
 from infrawise_py.model.fixes import Fix
-from infrawise_py.providers.aws.inventory import Inventory, is_kind, remembered
+from infrawise_py.model.inventory import remembered
+from infrawise_py.model.verdicts import Severity
+from infrawise_py.providers.aws.inventory import AwsInventory, is_kind
 from infrawise_py.providers.aws.resources import Mapping, PushTrigger, Queue
+from infrawise_py.providers.aws.rules._shared import rule
 
 Consumer = Mapping | PushTrigger
 
 
-def _subjects(inventory: Inventory) -> Many[Queue | PushTrigger]:
+def _subjects(inventory: AwsInventory) -> Many[Queue | PushTrigger]:
     """A pipe is checked on its own, so that findings between mappings do not depend on reading Pipes."""
     sources = inventory.mappings.expand(lambda mapping: [mapping.source] if is_kind(mapping.kind, ["sqs"]) else [])
     queues = Many(map(inventory.queue, sorted(set(sources.known()) - inventory.missing.keys())), sources.gap)
@@ -28,7 +31,7 @@ def _subjects(inventory: Inventory) -> Many[Queue | PushTrigger]:
 
 
 @rule("competing-consumers", _subjects)
-def check(inventory: Inventory, subject: Queue | PushTrigger) -> Verdict | None:
+def check(inventory: AwsInventory, subject: Queue | PushTrigger) -> Verdict | None:
     rivals: Many[Consumer]
     if isinstance(subject, Queue):
         queue, rivals = subject, inventory.mappings_on(subject)
@@ -61,5 +64,5 @@ def check(inventory: Inventory, subject: Queue | PushTrigger) -> Verdict | None:
 
 
 @remembered
-def _first_pipe(inventory: Inventory, queue: Queue) -> PushTrigger | None:
+def _first_pipe(inventory: AwsInventory, queue: Queue) -> PushTrigger | None:
     return next((pipe for pipe in read(inventory.pipes_on(queue)) if pipe.is_active()), None)

@@ -11,24 +11,26 @@ https://docs.aws.amazon.com/lambda/latest/dg/monitoring-metrics-types.html
 """
 
 from infrawise_py.base.words import seconds, some
-from infrawise_py.checking.engine import Needs, Severity, Verdict, rule
+from infrawise_py.checking.engine import Needs, Verdict
 from infrawise_py.model.facts import Many, read
 from infrawise_py.model.fixes import Fix
-from infrawise_py.providers.aws.inventory import Inventory
-from infrawise_py.providers.aws.resources import STREAM_KINDS, Function, Mapping
-from infrawise_py.providers.aws.rules._shared import ends, period, source_names
+from infrawise_py.model.verdicts import Severity
+from infrawise_py.providers.aws.inventory import AwsInventory
+from infrawise_py.providers.aws.resources import Function, Mapping
+from infrawise_py.providers.aws.rules._shared import ends, period, rule, source_names
+from infrawise_py.providers.aws.triggers import STREAM_KINDS
 
 
-def _streams(inventory: Inventory, function: Function) -> Many[Mapping]:
+def _streams(inventory: AwsInventory, function: Function) -> Many[Mapping]:
     return inventory.mappings_of(function).where(lambda mapping: mapping.kind in STREAM_KINDS and mapping.is_active())
 
 
-def _subjects(inventory: Inventory) -> Many[Function]:
+def _subjects(inventory: AwsInventory) -> Many[Function]:
     return inventory.polled_functions.unless(lambda function: not _streams(inventory, function).first())
 
 
 @rule("consumer-lag", _subjects, needs=Needs.METRICS)
-def check(inventory: Inventory, function: Function) -> Verdict | None:
+def check(inventory: AwsInventory, function: Function) -> Verdict | None:
     mappings = read(_streams(inventory, function))
     age = round(read(function.iterator_age))
     retention = max(read(inventory.stream(mapping.source).retention) for mapping in mappings)

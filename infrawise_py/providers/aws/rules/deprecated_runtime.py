@@ -9,16 +9,19 @@ Test the code on the current runtime, and move to it.
 https://docs.aws.amazon.com/lambda/latest/dg/lambda-runtimes.html
 """
 
-from infrawise_py.checking.engine import Severity, Verdict, rule
+from infrawise_py.checking.engine import Verdict
 from infrawise_py.model.facts import read
-from infrawise_py.model.fixes import Fix, change
-from infrawise_py.providers.aws.inventory import Inventory
+from infrawise_py.model.fixes import Fix
+from infrawise_py.model.verdicts import Severity
+from infrawise_py.providers.aws.fixes.changes import change
+from infrawise_py.providers.aws.inventory import AwsInventory
 from infrawise_py.providers.aws.reasoning.runtimes import AS_OF, DEPRECATIONS
 from infrawise_py.providers.aws.resources import Function
+from infrawise_py.providers.aws.rules._shared import rule
 
 
 @rule("deprecated-runtime", lambda inventory: inventory.functions)
-def check(inventory: Inventory, function: Function) -> Verdict | None:
+def check(inventory: AwsInventory, function: Function) -> Verdict | None:
     if (runtime := read(function.runtime)) not in DEPRECATIONS:
         return None
     deprecated, successor = DEPRECATIONS[runtime]

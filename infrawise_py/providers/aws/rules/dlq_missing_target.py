@@ -9,17 +9,18 @@ Create the queue again, or point the policy at another.
 https://docs.aws.amazon.com/AWSSimpleQueueService/latest/SQSDeveloperGuide/sqs-dead-letter-queues.html
 """
 
-from infrawise_py.checking.engine import Needs, Severity, Verdict, rule
+from infrawise_py.checking.engine import Needs, Verdict
 from infrawise_py.model.facts import read
 from infrawise_py.model.fixes import Fix
+from infrawise_py.model.verdicts import Severity
 from infrawise_py.providers.aws.fixes.queues import create_queue
-from infrawise_py.providers.aws.inventory import Inventory
+from infrawise_py.providers.aws.inventory import AwsInventory
 from infrawise_py.providers.aws.resources import Queue
-from infrawise_py.providers.aws.rules._shared import consumers_of, redriven_queues
+from infrawise_py.providers.aws.rules._shared import consumers_of, redriven_queues, rule
 
 
 @rule("dlq-missing-target", redriven_queues, needs=Needs.LIVE_ACCOUNT)
-def check(inventory: Inventory, queue: Queue) -> Verdict | None:
+def check(inventory: AwsInventory, queue: Queue) -> Verdict | None:
     target = read(queue.dead_letter_target)
     if target is None or inventory.exists(target):
         return None

@@ -10,16 +10,18 @@ https://docs.aws.amazon.com/AWSSimpleQueueService/latest/SQSDeveloperGuide/sqs-c
 """
 
 from infrawise_py.base.words import count, some, span
-from infrawise_py.checking.engine import Needs, Severity, Verdict, rule
+from infrawise_py.checking.engine import Needs, Verdict
 from infrawise_py.model.facts import adorn, read
 from infrawise_py.model.fixes import Fix
-from infrawise_py.providers.aws.inventory import Inventory
+from infrawise_py.model.verdicts import Severity
+from infrawise_py.providers.aws.inventory import AwsInventory
 from infrawise_py.providers.aws.reasoning.dead_letters import dead_letter_queues, known_owners
 from infrawise_py.providers.aws.resources import Queue
+from infrawise_py.providers.aws.rules._shared import rule
 
 
 @rule("dlq-not-empty", dead_letter_queues, needs=Needs.LIVE_ACCOUNT)
-def check(inventory: Inventory, queue: Queue) -> Verdict | None:
+def check(inventory: AwsInventory, queue: Queue) -> Verdict | None:
     if not (depth := read(queue.depth)):
         return None
     owners = known_owners(inventory, queue)

@@ -13,9 +13,10 @@ https://docs.aws.amazon.com/AmazonRDS/latest/UserGuide/CHAP_Limits.html#RDS_Limi
 """
 
 from infrawise_py.base.words import some
-from infrawise_py.checking.engine import Severity, Verdict, rule
+from infrawise_py.checking.engine import Verdict
 from infrawise_py.model.facts import Many, read
 from infrawise_py.model.fixes import Change, Fix, first_fix
+from infrawise_py.model.verdicts import Severity
 from infrawise_py.providers.aws.fixes.concurrency import (
     cappable,
     fit_caps,
@@ -24,13 +25,13 @@ from infrawise_py.providers.aws.fixes.concurrency import (
     smallest_cap,
     unread_floor,
 )
-from infrawise_py.providers.aws.inventory import Inventory
-from infrawise_py.providers.aws.reasoning.graphs import clients_of, connection_demand
+from infrawise_py.providers.aws.inventory import AwsInventory
+from infrawise_py.providers.aws.reasoning.edges import clients_of, connection_demand
 from infrawise_py.providers.aws.resources import Database, Function
-from infrawise_py.providers.aws.rules._shared import ends
+from infrawise_py.providers.aws.rules._shared import ends, rule
 
 
-def _subjects(inventory: Inventory) -> Many[Database]:
+def _subjects(inventory: AwsInventory) -> Many[Database]:
     def is_unused(database: Database) -> bool:
         return not clients_of(inventory, database).first(lambda function: inventory.mappings_of(function).first())
 
@@ -38,7 +39,7 @@ def _subjects(inventory: Inventory) -> Many[Database]:
 
 
 @rule("downstream-exhaustion", _subjects)
-def check(inventory: Inventory, database: Database) -> Verdict | None:
+def check(inventory: AwsInventory, database: Database) -> Verdict | None:
     if (limit := read(database.max_connections)) is None:
         return None
     estimated = read(database.estimated)
@@ -76,7 +77,7 @@ def check(inventory: Inventory, database: Database) -> Verdict | None:
     )
 
 
-def _fit(inventory: Inventory, parts: list[tuple[Function, int]], budget: int) -> Fix | None:
+def _fit(inventory: AwsInventory, parts: list[tuple[Function, int]], budget: int) -> Fix | None:
     floors = [max(1, sum(map(smallest_cap, cappable(inventory, function)))) for function, _ in parts]
     shares = share_out(budget, [amount for _, amount in parts], floors)
     if shares is None:
@@ -98,7 +99,7 @@ def _fit(inventory: Inventory, parts: list[tuple[Function, int]], budget: int) -
     )
 
 
-def _hold(inventory: Inventory, function: Function, share: int) -> tuple[Change, ...] | None:
+def _hold(inventory: AwsInventory, function: Function, share: int) -> tuple[Change, ...] | None:
     mappings = cappable(inventory, function)
     caps = fit_caps(mappings, share)
     if caps is None or len(mappings) == sum(m.is_active() for m in read(inventory.mappings_of(function))):

@@ -12,17 +12,19 @@ https://docs.aws.amazon.com/lambda/latest/dg/configuration-timeout.html
 
 from math import ceil
 
-from infrawise_py.checking.engine import Needs, Severity, Verdict, rule
+from infrawise_py.checking.engine import Needs, Verdict
 from infrawise_py.model.facts import read
-from infrawise_py.model.fixes import Fix, change, first_fix
-from infrawise_py.providers.aws.inventory import Inventory
+from infrawise_py.model.fixes import Fix, first_fix
+from infrawise_py.model.verdicts import Severity
+from infrawise_py.providers.aws.fixes.changes import change
+from infrawise_py.providers.aws.inventory import AwsInventory
 from infrawise_py.providers.aws.limits import MAX_TIMEOUT
 from infrawise_py.providers.aws.resources import Function
-from infrawise_py.providers.aws.rules._shared import NEAR_TIMEOUT, period
+from infrawise_py.providers.aws.rules._shared import NEAR_TIMEOUT, period, rule
 
 
 @rule("duration-near-timeout", lambda inventory: inventory.functions, needs=Needs.METRICS)
-def check(inventory: Inventory, function: Function) -> Verdict | None:
+def check(inventory: AwsInventory, function: Function) -> Verdict | None:
     p99 = read(function.duration_p99)
     mappings = [mapping for mapping in read(inventory.mappings_of(function)) if mapping.is_active()]
     timeout = max([inventory.timeout(mapping) for mapping in mappings] or [read(function.timeout)])

@@ -11,17 +11,19 @@ https://docs.aws.amazon.com/AWSSimpleQueueService/latest/SQSDeveloperGuide/sqs-d
 """
 
 from infrawise_py.base.words import seconds
-from infrawise_py.checking.engine import Severity, Verdict, rule
+from infrawise_py.checking.engine import Verdict
 from infrawise_py.model.facts import read
-from infrawise_py.model.fixes import Fix, change
+from infrawise_py.model.fixes import Fix
+from infrawise_py.model.verdicts import Severity
+from infrawise_py.providers.aws.fixes.changes import change
 from infrawise_py.providers.aws.fixes.queues import receives_for, redrive, retention_for
-from infrawise_py.providers.aws.inventory import Inventory
+from infrawise_py.providers.aws.inventory import AwsInventory
 from infrawise_py.providers.aws.resources import Queue
-from infrawise_py.providers.aws.rules._shared import consumers_of, redriven_queues
+from infrawise_py.providers.aws.rules._shared import consumers_of, redriven_queues, rule
 
 
 @rule("expires-before-dlq", redriven_queues)
-def check(inventory: Inventory, queue: Queue) -> Verdict | None:
+def check(inventory: AwsInventory, queue: Queue) -> Verdict | None:
     target, receives = read(queue.dead_letter_target), read(queue.max_receive_count)
     if target is None or receives is None:
         return None

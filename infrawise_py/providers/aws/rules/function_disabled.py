@@ -12,14 +12,16 @@ https://docs.aws.amazon.com/lambda/latest/dg/configuration-concurrency.html
 """
 
 from infrawise_py.base.words import some
-from infrawise_py.checking.engine import Severity, Verdict, rule
+from infrawise_py.checking.engine import Verdict
 from infrawise_py.model.facts import NOT_ASKED, Gap, Many, Unknown, attempt, read
 from infrawise_py.model.fixes import Fix, first_fix
+from infrawise_py.model.verdicts import Severity
 from infrawise_py.providers.aws import limits
 from infrawise_py.providers.aws.fixes.concurrency import HOW_TO_CHOOSE, cappable, reserve, set_cap, unreserve
-from infrawise_py.providers.aws.inventory import Inventory
+from infrawise_py.providers.aws.inventory import AwsInventory
 from infrawise_py.providers.aws.reasoning.capacity import cap
 from infrawise_py.providers.aws.resources import Function, Mapping, PushTrigger
+from infrawise_py.providers.aws.rules._shared import rule
 
 ONLY_POLLED = Gap(
     "the reservation of a function that no mapping polls is read only with --all-functions", by_design=True
@@ -27,7 +29,7 @@ ONLY_POLLED = Gap(
 PAUSE = "If this is a deliberate pause, disable the trigger first."
 
 
-def _subjects(inventory: Inventory) -> Many[Function]:
+def _subjects(inventory: AwsInventory) -> Many[Function]:
     polled = inventory.polled_functions
     arns = {function.arn for function in polled.known()}
     others = inventory.functions.where(lambda function: function.arn not in arns)
@@ -37,7 +39,7 @@ def _subjects(inventory: Inventory) -> Many[Function]:
 
 
 @rule("function-disabled", _subjects)
-def check(inventory: Inventory, function: Function) -> Verdict | None:
+def check(inventory: AwsInventory, function: Function) -> Verdict | None:
     mappings = inventory.mappings_of(function)
     if attempt(read, function.reserved_concurrency).gap == NOT_ASKED and not mappings.first():
         raise Unknown(ONLY_POLLED)
@@ -64,7 +66,7 @@ def check(inventory: Inventory, function: Function) -> Verdict | None:
     )
 
 
-def _lift(inventory: Inventory, function: Function) -> Fix | None:
+def _lift(inventory: AwsInventory, function: Function) -> Fix | None:
     share = limits.ADVISED_RESERVATION
     active = [mapping for mapping in read(inventory.mappings_of(function)) if mapping.is_active()]
     needed = max(share, sum(cap(mapping) or share for mapping in active))

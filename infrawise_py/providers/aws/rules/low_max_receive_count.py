@@ -11,19 +11,20 @@ https://docs.aws.amazon.com/lambda/latest/dg/services-sqs-configure.html
 """
 
 from infrawise_py.base.words import count
-from infrawise_py.checking.engine import Severity, Verdict, rule
+from infrawise_py.checking.engine import Verdict
 from infrawise_py.model.facts import read
 from infrawise_py.model.fixes import Fix, first_fix
+from infrawise_py.model.verdicts import Severity
 from infrawise_py.providers.aws.fixes.queues import redrive
-from infrawise_py.providers.aws.inventory import Inventory
+from infrawise_py.providers.aws.inventory import AwsInventory
 from infrawise_py.providers.aws.limits import ADVISED_RECEIVES
 from infrawise_py.providers.aws.resources import Queue
 from infrawise_py.providers.aws.rules import sqs_overpull
-from infrawise_py.providers.aws.rules._shared import consumers_of, redriven_queues
+from infrawise_py.providers.aws.rules._shared import consumers_of, redriven_queues, rule
 
 
 @rule("low-max-receive-count", redriven_queues)
-def check(inventory: Inventory, queue: Queue) -> Verdict | None:
+def check(inventory: AwsInventory, queue: Queue) -> Verdict | None:
     receives = read(queue.max_receive_count)
     if receives is None or receives >= ADVISED_RECEIVES or not inventory.is_polled(queue):
         return None

@@ -9,16 +9,18 @@ Enable the mapping, or delete it.
 https://docs.aws.amazon.com/lambda/latest/dg/invocation-eventsourcemapping.html
 """
 
-from infrawise_py.checking.engine import Severity, Verdict, rule
+from infrawise_py.checking.engine import Verdict
 from infrawise_py.model.facts import read
-from infrawise_py.model.fixes import Fix, change
-from infrawise_py.providers.aws.inventory import Inventory
+from infrawise_py.model.fixes import Fix
+from infrawise_py.model.verdicts import Severity
+from infrawise_py.providers.aws.fixes.changes import change
+from infrawise_py.providers.aws.inventory import AwsInventory
 from infrawise_py.providers.aws.resources import Mapping
-from infrawise_py.providers.aws.rules._shared import consumer_name, ends
+from infrawise_py.providers.aws.rules._shared import consumer_name, ends, rule
 
 
 @rule("mapping-disabled", lambda inventory: inventory.mappings)
-def check(inventory: Inventory, mapping: Mapping) -> Verdict | None:
+def check(inventory: AwsInventory, mapping: Mapping) -> Verdict | None:
     if read(mapping.state) not in ("Disabled", "Disabling"):
         return None
     return Verdict(

@@ -10,17 +10,19 @@ Mend what the result names, restore what is gone, or delete the mapping.
 https://docs.aws.amazon.com/lambda/latest/dg/invocation-eventsourcemapping.html
 """
 
-from infrawise_py.checking.engine import Needs, Severity, Verdict, rule
+from infrawise_py.checking.engine import Needs, Verdict
 from infrawise_py.model.facts import Many, read
 from infrawise_py.model.fixes import Fix
+from infrawise_py.model.verdicts import Severity
 from infrawise_py.providers.aws import arns
-from infrawise_py.providers.aws.inventory import Inventory
-from infrawise_py.providers.aws.resources import STREAM_KINDS, Mapping
-from infrawise_py.providers.aws.rules._shared import consumer_name, ends
+from infrawise_py.providers.aws.inventory import AwsInventory
+from infrawise_py.providers.aws.resources import Mapping
+from infrawise_py.providers.aws.rules._shared import consumer_name, ends, rule
+from infrawise_py.providers.aws.triggers import STREAM_KINDS
 
 
 @rule("mapping-unhealthy", lambda inventory: inventory.active_mappings(), needs=Needs.LIVE_ACCOUNT)
-def check(inventory: Inventory, mapping: Mapping) -> Verdict | None:
+def check(inventory: AwsInventory, mapping: Mapping) -> Verdict | None:
     if not mapping.is_active():
         return None
     needed = [mapping.function, inventory.invoked(mapping.function, mapping.qualifier).arn]

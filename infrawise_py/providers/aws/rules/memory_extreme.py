@@ -11,23 +11,24 @@ Try other sizes, and compare durations.
 https://docs.aws.amazon.com/lambda/latest/dg/configuration-memory.html
 """
 
-from infrawise_py.checking.engine import Needs, Severity, Verdict, rule
+from infrawise_py.checking.engine import Needs, Verdict
 from infrawise_py.model.facts import Many, read
 from infrawise_py.model.fixes import Fix
-from infrawise_py.providers.aws.inventory import Inventory
+from infrawise_py.model.verdicts import Severity
+from infrawise_py.providers.aws.inventory import AwsInventory
 from infrawise_py.providers.aws.limits import MEMORY_EXTREMES
 from infrawise_py.providers.aws.resources import Function
-from infrawise_py.providers.aws.rules._shared import period
+from infrawise_py.providers.aws.rules._shared import period, rule
 
 LONG_RUN, SHORT_RUN = 3, 1
 
 
-def _subjects(inventory: Inventory) -> Many[Function]:
+def _subjects(inventory: AwsInventory) -> Many[Function]:
     return inventory.functions.unless(lambda function: read(function.memory_size) not in MEMORY_EXTREMES)
 
 
 @rule("memory-extreme", _subjects, needs=Needs.METRICS)
-def check(inventory: Inventory, function: Function) -> Verdict | None:
+def check(inventory: AwsInventory, function: Function) -> Verdict | None:
     memory, average = read(function.memory_size), read(function.duration_average)
     if memory == min(MEMORY_EXTREMES) and average >= LONG_RUN:
         verdict, advice = "it may be starved of CPU", "Try 512 MB, and keep it if the runs get much shorter."

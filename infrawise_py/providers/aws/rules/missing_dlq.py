@@ -14,19 +14,20 @@ https://docs.aws.amazon.com/AWSSimpleQueueService/latest/SQSDeveloperGuide/sqs-d
 """
 
 from infrawise_py.base.words import span
-from infrawise_py.checking.engine import Severity, Verdict, rule
+from infrawise_py.checking.engine import Verdict
 from infrawise_py.model.facts import adorn, read
 from infrawise_py.model.fixes import Fix, first_fix
+from infrawise_py.model.verdicts import Severity
 from infrawise_py.providers.aws import limits
 from infrawise_py.providers.aws.fixes.queues import new_queue, redrive
-from infrawise_py.providers.aws.inventory import Inventory
+from infrawise_py.providers.aws.inventory import AwsInventory
 from infrawise_py.providers.aws.reasoning.dead_letters import all_roles, core_roles, roles_of
 from infrawise_py.providers.aws.resources import Queue
-from infrawise_py.providers.aws.rules._shared import consumers_of
+from infrawise_py.providers.aws.rules._shared import consumers_of, rule
 
 
 @rule("missing-dlq", lambda inventory: inventory.queues_in_use)
-def check(inventory: Inventory, queue: Queue) -> Verdict | None:
+def check(inventory: AwsInventory, queue: Queue) -> Verdict | None:
     if read(queue.dead_letter_target) is not None:
         return None
     if roles_of(inventory, queue, core_roles(inventory)).known():
@@ -51,7 +52,7 @@ def check(inventory: Inventory, queue: Queue) -> Verdict | None:
     )
 
 
-def _add(inventory: Inventory, queue: Queue) -> Fix:
+def _add(inventory: AwsInventory, queue: Queue) -> Fix:
     target = new_queue(inventory, f"{queue.name}-dlq", queue, fifo=read(queue.fifo))
     return Fix(
         f"Create {inventory.name(target.resource)}, and redrive to it after {limits.ADVISED_RECEIVES} receives.",

@@ -11,16 +11,19 @@ Lambda takes that list for a success, and deletes the records in it.
 https://docs.aws.amazon.com/lambda/latest/dg/services-sqs-errorhandling.html
 """
 
-from infrawise_py.checking.engine import Severity, Verdict, rule
+from infrawise_py.checking.engine import Verdict
 from infrawise_py.model.facts import read
-from infrawise_py.model.fixes import Fix, change
-from infrawise_py.providers.aws.inventory import Inventory
-from infrawise_py.providers.aws.resources import STREAM_KINDS, Mapping
-from infrawise_py.providers.aws.rules._shared import consumer_name, ends
+from infrawise_py.model.fixes import Fix
+from infrawise_py.model.verdicts import Severity
+from infrawise_py.providers.aws.fixes.changes import change
+from infrawise_py.providers.aws.inventory import AwsInventory
+from infrawise_py.providers.aws.resources import Mapping
+from infrawise_py.providers.aws.rules._shared import consumer_name, ends, rule
+from infrawise_py.providers.aws.triggers import STREAM_KINDS
 
 
 @rule("partial-batch", lambda inventory: inventory.active_mappings("sqs", *STREAM_KINDS))
-def check(inventory: Inventory, mapping: Mapping) -> Verdict | None:
+def check(inventory: AwsInventory, mapping: Mapping) -> Verdict | None:
     if not mapping.is_active() or mapping.reports_item_failures() or (batch := read(mapping.batch_size)) <= 1:
         return None
     return Verdict(

@@ -14,18 +14,20 @@ https://docs.aws.amazon.com/lambda/latest/dg/lambda-concurrency.html
 from bisect import bisect_left
 
 from infrawise_py.base.words import count, some
-from infrawise_py.checking.engine import Needs, Severity, Verdict, rule, whole_region
+from infrawise_py.checking.engine import Needs, Verdict, whole_region
 from infrawise_py.model.facts import adorn, read
 from infrawise_py.model.fixes import Fix
+from infrawise_py.model.verdicts import Severity
 from infrawise_py.providers.aws import limits
 from infrawise_py.providers.aws.fixes.concurrency import HOW_TO_CHOOSE
-from infrawise_py.providers.aws.inventory import Inventory
+from infrawise_py.providers.aws.inventory import AwsInventory
 from infrawise_py.providers.aws.reasoning.capacity import pool_demand
 from infrawise_py.providers.aws.resources import Mapping
+from infrawise_py.providers.aws.rules._shared import rule
 
 
 @rule("pool-starvation", lambda inventory: whole_region(inventory, inventory.mappings), needs=Needs.LIVE_ACCOUNT)
-def check(inventory: Inventory, _: Inventory) -> Verdict | None:
+def check(inventory: AwsInventory, _: AwsInventory) -> Verdict | None:
     if not inventory.mappings.first(lambda mapping: pool_demand(inventory, mapping)):
         return None
     pool = read(inventory.unreserved_pool)
@@ -64,7 +66,7 @@ def _seconds_to_drain(parts: list[tuple[Mapping, int]], pool: int) -> int:
     return bisect_left(range(limits.DAY), float(pool), key=running)
 
 
-def _sharers(inventory: Inventory, pollers: set[str]) -> str:
+def _sharers(inventory: AwsInventory, pollers: set[str]) -> str:
     others = inventory.functions.unless(lambda f: f.arn in pollers or read(f.reserved_concurrency) is not None)
     names = [function.name for function in read(others)]
     sharing = f" Other functions are then throttled, unless they have a reservation: check {some(names)}."

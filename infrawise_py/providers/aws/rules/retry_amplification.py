@@ -19,14 +19,19 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from infrawise_py.checking.engine import Severity, Verdict, rule
+from infrawise_py.checking.engine import Verdict
 from infrawise_py.model.facts import Gap, Unknown, attempt, read
 from infrawise_py.model.fixes import Fix
-from infrawise_py.model.graph import WeightedGraph
+from infrawise_py.model.graph import ANYWHERE, Edge
+from infrawise_py.model.inventory import remembered
+from infrawise_py.model.products import PathSearch
+from infrawise_py.model.verdicts import Severity
 from infrawise_py.providers.aws import limits
-from infrawise_py.providers.aws.inventory import Inventory, remembered
-from infrawise_py.providers.aws.reasoning.graphs import ANYWHERE, Edge, delivery_edges, inferred_edges
-from infrawise_py.providers.aws.resources import STREAM_KINDS, Function, Mapping, PushTrigger
+from infrawise_py.providers.aws.inventory import AwsInventory
+from infrawise_py.providers.aws.reasoning.edges import delivery_graph, inferred_graph
+from infrawise_py.providers.aws.resources import Function, Mapping, PushTrigger
+from infrawise_py.providers.aws.rules._shared import rule
+from infrawise_py.providers.aws.triggers import STREAM_KINDS
 
 THRESHOLD = 100
 ONE_LAYER = THRESHOLD - 1  # The most that a step counts for, so that it takes two to reach the threshold.
@@ -34,7 +39,7 @@ Step = tuple[str, str]
 
 
 @rule("retry-amplification", lambda inventory: inventory.functions)
-def check(inventory: Inventory, function: Function) -> Verdict | None:
+def check(inventory: AwsInventory, function: Function) -> Verdict | None:
     paths = _paths(inventory)
     path = paths.sure.path_into(function.arn)
     if path is None:
@@ -56,13 +61,13 @@ def check(inventory: Inventory, function: Function) -> Verdict | None:
 
 class _Paths(NamedTuple):
     edges: dict[Step, Edge]
-    sure: WeightedGraph
-    possible: WeightedGraph | None  # With each unread step at its worst.
+    sure: PathSearch
+    possible: PathSearch | None  # With each unread step at its worst.
     doubts: dict[Step, Gap]
     unlisted: Gap | None
 
 
-def _doubt_on_the_way(inventory: Inventory, paths: _Paths, function: Function) -> Gap | None:
+def _doubt_on_the_way(inventory: AwsInventory, paths: _Paths, function: Function) -> Gap | None:
     for step in pairwise((paths.possible and paths.possible.path_into(function.arn)) or ()):
         if gap := paths.doubts.get(step):
             is_elsewhere = step[1] not in (function.arn, ANYWHERE)
@@ -71,8 +76,8 @@ def _doubt_on_the_way(inventory: Inventory, paths: _Paths, function: Function) -
 
 
 @remembered
-def _paths(inventory: Inventory) -> _Paths:
-    onward = delivery_edges(inventory) + inferred_edges(inventory)
+def _paths(inventory: AwsInventory) -> _Paths:
+    onward = delivery_graph(inventory) + inferred_graph(inventory)
     edges, doubts = {}, {}
     sure: dict[Step, int] = {}
     worst: dict[Step, int] = {}
@@ -89,11 +94,11 @@ def _paths(inventory: Inventory) -> _Paths:
         # A function whose environment is unread may send to any queue or topic, and so to another such function.
         worst |= {(source, ANYWHERE): ONE_LAYER for source in senders if len(senders) > 1}
         worst |= {(ANYWHERE, source): 1 for source, _ in worst if not inventory.is_function(source)}
-    possible = WeightedGraph(worst, THRESHOLD) if doubts else None
-    return _Paths(edges, WeightedGraph(sure, THRESHOLD), possible, doubts, onward.unlisted)
+    possible = PathSearch(worst, THRESHOLD) if doubts else None
+    return _Paths(edges, PathSearch(sure, THRESHOLD), possible, doubts, onward.unlisted)
 
 
-def _runs(inventory: Inventory, edge: Edge) -> int:
+def _runs(inventory: AwsInventory, edge: Edge) -> int:
     """How often one delivery along this edge can run its target. Other rules report the unbounded ones."""
     via = inventory.resources.get(edge.via or "")
     if isinstance(via, Mapping | PushTrigger) and inventory.is_queue(via.source):

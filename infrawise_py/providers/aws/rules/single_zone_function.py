@@ -9,15 +9,17 @@ Add a subnet in a second zone.
 https://docs.aws.amazon.com/lambda/latest/dg/security-resilience.html
 """
 
-from infrawise_py.checking.engine import Severity, Verdict, rule
+from infrawise_py.checking.engine import Verdict
 from infrawise_py.model.facts import read
 from infrawise_py.model.fixes import Fix
-from infrawise_py.providers.aws.inventory import Inventory
+from infrawise_py.model.verdicts import Severity
+from infrawise_py.providers.aws.inventory import AwsInventory
 from infrawise_py.providers.aws.resources import Function
+from infrawise_py.providers.aws.rules._shared import rule
 
 
 @rule("single-zone-function", lambda inventory: inventory.functions.unless(lambda f: not read(f.zones)))
-def check(inventory: Inventory, function: Function) -> Verdict | None:
+def check(inventory: AwsInventory, function: Function) -> Verdict | None:
     if len(zones := read(function.zones)) != 1:
         return None
     return Verdict(

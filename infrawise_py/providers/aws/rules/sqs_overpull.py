@@ -13,20 +13,22 @@ https://docs.aws.amazon.com/lambda/latest/dg/services-sqs-scaling.html
 """
 
 from infrawise_py.base.words import count
-from infrawise_py.checking.engine import Severity, Verdict, rule
+from infrawise_py.checking.engine import Verdict
 from infrawise_py.model.facts import read
 from infrawise_py.model.fixes import Fix, first_fix
+from infrawise_py.model.inventory import remembered
+from infrawise_py.model.verdicts import Severity
 from infrawise_py.providers.aws import limits
 from infrawise_py.providers.aws.fixes.concurrency import cappable, reserve, set_cap, unreserve
-from infrawise_py.providers.aws.inventory import Inventory, remembered
+from infrawise_py.providers.aws.inventory import AwsInventory
 from infrawise_py.providers.aws.reasoning.capacity import cap, is_uncapped, working_reservation
 from infrawise_py.providers.aws.resources import Function, Mapping
-from infrawise_py.providers.aws.rules._shared import ends
+from infrawise_py.providers.aws.rules._shared import ends, rule
 
 MOST_CAPS_IN_A_FIX = 10
 
 
-def severity(inventory: Inventory, mapping: Mapping) -> Severity | None:
+def severity(inventory: AwsInventory, mapping: Mapping) -> Severity | None:
     if not is_uncapped(mapping) or not (reserved := working_reservation(inventory.function(mapping.function))):
         return None
     queue = inventory.queue(mapping.source)
@@ -41,7 +43,7 @@ def severity(inventory: Inventory, mapping: Mapping) -> Severity | None:
 
 
 @rule("sqs-overpull", lambda inventory: inventory.active_mappings("sqs"))
-def check(inventory: Inventory, mapping: Mapping) -> Verdict | None:
+def check(inventory: AwsInventory, mapping: Mapping) -> Verdict | None:
     if not (level := severity(inventory, mapping)):
         return None
     function, queue = inventory.function(mapping.function), inventory.queue(mapping.source)
@@ -67,13 +69,13 @@ def check(inventory: Inventory, mapping: Mapping) -> Verdict | None:
 
 
 @remembered
-def _claims(inventory: Inventory, function: Function) -> tuple[int, int]:
+def _claims(inventory: AwsInventory, function: Function) -> tuple[int, int]:
     """What the existing caps claim of the reservation, and how many mappings must share the rest."""
     caps = [cap(mapping) for mapping in cappable(inventory, function)]
     return sum(filter(None, caps)), caps.count(None)
 
 
-def _cap_it(inventory: Inventory, function: Function, mapping: Mapping, reserved: int) -> Fix | None:
+def _cap_it(inventory: AwsInventory, function: Function, mapping: Mapping, reserved: int) -> Fix | None:
     claimed, sharers = _claims(inventory, function)
     share = min((reserved - claimed) // sharers, limits.MAX_CAP)
     if share >= limits.MIN_CAP:

@@ -11,16 +11,18 @@ https://docs.aws.amazon.com/lambda/latest/dg/kinesis-on-failure-destination.html
 """
 
 from infrawise_py.base.words import count, seconds
-from infrawise_py.checking.engine import Severity, Verdict, rule
+from infrawise_py.checking.engine import Verdict
 from infrawise_py.model.facts import read
+from infrawise_py.model.verdicts import Severity
 from infrawise_py.providers.aws import limits
-from infrawise_py.providers.aws.inventory import Inventory
-from infrawise_py.providers.aws.resources import STREAM_KINDS, Mapping
-from infrawise_py.providers.aws.rules._shared import consumer_name, destination_fix, ends, retries_forever
+from infrawise_py.providers.aws.inventory import AwsInventory
+from infrawise_py.providers.aws.resources import Mapping
+from infrawise_py.providers.aws.rules._shared import consumer_name, destination_fix, ends, retries_forever, rule
+from infrawise_py.providers.aws.triggers import STREAM_KINDS
 
 
 @rule("stream-no-destination", lambda inventory: inventory.active_mappings(*STREAM_KINDS))
-def check(inventory: Inventory, mapping: Mapping) -> Verdict | None:
+def check(inventory: AwsInventory, mapping: Mapping) -> Verdict | None:
     if not mapping.is_active() or read(mapping.on_failure) or retries_forever(mapping):
         return None
     retries = read(mapping.maximum_retry_attempts)

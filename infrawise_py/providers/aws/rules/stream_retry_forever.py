@@ -12,20 +12,23 @@ https://docs.aws.amazon.com/lambda/latest/dg/kinesis-on-failure-destination.html
 """
 
 from infrawise_py.base.words import span
-from infrawise_py.checking.engine import Severity, Verdict, rule
+from infrawise_py.checking.engine import Verdict
 from infrawise_py.model.facts import adorn, read
-from infrawise_py.model.fixes import Fix, change, first_fix
+from infrawise_py.model.fixes import Fix, first_fix
+from infrawise_py.model.verdicts import Severity
+from infrawise_py.providers.aws.fixes.changes import change
 from infrawise_py.providers.aws.fixes.queues import ROLE_CAUTION
-from infrawise_py.providers.aws.inventory import Inventory
-from infrawise_py.providers.aws.resources import STREAM_KINDS, Mapping
-from infrawise_py.providers.aws.rules._shared import add_destination, consumer_name, ends, retries_forever
+from infrawise_py.providers.aws.inventory import AwsInventory
+from infrawise_py.providers.aws.resources import Mapping
+from infrawise_py.providers.aws.rules._shared import add_destination, consumer_name, ends, retries_forever, rule
+from infrawise_py.providers.aws.triggers import STREAM_KINDS
 
 RETRIES = 10
 ADVICE = f"Send skipped records to a destination. Then bisect failing batches, and stop after {RETRIES} retries."
 
 
 @rule("stream-retry-forever", lambda inventory: inventory.active_mappings(*STREAM_KINDS))
-def check(inventory: Inventory, mapping: Mapping) -> Verdict | None:
+def check(inventory: AwsInventory, mapping: Mapping) -> Verdict | None:
     if not mapping.is_active() or not retries_forever(mapping):
         return None
     until = adorn(lambda: f"for up to {span(read(inventory.stream(mapping.source).retention))}", "until it expires")
@@ -40,7 +43,7 @@ def check(inventory: Inventory, mapping: Mapping) -> Verdict | None:
     )
 
 
-def _bound(inventory: Inventory, mapping: Mapping) -> Fix:
+def _bound(inventory: AwsInventory, mapping: Mapping) -> Fix:
     destination = () if read(mapping.on_failure) else add_destination(inventory, mapping)
     bounds = change(mapping, "BisectBatchOnFunctionError", True), change(mapping, "MaximumRetryAttempts", RETRIES)
     return Fix(

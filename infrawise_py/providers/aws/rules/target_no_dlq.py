@@ -11,24 +11,27 @@ https://docs.aws.amazon.com/sns/latest/dg/sns-dead-letter-queues.html
 https://docs.aws.amazon.com/eventbridge/latest/userguide/eb-rule-dlq.html
 """
 
-from infrawise_py.checking.engine import Severity, Verdict, rule
+from infrawise_py.checking.engine import Verdict
 from infrawise_py.model.facts import Many, read
-from infrawise_py.model.fixes import Fix, change, first_fix
+from infrawise_py.model.fixes import Fix, first_fix
+from infrawise_py.model.verdicts import Severity
+from infrawise_py.providers.aws.fixes.changes import change
 from infrawise_py.providers.aws.fixes.queues import new_queue
-from infrawise_py.providers.aws.inventory import Inventory, is_kind
+from infrawise_py.providers.aws.inventory import AwsInventory, is_kind
 from infrawise_py.providers.aws.resources import PushTrigger
-from infrawise_py.providers.aws.rules._shared import SENDERS, sender_name
+from infrawise_py.providers.aws.rules._shared import rule, sender_name
+from infrawise_py.providers.aws.triggers import PUSHED
 
 ADVICE = "Add a dead-letter queue that the service may send to."
 
 
-def _subjects(inventory: Inventory) -> Many[PushTrigger]:
+def _subjects(inventory: AwsInventory) -> Many[PushTrigger]:
     triggers = inventory.subscriptions + inventory.rule_targets
     return triggers.where(lambda trigger: is_kind(trigger.target_kind, ("function", "queue")))
 
 
 @rule("target-no-dlq", _subjects)
-def check(inventory: Inventory, trigger: PushTrigger) -> Verdict | None:
+def check(inventory: AwsInventory, trigger: PushTrigger) -> Verdict | None:
     if trigger.managed or not trigger.is_active() or read(trigger.dead_letter_target):
         return None
     return Verdict(
@@ -42,11 +45,11 @@ def check(inventory: Inventory, trigger: PushTrigger) -> Verdict | None:
     )
 
 
-def _add(inventory: Inventory, trigger: PushTrigger) -> Fix:
+def _add(inventory: AwsInventory, trigger: PushTrigger) -> Fix:
     name = f"{inventory.name(trigger.source)}-{inventory.name(trigger.target)}-dlq"
     # A subscription's DLQ must be of the same type as the queue that it delivers to.
     fifo = (trigger.kind, trigger.target_kind) == ("sns", "queue") and read(inventory.queue(trigger.target).fifo)
-    queue = new_queue(inventory, name, trigger, fifo=fifo, sender=(SENDERS[trigger.kind], trigger.source))
+    queue = new_queue(inventory, name, trigger, fifo=fifo, sender=(PUSHED[trigger.kind].service, trigger.source))
     if trigger.kind == "sns":
         return Fix(ADVICE, (queue, change(trigger, "RedrivePolicy", {"deadLetterTargetArn": queue.resource})))
     return Fix(ADVICE, (queue, change(trigger, "DeadLetterConfig", {"Arn": queue.resource})))

@@ -11,16 +11,17 @@ https://docs.aws.amazon.com/lambda/latest/dg/monitoring-concurrency.html
 """
 
 from infrawise_py.base.words import count
-from infrawise_py.checking.engine import Needs, Severity, Verdict, rule
+from infrawise_py.checking.engine import Needs, Verdict
 from infrawise_py.model.facts import adorn, read
 from infrawise_py.model.fixes import Fix
-from infrawise_py.providers.aws.inventory import Inventory
+from infrawise_py.model.verdicts import Severity
+from infrawise_py.providers.aws.inventory import AwsInventory
 from infrawise_py.providers.aws.resources import Function
-from infrawise_py.providers.aws.rules._shared import observed_peak, period
+from infrawise_py.providers.aws.rules._shared import observed_peak, period, rule
 
 
 @rule("throttled", lambda inventory: inventory.functions, needs=Needs.METRICS)
-def check(inventory: Inventory, function: Function) -> Verdict | None:
+def check(inventory: AwsInventory, function: Function) -> Verdict | None:
     if not (throttles := read(function.throttles)):
         return None
 

@@ -11,17 +11,20 @@ Send failures and results to a queue that does not lead back.
 https://docs.aws.amazon.com/lambda/latest/dg/invocation-recursion.html
 """
 
-from infrawise_py.checking.engine import Severity, Verdict, rule
-from infrawise_py.model.facts import Fact, read
+from infrawise_py.checking.engine import Verdict
+from infrawise_py.model.facts import Fact, Gap, Unknown, read
 from infrawise_py.model.fixes import Fix
-from infrawise_py.model.graph import declared_graph, rule_out_unread_loops, whole_graph
-from infrawise_py.providers.aws.inventory import Inventory
-from infrawise_py.providers.aws.reasoning.graphs import all_edges, declared_edges
+from infrawise_py.model.graph import Graph
+from infrawise_py.model.inventory import remembered
+from infrawise_py.model.verdicts import Severity
+from infrawise_py.providers.aws.inventory import AwsInventory
+from infrawise_py.providers.aws.reasoning.edges import declared_graph, whole_graph
 from infrawise_py.providers.aws.resources import Function, Queue
+from infrawise_py.providers.aws.rules._shared import rule
 
 
 @rule("trigger-loop", lambda inventory: inventory.functions + inventory.queues)
-def check(inventory: Inventory, start: Function | Queue) -> Verdict | None:
+def check(inventory: AwsInventory, start: Function | Queue) -> Verdict | None:
     # A loop is reported once, on its first function by name, or its first queue if it has no function.
     def comes_later(arn: str) -> bool:
         if inventory.is_queue(arn):
@@ -30,11 +33,11 @@ def check(inventory: Inventory, start: Function | Queue) -> Verdict | None:
 
     loop = whole_graph(inventory).loop(start.arn, comes_later)
     if loop is None:
-        rule_out_unread_loops(inventory, all_edges(inventory), start.arn)
+        _rule_out_unread_loops(inventory, whole_graph(inventory), start.arn)
         return None
     declared = declared_graph(inventory).loop(start.arn, comes_later)
     if declared is None:  # An unread edge could close it without inference, and raise the severity.
-        rule_out_unread_loops(inventory, declared_edges(inventory), start.arn)
+        _rule_out_unread_loops(inventory, declared_graph(inventory), start.arn)
     loop = declared or loop
     for edge in loop:
         origin = "inferred from the environment" if edge.inferred else "trigger graph"
@@ -49,3 +52,13 @@ def check(inventory: Inventory, start: Function | Queue) -> Verdict | None:
         related=nodes,
         fix=Fix("Send failures and results to a queue that does not lead back."),
     )
+
+
+def _rule_out_unread_loops(inventory: AwsInventory, graph: Graph, start: str) -> None:
+    if gap := graph.unlisted or _possible_loops(inventory, graph).get(start):
+        raise Unknown(gap)
+
+
+@remembered
+def _possible_loops(inventory: AwsInventory, graph: Graph) -> dict[str, Gap]:
+    return graph.possible_loops(each.arn for each in (inventory.functions + inventory.queues).known())

@@ -12,22 +12,25 @@ Use SQS-managed encryption or a customer key that admits the service. Restore or
 https://docs.aws.amazon.com/AWSSimpleQueueService/latest/SQSDeveloperGuide/sqs-key-management.html
 """
 
-from infrawise_py.checking.engine import Severity, Verdict, rule
+from infrawise_py.checking.engine import Verdict
 from infrawise_py.model.facts import Many, read
-from infrawise_py.model.fixes import Fix, change
-from infrawise_py.providers.aws.inventory import Inventory, is_kind
+from infrawise_py.model.fixes import Fix
+from infrawise_py.model.verdicts import Severity
+from infrawise_py.providers.aws.fixes.changes import change
+from infrawise_py.providers.aws.inventory import AwsInventory, is_kind
 from infrawise_py.providers.aws.reasoning.keys import is_aws_managed
 from infrawise_py.providers.aws.resources import PushTrigger
-from infrawise_py.providers.aws.rules._shared import SENDERS, sender_name
+from infrawise_py.providers.aws.rules._shared import rule, sender_name
+from infrawise_py.providers.aws.triggers import PUSHED
 
 
-def _subjects(inventory: Inventory) -> Many[PushTrigger]:
+def _subjects(inventory: AwsInventory) -> Many[PushTrigger]:
     triggers = inventory.subscriptions + inventory.rule_targets + inventory.notifications
     return triggers.where(lambda trigger: is_kind(trigger.target_kind, ("function", "queue", "topic")))
 
 
 @rule("undeliverable-target", _subjects)
-def check(inventory: Inventory, trigger: PushTrigger) -> Verdict | None:
+def check(inventory: AwsInventory, trigger: PushTrigger) -> Verdict | None:
     if not trigger.is_active():
         return None
     needed = [trigger.target, *([f"{trigger.target}:{trigger.qualifier}"] if trigger.qualifier else [])]
@@ -50,8 +53,8 @@ def check(inventory: Inventory, trigger: PushTrigger) -> Verdict | None:
     )
 
 
-def _key_refusal(inventory: Inventory, trigger: PushTrigger) -> tuple[str, Fix] | None:
-    queue, service = inventory.queue(trigger.target), SENDERS[trigger.kind]
+def _key_refusal(inventory: AwsInventory, trigger: PushTrigger) -> tuple[str, Fix] | None:
+    queue, service = inventory.queue(trigger.target), PUSHED[trigger.kind].service
     if (key := read(queue.kms_key)) is None or read(trigger.uses_role):
         return None
     principal = f"{service}.amazonaws.com"

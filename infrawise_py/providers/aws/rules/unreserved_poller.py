@@ -13,15 +13,17 @@ https://docs.aws.amazon.com/lambda/latest/dg/services-sqs-scaling.html
 """
 
 from infrawise_py.base.words import count, some
-from infrawise_py.checking.engine import Severity, Verdict, rule
+from infrawise_py.checking.engine import Verdict
 from infrawise_py.model.facts import adorn, read
 from infrawise_py.model.fixes import Fix, first_fix
+from infrawise_py.model.verdicts import Severity
 from infrawise_py.providers.aws import limits
 from infrawise_py.providers.aws.fixes.concurrency import HOW_TO_CHOOSE, provisioned, reserve, set_cap, unread_floor
-from infrawise_py.providers.aws.inventory import Inventory
+from infrawise_py.providers.aws.inventory import AwsInventory
 from infrawise_py.providers.aws.reasoning.capacity import ceiling, draws_on_the_pool, is_uncapped
-from infrawise_py.providers.aws.resources import STREAM_KINDS, Function, Mapping
-from infrawise_py.providers.aws.rules._shared import ends, observed_peak, source_names
+from infrawise_py.providers.aws.resources import Function, Mapping
+from infrawise_py.providers.aws.rules._shared import ends, observed_peak, rule, source_names
+from infrawise_py.providers.aws.triggers import STREAM_KINDS
 
 STARTING_CAP = 20
 CAP_OR_RESERVE = "Cap each SQS mapping with MaximumConcurrency. For other sources, reserve concurrency."
@@ -30,7 +32,7 @@ NO_CHANGE = "No change is needed if the pool and every downstream can take that.
 
 
 @rule("unreserved-poller", lambda inventory: inventory.polled_functions, optional_step=True)
-def check(inventory: Inventory, function: Function) -> Verdict | None:
+def check(inventory: AwsInventory, function: Function) -> Verdict | None:
     mappings = inventory.mappings_of(function)
     if not draws_on_the_pool(function) or not mappings.first(is_uncapped):
         return None
@@ -49,7 +51,7 @@ def check(inventory: Inventory, function: Function) -> Verdict | None:
     )
 
 
-def _reach(inventory: Inventory, mappings: list[Mapping]) -> str:
+def _reach(inventory: AwsInventory, mappings: list[Mapping]) -> str:
     ceilings = [ceiling(inventory, mapping) for mapping in mappings]
     known = [number for number in ceilings if number is not None]
     if not known:
@@ -63,7 +65,7 @@ def _reach(inventory: Inventory, mappings: list[Mapping]) -> str:
     return reach + (", or one per message group if there are fewer" if mappings[0].source.endswith(".fifo") else "")
 
 
-def _bound(inventory: Inventory, function: Function, uncapped: list[Mapping]) -> Fix | None:
+def _bound(inventory: AwsInventory, function: Function, uncapped: list[Mapping]) -> Fix | None:
     queues = [mapping for mapping in uncapped if mapping.kind == "sqs"]
     caps = tuple(set_cap(mapping, STARTING_CAP) for mapping in queues)
     if len(queues) == len(uncapped):

@@ -11,17 +11,19 @@ Raise the visibility timeout to 6 × (timeout + window), or lower the function's
 https://docs.aws.amazon.com/lambda/latest/dg/services-sqs-configure.html
 """
 
-from infrawise_py.checking.engine import Severity, Verdict, rule
+from infrawise_py.checking.engine import Verdict
 from infrawise_py.model.facts import adorn, read
-from infrawise_py.model.fixes import Fix, change
+from infrawise_py.model.fixes import Fix
+from infrawise_py.model.verdicts import Severity
+from infrawise_py.providers.aws.fixes.changes import change
 from infrawise_py.providers.aws.fixes.queues import visibility_for, visibility_needed
-from infrawise_py.providers.aws.inventory import Inventory
+from infrawise_py.providers.aws.inventory import AwsInventory
 from infrawise_py.providers.aws.resources import Mapping
-from infrawise_py.providers.aws.rules._shared import consumer_name, ends, period
+from infrawise_py.providers.aws.rules._shared import consumer_name, ends, period, rule
 
 
 @rule("visibility-timeout", lambda inventory: inventory.active_mappings("sqs"))
-def check(inventory: Inventory, mapping: Mapping) -> Verdict | None:
+def check(inventory: AwsInventory, mapping: Mapping) -> Verdict | None:
     if not mapping.is_active():
         return None
     queue = inventory.queue(mapping.source)

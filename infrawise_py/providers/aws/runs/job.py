@@ -5,19 +5,20 @@ from datetime import UTC, datetime
 from msgspec import Struct
 from msgspec.structs import replace
 
-from infrawise_py.checking.assess import Reading, assess
+from infrawise_py.checking.assess import assess
 from infrawise_py.checking.config import Config
 from infrawise_py.model.facts import Gap
+from infrawise_py.model.reading import Reading, Unread
 from infrawise_py.model.scope import Scope
-from infrawise_py.providers.aws.inventory import Inventory
-from infrawise_py.providers.aws.live import calls
-from infrawise_py.providers.aws.live.crawler import unread_inventory
+from infrawise_py.providers.aws.live.crawler import blank_inventory
 from infrawise_py.providers.aws.live.failures import Failure, wording
 from infrawise_py.providers.aws.live.gateway import unread_entry
 from infrawise_py.providers.aws.live.options import ReadOptions
 from infrawise_py.providers.aws.live.recording import RecordedScope
+from infrawise_py.providers.aws.live.services.functions import LIST_FUNCTIONS
+from infrawise_py.providers.aws.provider import AWS
 from infrawise_py.report.merging import merge
-from infrawise_py.report.types import Report, Shard, Unread
+from infrawise_py.report.types import Report, Shard
 
 ANY_REGION = "*"
 
@@ -63,14 +64,16 @@ Event = Planned | Notice | Finished
 def refused(scope: RecordedScope, refusal: Unread, read_at: datetime, options: ReadOptions, config: Config) -> Finished:
     """The result for a scope that could not be entered."""
     gap = Gap(f"{refusal.operation} {wording(refusal.reason)}")
-    inventory = unread_inventory(Scope(account=scope.account, region=scope.region), read_at, options, gap)
+    inventory = blank_inventory(Scope(account=scope.account, region=scope.region), read_at, options).emptied(gap)
     reading = Reading(inventory, [refusal], failed=True, account_name=scope.account_name)
-    return Finished(assess(reading, config), RecordedScope(scope.account, scope.region, scope.account_name, refusal))
+    return Finished(
+        assess(reading, config, AWS), RecordedScope(scope.account, scope.region, scope.account_name, refusal)
+    )
 
 
 def lost(account: str) -> Report:
     scope = RecordedScope(account, ANY_REGION)
-    entry = unread_entry(calls.LIST_FUNCTIONS, account, Failure("worker-died"), f"{account}/{ANY_REGION}")
+    entry = unread_entry(LIST_FUNCTIONS, account, Failure("worker-died"), f"{account}/{ANY_REGION}")
     return refused(scope, entry, datetime.now(UTC).replace(microsecond=0), ReadOptions(), Config()).report
 
 
@@ -78,6 +81,6 @@ def combined(
     reports: list[Report], read_at: datetime, options: ReadOptions, config: Config, shard: Shard | None
 ) -> Report:
     if not reports:  # No account fell into this shard.
-        empty = assess(Reading(Inventory(Scope(), read_at, measured_days=options.days)), config)
+        empty = assess(Reading(blank_inventory(Scope(), read_at, options).emptied(None)), config, AWS)
         reports = [replace(empty, scopes=[], inventory=[], undecided=[])]
     return replace(merge(reports), shard=shard)

@@ -16,10 +16,12 @@ from infrawise_py.base.files import MAX_JSON_BYTES, PathLike
 from infrawise_py.base.processes import PYTHON, python_environment
 from infrawise_py.base.writing import check_writable
 from infrawise_py.checking.config import Config
-from infrawise_py.providers.aws.live import access, calls
+from infrawise_py.model.reading import Unread
+from infrawise_py.providers.aws.live import access
 from infrawise_py.providers.aws.live.failures import Failure
 from infrawise_py.providers.aws.live.options import ReadOptions
 from infrawise_py.providers.aws.live.recording import RECORDING_VERSION, RecordedScope, Recording, save_recording
+from infrawise_py.providers.aws.live.services.functions import LIST_FUNCTIONS
 from infrawise_py.providers.aws.live.transport import keep_bodies_out_of_logs, sockets_allowed
 from infrawise_py.providers.aws.runs.job import (
     ANY_REGION,
@@ -35,7 +37,7 @@ from infrawise_py.providers.aws.runs.job import (
 from infrawise_py.providers.aws.runs.observer import Observer
 from infrawise_py.providers.aws.runs.where import Where
 from infrawise_py.providers.aws.runs.worker import give_up, run_job
-from infrawise_py.report.types import Report, Unread
+from infrawise_py.report.types import Report
 
 # Starting a worker costs about as much CPU as reading this many small scopes.
 SCOPES_PER_WORKER = 6
@@ -167,6 +169,4 @@ async def _in_worker(job: Job, hear: Callable[[Event], None]) -> None:
         await process.wait()
     for target in job.targets:
         for region in sorted(owed[target.account]):
-            hear(
-                give_up(job, target, region, calls.LIST_FUNCTIONS, f"{target.account}/{region}", Failure("worker-died"))
-            )
+            hear(give_up(job, target, region, LIST_FUNCTIONS, f"{target.account}/{region}", Failure("worker-died")))

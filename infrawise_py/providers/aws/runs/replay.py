@@ -13,6 +13,7 @@ from infrawise_py.providers.aws.live.crawler import crawl
 from infrawise_py.providers.aws.live.gateway import Gateway
 from infrawise_py.providers.aws.live.options import ReadOptions
 from infrawise_py.providers.aws.live.recording import RecordedScope, Recording, Replay, load_recording
+from infrawise_py.providers.aws.provider import AWS
 from infrawise_py.providers.aws.runs.job import ANY_REGION, combined, refused
 from infrawise_py.providers.aws.runs.where import Where
 from infrawise_py.report.types import Report
@@ -38,7 +39,7 @@ async def read_recording(path: PathLike, where: Where, asked: ReadOptions, confi
             continue
         gateway = Gateway(Replay(scope, has_tags=has_tags), scope.account, scope.region, options)
         reading = await crawl(gateway, recording.read_at, lambda _: None)
-        reports.append(assess(dataclasses.replace(reading, account_name=scope.account_name), config))
+        reports.append(assess(dataclasses.replace(reading, account_name=scope.account_name), config, AWS))
     return combined(reports, recording.read_at, options, config, where.shard or recording.shard)
 
 

@@ -16,25 +16,29 @@ from aiobotocore.session import AioSession
 from infrawise_py.base import log
 from infrawise_py.base.processes import prepare_streams
 from infrawise_py.checking.assess import assess
-from infrawise_py.providers.aws.live import access, calls
+from infrawise_py.providers.aws.live import access
+from infrawise_py.providers.aws.live.calls import Call
 from infrawise_py.providers.aws.live.crawler import crawl
 from infrawise_py.providers.aws.live.failures import Failure
 from infrawise_py.providers.aws.live.gateway import Gateway, unread_entry
 from infrawise_py.providers.aws.live.recording import RecordedScope, recorded_calls
-from infrawise_py.providers.aws.live.redaction import Context
+from infrawise_py.providers.aws.live.replies import Context
+from infrawise_py.providers.aws.live.services.accounts import ASSUME_ROLE
+from infrawise_py.providers.aws.live.services.ec2 import DESCRIBE_REGIONS
 from infrawise_py.providers.aws.live.transport import (
     SOCKETS_PER_SCOPE,
     Transport,
     keep_bodies_out_of_logs,
     sockets_allowed,
 )
+from infrawise_py.providers.aws.provider import AWS
 from infrawise_py.providers.aws.rules import all_rules
 from infrawise_py.providers.aws.runs.job import ANY_REGION, Event, Finished, Job, Notice, Planned, Target, refused
 
 WARM_UP_DELAY = 0.25
 
 
-def give_up(job: Job, target: Target, region: str, call: calls.Call[Any], resource: str, failure: Failure) -> Finished:
+def give_up(job: Job, target: Target, region: str, call: Call[Any], resource: str, failure: Failure) -> Finished:
     entry = unread_entry(call, resource, failure, f"{target.account}/{region}")
     return refused(RecordedScope(target.account, region, target.name), entry, job.read_at, job.options, job.config)
 
@@ -53,7 +57,7 @@ async def run_job(
         recorded = RecordedScope(
             target.account, region, target.name, calls=recorded_calls(gateway) if job.record else []
         )
-        emit(Finished(assess(dataclasses.replace(reading, account_name=target.name), job.config), recorded))
+        emit(Finished(assess(dataclasses.replace(reading, account_name=target.name), job.config, AWS), recorded))
 
     async def read_account(sts: Transport, target: Target) -> None:
         async with account_slots:
@@ -62,11 +66,11 @@ async def run_job(
                 role = access.role_arn(job.home_region, target.account, job.role)
                 if isinstance(inside := await access.enter(session, sts, role, job.external_id), Failure):
                     for region in target.regions or [ANY_REGION]:
-                        emit(give_up(job, target, region, calls.ASSUME_ROLE, role, inside))
+                        emit(give_up(job, target, region, ASSUME_ROLE, role, inside))
                     return
             regions = target.regions or await access.list_regions(inside, target.account, job.home_region)
             if isinstance(regions, Failure):
-                emit(give_up(job, target, ANY_REGION, calls.DESCRIBE_REGIONS, target.account, regions))
+                emit(give_up(job, target, ANY_REGION, DESCRIBE_REGIONS, target.account, regions))
                 return
             emit(Planned(target.account, tuple(regions)))
             await asyncio.gather(*(read_scope(inside, target, region) for region in regions))

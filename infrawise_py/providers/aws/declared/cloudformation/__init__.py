@@ -6,6 +6,7 @@ from infrawise_py.base.errors import InfrawiseError
 from infrawise_py.iac import marks
 from infrawise_py.iac.declared import Declarations, Declared, Table, Value, unresolved
 from infrawise_py.model.facts import Gap
+from infrawise_py.model.location import Location
 from infrawise_py.model.scope import Scope
 from infrawise_py.providers.aws.declared.cloudformation import sam
 from infrawise_py.providers.aws.declared.cloudformation.intrinsics import Resolver
@@ -30,7 +31,7 @@ def is_template(document: object) -> bool:
 
 
 def read_template(document: Table, file: str, language: str, parameters: Mapping[str, str]) -> Declarations:
-    template = Value(document, f"{file}:1")
+    template = Value(document, Location(file))
     if not isinstance(document["Resources"], dict):
         raise InfrawiseError(f"{template.at('Resources').origin}: Resources must be a mapping from names to resources.")
     resolver = Resolver(template, parameters)

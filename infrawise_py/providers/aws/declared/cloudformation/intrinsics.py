@@ -21,7 +21,7 @@ _SAM_PARTS = (".Alias", ".Version")
 
 class Resolver:
     def __init__(self, template: Value, given: Mapping[str, str]) -> None:
-        self._file = template.origin.rpartition(":")[0]
+        self._file = template.origin.file
         self._mappings = template.at("Mappings")
         self._verdicts: dict[str, bool | None] = {}
         self._steps = 0

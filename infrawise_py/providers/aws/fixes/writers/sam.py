@@ -60,65 +60,91 @@ def _resources(changes: Sequence[Change]) -> Document:
     created = {change.resource for change in changes if change.kind == "new-queue"}
     resources: Document = {}
     for change in changes:
-        _place(resources, change, _linked(change.value, change, created))
+        value = _linked(change.value, change, created)
+        if event := _event_of(change):
+            _in_an_event(resources, change, value, *event)
+        else:
+            _PLACES.get(change.kind, _in_its_resource)(resources, change, value)
     return resources
 
 
-def _place(resources: Document, change: Change, value: Any) -> None:
-    def properties(parent: Document, name: str, kind: str | None = None) -> Document:
-        entry: Document = parent.setdefault(name, {"Type": kind} if kind else {}).setdefault("Properties", {})
-        return entry
+def _properties(parent: Document, name: str, kind: str | None = None) -> Document:
+    entry: Document = parent.setdefault(name, {"Type": kind} if kind else {}).setdefault("Properties", {})
+    return entry
 
-    own = _logical_id(change.resource, *change.ends)
-    path = change.sam_path
+
+def _setting(change: Change, value: Any) -> Document:
+    return {change.setting: _NO_VALUE if value in (None, {}) else value}
+
+
+def _event_of(change: Change) -> tuple[str, ...] | None:
+    """The function and the SAM event that hold a trigger. A scan takes it to be written that way, if it can be."""
     if is_deployed(change.resource) and change.kind in ("mapping", "subscription", "rule-target"):
         source, target = change.ends
-        path = (_logical_id(target), _logical_id(source)) if arns.target_kind(target) == "function" else ()
-    setting = {change.setting: _NO_VALUE if value in (None, {}) else value}
-    if change.kind == "new-queue":
-        policy = value.pop("Policy", None)
-        properties(resources, own, "AWS::SQS::Queue").update(value)
-        if policy:
-            granted = {"Queues": [{"Ref": own}], "PolicyDocument": policy}
-            properties(resources, f"{own}Policy", "AWS::SQS::QueuePolicy").update(granted)
-    elif change.kind == "invoke-config":
-        function = changed_function(change)
-        value["DestinationConfig"] = destinations = {
-            outcome: _typed(change.value, outcome) | entry
-            for outcome, entry in value["DestinationConfig"].items()
-            if outcome == "OnFailure" or is_deployed(function)  # The template has the other one already.
-        }
-        if path or (is_deployed(function) and "Qualifier" not in value):
-            value.pop("Qualifier", None)
-            properties(resources, _logical_id(function)).update({"EventInvokeConfig": value})
-            return
-        value["DestinationConfig"] = {key: {"Destination": each["Destination"]} for key, each in destinations.items()}
-        if change.ends:
-            properties(resources, change.ends[0]).update({"DestinationConfig": value["DestinationConfig"]})
-        else:
-            invoked = {"FunctionName": {"Ref": _logical_id(function)}, "Qualifier": "$LATEST"}
-            name = _logical_id(function) + "".join(name_words(value["Qualifier"]) if "Qualifier" in value else ())
-            properties(resources, f"{name}InvokeConfig", "AWS::Lambda::EventInvokeConfig").update(invoked | value)
-    elif len(path) == 2:
-        if change.setting == "DestinationConfig":  # With the type, SAM grants the role what it needs.
-            value["OnFailure"] = {"Type": "SQS"} | value["OnFailure"]
-        properties(properties(resources, path[0]).setdefault("Events", {}), path[1]).update(setting)
-    elif change.kind == "rule-target":
-        rule, id = _logical_id(change.resource.partition("#")[0]), rule_target(change.resource)[2]
-        properties(resources, rule).setdefault("Targets", []).append(
-            {"Id": {"Fn::Sub": id} if "${" in id else id} | setting
-        )
-    elif _is_inline(change):
-        topic, target = change.ends
-        moved = {
-            "TopicArn": {"Ref": topic},
-            "Protocol": change.resource.rpartition("#")[2],
-            "Endpoint": _arn_of(target, change, set()),
-        } | setting
-        properties(resources, "".join(name_words(topic, target)), "AWS::SNS::Subscription").update(moved)
+        return (_logical_id(target), _logical_id(source)) if arns.target_kind(target) == "function" else None
+    return change.sam_path if len(change.sam_path) == 2 else None
+
+
+def _in_its_resource(resources: Document, change: Change, value: Any) -> None:
+    old_key = {"KmsMasterKeyId": _NO_VALUE} if change.setting == "SqsManagedSseEnabled" else {}
+    _properties(resources, _logical_id(change.resource, *change.ends)).update(old_key | _setting(change, value))
+
+
+def _in_an_event(resources: Document, change: Change, value: Any, function: str, event: str) -> None:
+    if change.setting == "DestinationConfig":  # With the type, SAM grants the role what it needs.
+        value["OnFailure"] = {"Type": "SQS"} | value["OnFailure"]
+    _properties(_properties(resources, function).setdefault("Events", {}), event).update(_setting(change, value))
+
+
+def _new_queue(resources: Document, change: Change, value: Any) -> None:
+    own, policy = _logical_id(change.resource), value.pop("Policy", None)
+    _properties(resources, own, "AWS::SQS::Queue").update(value)
+    if policy:
+        granted = {"Queues": [{"Ref": own}], "PolicyDocument": policy}
+        _properties(resources, f"{own}Policy", "AWS::SQS::QueuePolicy").update(granted)
+
+
+def _invoke_config(resources: Document, change: Change, value: Any) -> None:
+    function = changed_function(change)
+    own = _logical_id(function)
+    # A template has the other outcome already.
+    routes = {
+        key: each for key, each in value["DestinationConfig"].items() if key == "OnFailure" or is_deployed(function)
+    }
+    if change.sam_path or (is_deployed(function) and "Qualifier" not in value):
+        value.pop("Qualifier", None)
+        value["DestinationConfig"] = {key: _typed(change.value, key) | each for key, each in routes.items()}
+        _properties(resources, own).update({"EventInvokeConfig": value})
+    elif change.ends:
+        _properties(resources, change.ends[0]).update({"DestinationConfig": routes})
     else:
-        old_key = {"KmsMasterKeyId": _NO_VALUE} if change.setting == "SqsManagedSseEnabled" else {}
-        properties(resources, own).update(old_key | setting)
+        name = own + "".join(name_words(value["Qualifier"]) if "Qualifier" in value else ())
+        whole = {"FunctionName": {"Ref": own}, "Qualifier": "$LATEST"} | value | {"DestinationConfig": routes}
+        _properties(resources, f"{name}InvokeConfig", "AWS::Lambda::EventInvokeConfig").update(whole)
+
+
+def _rule_target(resources: Document, change: Change, value: Any) -> None:
+    rule, id = _logical_id(change.resource.partition("#")[0]), rule_target(change.resource)[2]
+    target = {"Id": {"Fn::Sub": id} if "${" in id else id} | _setting(change, value)
+    _properties(resources, rule).setdefault("Targets", []).append(target)
+
+
+def _subscription(resources: Document, change: Change, value: Any) -> None:
+    if not _is_inline(change):
+        _in_its_resource(resources, change, value)
+        return
+    topic, target = change.ends
+    protocol, endpoint = change.resource.rpartition("#")[2], _arn_of(target, change, set())
+    moved = {"TopicArn": {"Ref": topic}, "Protocol": protocol, "Endpoint": endpoint} | _setting(change, value)
+    _properties(resources, "".join(name_words(topic, target)), "AWS::SNS::Subscription").update(moved)
+
+
+_PLACES = {
+    "new-queue": _new_queue,
+    "invoke-config": _invoke_config,
+    "rule-target": _rule_target,
+    "subscription": _subscription,
+}
 
 
 def _typed(config: Document, outcome: str) -> Document:

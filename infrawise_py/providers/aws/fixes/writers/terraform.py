@@ -7,7 +7,7 @@ from typing import Any
 
 from infrawise_py.model import addresses
 from infrawise_py.model.addresses import Address
-from infrawise_py.model.fixes import Change
+from infrawise_py.model.fixes import Change, ChangeKind
 from infrawise_py.providers.aws import arns
 from infrawise_py.providers.aws.fixes.writers.naming import (
     Unwritable,
@@ -16,6 +16,7 @@ from infrawise_py.providers.aws.fixes.writers.naming import (
     is_deployed,
     name_words,
 )
+from infrawise_py.providers.aws.settings import SETTINGS
 
 _TYPES = {
     "function": "aws_lambda_function",
@@ -26,10 +27,7 @@ _TYPES = {
     "subscription": "aws_sns_topic_subscription",
     "rule-target": "aws_cloudwatch_event_target",
 }
-_RENAMED = {
-    "VisibilityTimeout": "visibility_timeout_seconds",
-    "MessageRetentionPeriod": "message_retention_seconds",
-}
+_RENAMED = {(row.holder, row.path[-1]): row.terraform for row in SETTINGS if row.terraform}
 _POLICIES = ("RedrivePolicy", "Policy")
 _BLOCK = re.compile(r"(?:data\.)?aws_\w+\.[\w-]+")
 _MAX_PREFIX = 48  # Of a name's 80 characters, the provider's suffix and ".fifo" take the rest.
@@ -137,11 +135,10 @@ def _reference(resource: str, here: Address) -> str:
     return f"{block}{key}.arn"
 
 
-def _body(settings: dict[str, Any], kind: str, indent: str) -> Iterator[str]:
+def _body(settings: dict[str, Any], kind: ChangeKind, indent: str) -> Iterator[str]:
+    holder = "queue" if kind == "new-queue" else kind
     for setting, value in settings.items():
-        name = _RENAMED.get(setting) or re.sub(r"(?<=[a-z])(?=[A-Z])", "_", setting).lower()
-        if (name, kind) == ("destination", "mapping"):
-            name = "destination_arn"
+        name = _RENAMED.get((holder, setting)) or re.sub(r"(?<=[a-z])(?=[A-Z])", "_", setting).lower()
         if setting in _POLICIES:
             yield f"{indent}{name} = jsonencode({_value(value, indent)})"
         elif value == {}:

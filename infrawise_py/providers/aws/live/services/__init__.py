@@ -1,1 +1,4 @@
-"""One module for each service: its calls, the fields kept of its replies, their redaction, and its reader."""
+"""One module for each service: the replies' kept fields, their redaction, the calls, and the reader.
+
+A reply is also the recording format, so its fields are added with defaults and never renamed.
+"""

@@ -1,38 +1,63 @@
-"""SQS queues, and the KMS keys of those that AWS services send to."""
+"""SQS queues."""
 
 import asyncio
 import json
 import re
 from collections.abc import Iterable
 
-from msgspec.structs import replace
-
 from infrawise_py.model.facts import Fact, Gap, Many, unseal
-from infrawise_py.providers.aws import arns, limits
-from infrawise_py.providers.aws.inventory import OUT_OF_SCOPE
-from infrawise_py.providers.aws.live import calls, replies
+from infrawise_py.providers.aws import arns, settings
+from infrawise_py.providers.aws.live.calls import Service
 from infrawise_py.providers.aws.live.failures import Failure
 from infrawise_py.providers.aws.live.gateway import Gateway
 from infrawise_py.providers.aws.live.presence import Presence
-from infrawise_py.providers.aws.live.readers import Facts
-from infrawise_py.providers.aws.reasoning import keys
+from infrawise_py.providers.aws.live.replies import Context, Page, Raw, Reply
+from infrawise_py.providers.aws.live.sourcing import Facts
 from infrawise_py.providers.aws.resources import Queue
 
 
-def ask_attributes(gateway: Gateway, arn: str) -> asyncio.Future[replies.AttributesReply | Failure]:
-    return gateway.get(calls.GET_QUEUE_ATTRIBUTES, arn, QueueUrl=arns.queue_url(arn), AttributeNames=["All"])
+class QueueUrls(Page, frozen=True):
+    queue_urls: tuple[str, ...] = ()
+
+
+class TextAttributes(Reply, frozen=True):
+    """Of a queue or a subscription. Each is text, and is parsed on its own so that a bad one costs only itself."""
+
+    visibility_timeout: str | None = None
+    message_retention_period: str | None = None
+    redrive_policy: str | None = None
+    approximate_number_of_messages: str | None = None
+    kms_master_key_id: str | None = None
+
+
+class AttributesReply(Reply, frozen=True):
+    attributes: TextAttributes = TextAttributes()
+    has_policy: bool | None = None
+
+
+def _redact_queue(raw: Raw, _: Context) -> Raw:
+    return {"HasPolicy": bool((raw.get("Attributes") or {}).get("Policy"))}
+
+
+_sqs = Service("sqs", 500, gone=("AWS.SimpleQueueService.NonExistentQueue", "QueueDoesNotExist"))
+LIST_QUEUES = _sqs("ListQueues", QueueUrls, root=True)
+GET_QUEUE_ATTRIBUTES = _sqs("GetQueueAttributes", AttributesReply, _redact_queue)
+
+
+def ask_attributes(gateway: Gateway, arn: str) -> asyncio.Future[AttributesReply | Failure]:
+    return gateway.get(GET_QUEUE_ATTRIBUTES, arn, QueueUrl=arns.queue_url(arn), AttributeNames=["All"])
 
 
 async def list_queues(gateway: Gateway) -> Many[str]:
-    def queue_arns(page: replies.QueueUrls) -> list[str]:
+    def queue_arns(page: QueueUrls) -> list[str]:
         return [gateway.arn("sqs", url.rstrip("/").rpartition("/")[2]) for url in page.queue_urls]
 
-    def start_reading(page: replies.QueueUrls) -> None:
+    def start_reading(page: QueueUrls) -> None:
         for arn in queue_arns(page):
             ask_attributes(gateway, arn)
 
     # Without MaxResults, SQS stops at 1,000 queues and gives no token.
-    return (await gateway.pages(calls.LIST_QUEUES, None, start_reading, MaxResults=1000)).items(queue_arns)
+    return (await gateway.pages(LIST_QUEUES, None, start_reading, MaxResults=1000)).items(queue_arns)
 
 
 async def read_queues(
@@ -47,9 +72,9 @@ async def read_queues(
         asked.update(due)
         for arn, reply in zip(due, await asyncio.gather(*(ask_attributes(gateway, arn) for arn in due)), strict=True):
             if isinstance(reply, Failure):
-                presence.note(arn, calls.GET_QUEUE_ATTRIBUTES, reply, listed=arn in in_listing)
+                presence.note(arn, GET_QUEUE_ATTRIBUTES, reply, listed=arn in in_listing)
                 if arn in in_listing and not reply.gone:
-                    gap = reply.gap(calls.GET_QUEUE_ATTRIBUTES)
+                    gap = reply.gap(GET_QUEUE_ATTRIBUTES)
                     queues[arn] = Queue.unread(gap, arn=arn, name=arns.short_name(arn))
             else:
                 queues[arn] = _queue_from(arn, reply)
@@ -60,7 +85,7 @@ async def read_queues(
 
 
 def _is_local_queue(gateway: Gateway, arn: str) -> bool:
-    return arns.target_kind(arn) == "queue" and gateway.scope.holds(arn)
+    return arns.target_kind(arn) == "queue" and gateway.holds(arn)
 
 
 def _whole(value: object) -> int | None:
@@ -80,16 +105,16 @@ def redrive_facts(text: str | None, fact: Facts) -> tuple[Fact[str | None], Fact
         return unreadable, unreadable
     target = policy.get("deadLetterTargetArn")
     is_queue = isinstance(target, str) and arns.target_kind(target) == "queue"
-    receives = fact.or_default("maxReceiveCount", None, limits.DEFAULTS["maxReceiveCount"])
+    receives = fact.or_default("maxReceiveCount", None, settings.DEFAULTS["maxReceiveCount"])
     if "maxReceiveCount" in policy or not is_queue:
         receives = fact.required("maxReceiveCount", _whole(policy.get("maxReceiveCount")) or None)
     return fact.required("deadLetterTargetArn", target if is_queue else None), receives
 
 
-def _queue_from(arn: str, reply: replies.AttributesReply) -> Queue:
-    fact, attributes = Facts(calls.GET_QUEUE_ATTRIBUTES.operation, arn), reply.attributes
+def _queue_from(arn: str, reply: AttributesReply) -> Queue:
+    fact, attributes = Facts(GET_QUEUE_ATTRIBUTES.operation, arn), reply.attributes
     name = arns.short_name(arn)
-    if attributes == replies.Attributes():
+    if attributes == TextAttributes():
         return Queue.unread(Gap("GetQueueAttributes gave no attributes"), arn=arn, name=name)
     target, receives = redrive_facts(attributes.redrive_policy, fact)
     return Queue(
@@ -104,23 +129,3 @@ def _queue_from(arn: str, reply: replies.AttributesReply) -> Queue:
         has_policy=fact.required("Policy", reply.has_policy),
         kms_key=fact("KmsMasterKeyId", attributes.kms_master_key_id or None),
     )
-
-
-async def with_key(gateway: Gateway, queue: Queue) -> Queue:
-    key = unseal(queue.kms_key, None)
-    if key is None or keys.is_aws_managed(key):
-        return queue
-    if arns.parse(key).service and not gateway.scope.holds(key):
-        return replace(queue, key_admits=Fact.unread(OUT_OF_SCOPE))
-    described = await gateway.get(calls.DESCRIBE_KEY, key, KeyId=key)
-    if isinstance(described, Failure):
-        return replace(queue, key_admits=Fact.unread(described.gap(calls.DESCRIBE_KEY)))
-    if described.key_metadata.key_manager == "AWS":
-        return replace(queue, kms_key=Fact("KmsMasterKeyId", keys.AWS_MANAGED, "DescribeKey", queue.arn))
-    if (state := described.key_metadata.key_state) != "Enabled":
-        return replace(queue, key_admits=Fact.unread(Gap(f"the key of {queue.name} is {state}")))
-    arn = described.key_metadata.arn or key
-    policy = await gateway.get(calls.GET_KEY_POLICY, arn, KeyId=arn, PolicyName="default")
-    if isinstance(policy, Failure):
-        return replace(queue, key_admits=Fact.unread(policy.gap(calls.GET_KEY_POLICY)))
-    return replace(queue, key_admits=Facts("GetKeyPolicy", arn).required("AdmittedServices", policy.admits))

@@ -3,13 +3,124 @@
 import asyncio
 from collections.abc import Collection
 
+from msgspec import field
+
 from infrawise_py.model.facts import Gap, Many, attempt, read
 from infrawise_py.providers.aws.inventory import OUT_OF_SCOPE
-from infrawise_py.providers.aws.live import calls
+from infrawise_py.providers.aws.live.calls import Call, Service
 from infrawise_py.providers.aws.live.gateway import Gateway
-from infrawise_py.providers.aws.live.rds_replies import Cluster, Instance, Parameters, Proxy
+from infrawise_py.providers.aws.live.replies import Context, Page, Raw, Reply
 from infrawise_py.providers.aws.reasoning.connections import Engine, Limit, connection_limit
 from infrawise_py.providers.aws.resources import Database
+
+_CONNECTION_PARAMETERS = ("max_connections", "processes", "user connections")
+
+
+class Endpoint(Reply, frozen=True):
+    address: str | None = None
+
+
+class ParameterGroup(Reply, frozen=True):
+    name: str = field(name="DBParameterGroupName")
+    parameter_apply_status: str | None = None
+
+
+class Instance(Reply, frozen=True):
+    name: str = field(name="DBInstanceIdentifier")
+    arn: str = field(name="DBInstanceArn")
+    instance_class: str = field(default="", name="DBInstanceClass")
+    cluster: str | None = field(default=None, name="DBClusterIdentifier")
+    parameter_groups: tuple[ParameterGroup, ...] = field(default=(), name="DBParameterGroups")
+    engine: str = ""
+    engine_version: str = ""
+    endpoint: Endpoint = Endpoint()
+
+
+class Instances(Page, frozen=True):
+    instances: tuple[Instance, ...] = field(default=(), name="DBInstances")
+
+
+class Member(Reply, frozen=True):
+    name: str = field(name="DBInstanceIdentifier")
+    is_cluster_writer: bool = False
+    status: str | None = field(default=None, name="DBClusterParameterGroupStatus")
+
+
+class Capacity(Reply, frozen=True):
+    max_capacity: float | None = None
+    min_capacity: float | None = None
+
+
+class Cluster(Reply, frozen=True):
+    name: str = field(name="DBClusterIdentifier")
+    arn: str = field(name="DBClusterArn")
+    parameter_group: str | None = field(default=None, name="DBClusterParameterGroup")
+    members: tuple[Member, ...] = field(default=(), name="DBClusterMembers")
+    capacity: Capacity = field(default=Capacity(), name="ServerlessV2ScalingConfiguration")
+    engine: str = ""
+    endpoint: str | None = None
+    reader_endpoint: str | None = None
+    custom_endpoints: tuple[str, ...] = ()
+
+
+class Clusters(Page, frozen=True):
+    clusters: tuple[Cluster, ...] = field(default=(), name="DBClusters")
+
+
+class Parameter(Reply, frozen=True):
+    parameter_name: str
+    parameter_value: str | None = None
+
+
+class Parameters(Page, frozen=True):
+    parameters: tuple[Parameter, ...] = ()
+
+
+class Proxy(Reply, frozen=True):
+    name: str = field(name="DBProxyName")
+    arn: str = field(default="", name="DBProxyArn")
+    endpoint: str | None = None
+
+
+class Proxies(Page, frozen=True):
+    proxies: tuple[Proxy, ...] = field(default=(), name="DBProxies")
+    endpoints: tuple[Proxy, ...] = field(default=(), name="DBProxyEndpoints")
+
+
+class ProxyTarget(Reply, frozen=True):
+    rds_resource_id: str = ""
+    type: str = ""
+
+
+class ProxyTargets(Page, frozen=True):
+    targets: tuple[ProxyTarget, ...] = ()
+
+
+class Pool(Reply, frozen=True):
+    max_connections_percent: int = 100
+
+
+class TargetGroup(Reply, frozen=True):
+    connection_pool_config: Pool = Pool()
+
+
+class TargetGroups(Page, frozen=True):
+    target_groups: tuple[TargetGroup, ...] = ()
+
+
+def _redact_parameters(raw: Raw, _: Context) -> Raw:
+    return {"Parameters": [p for p in raw.get("Parameters", []) if p.get("ParameterName") in _CONNECTION_PARAMETERS]}
+
+
+_rds = Service("rds", 10, ("Marker", "Marker"), ("DBParameterGroupNotFound", "DBProxyNotFoundFault"))
+DESCRIBE_INSTANCES = _rds("DescribeDBInstances", Instances, root=True)
+DESCRIBE_CLUSTERS = _rds("DescribeDBClusters", Clusters, root=True)
+DESCRIBE_PARAMETERS = _rds("DescribeDBParameters", Parameters, _redact_parameters)
+DESCRIBE_CLUSTER_PARAMETERS = _rds("DescribeDBClusterParameters", Parameters, _redact_parameters)
+DESCRIBE_PROXIES = _rds("DescribeDBProxies", Proxies, root=True)
+DESCRIBE_PROXY_ENDPOINTS = _rds("DescribeDBProxyEndpoints", Proxies, root=True)
+DESCRIBE_PROXY_TARGETS = _rds("DescribeDBProxyTargets", ProxyTargets)
+DESCRIBE_PROXY_GROUPS = _rds("DescribeDBProxyTargetGroups", TargetGroups)
 
 
 async def read_databases(gateway: Gateway, named: Collection[str], polled: Collection[str]) -> Many[Database]:
@@ -34,7 +145,7 @@ class _Reader:
     async def read(self) -> Many[Database]:
         pages = self._gateway.pages
         instances, clusters, proxies = await asyncio.gather(
-            pages(calls.DESCRIBE_INSTANCES), pages(calls.DESCRIBE_CLUSTERS), self._list_proxies()
+            pages(DESCRIBE_INSTANCES), pages(DESCRIBE_CLUSTERS), self._list_proxies()
         )
         self._instances = {item.name: item for page in instances.pages for item in page.instances}
         self._clusters = {item.name: item for page in clusters.pages for item in page.clusters}
@@ -49,10 +160,10 @@ class _Reader:
     async def _list_proxies(self) -> Many[tuple[Proxy, list[str | None]]]:
         if not any("proxy-" in host for host in self._named):
             return Many()
-        proxies = (await self._gateway.pages(calls.DESCRIBE_PROXIES)).items(lambda page: page.proxies)
+        proxies = (await self._gateway.pages(DESCRIBE_PROXIES)).items(lambda page: page.proxies)
         extra: Many[Proxy] = Many()
         if any(".endpoint." in host for host in self._named):
-            extra = (await self._gateway.pages(calls.DESCRIBE_PROXY_ENDPOINTS)).items(lambda page: page.endpoints)
+            extra = (await self._gateway.pages(DESCRIBE_PROXY_ENDPOINTS)).items(lambda page: page.endpoints)
         return proxies.expand(
             lambda proxy: [(proxy, [p.endpoint for p in (proxy, *extra.known()) if p.name == proxy.name])]
         ).doubting(extra)
@@ -97,8 +208,8 @@ class _Reader:
 
     async def _proxy_limit(self, proxy: Proxy) -> Limit:
         targets, groups = await asyncio.gather(
-            self._gateway.pages(calls.DESCRIBE_PROXY_TARGETS, proxy.arn, DBProxyName=proxy.name),
-            self._gateway.pages(calls.DESCRIBE_PROXY_GROUPS, proxy.arn, DBProxyName=proxy.name),
+            self._gateway.pages(DESCRIBE_PROXY_TARGETS, proxy.arn, DBProxyName=proxy.name),
+            self._gateway.pages(DESCRIBE_PROXY_GROUPS, proxy.arn, DBProxyName=proxy.name),
         )
         if gap := targets.gap or groups.gap:
             return Limit.unread(gap)
@@ -117,10 +228,10 @@ class _Reader:
             return Limit.unread(self._gap or Gap("a database changed during the scan"))
         capacity = () if cluster is None else (cluster.capacity.max_capacity, cluster.capacity.min_capacity)
         engine = Engine(instance.engine, instance.engine_version, instance.instance_class, *capacity)
-        groups = [(calls.DESCRIBE_PARAMETERS, group.name) for group in instance.parameter_groups]
+        groups = [(DESCRIBE_PARAMETERS, group.name) for group in instance.parameter_groups]
         statuses = [group.parameter_apply_status for group in instance.parameter_groups]
         if cluster is not None:
-            groups.append((calls.DESCRIBE_CLUSTER_PARAMETERS, cluster.parameter_group or "default."))
+            groups.append((DESCRIBE_CLUSTER_PARAMETERS, cluster.parameter_group or "default."))
             statuses += [member.status for member in cluster.members if member.name == name]
         limit = await self._from_groups(engine, groups, instance.arn)
         # The group's number is not in force until the instance restarts.
@@ -130,15 +241,15 @@ class _Reader:
         engine = Engine(
             cluster.engine, "", "db.serverless", cluster.capacity.max_capacity, cluster.capacity.min_capacity
         )
-        groups = [(calls.DESCRIBE_CLUSTER_PARAMETERS, cluster.parameter_group or "default.")]
+        groups = [(DESCRIBE_CLUSTER_PARAMETERS, cluster.parameter_group or "default.")]
         return await self._from_groups(engine, groups, cluster.arn)
 
-    async def _from_groups(self, engine: Engine, groups: list[tuple[calls.Call[Parameters], str]], arn: str) -> Limit:
+    async def _from_groups(self, engine: Engine, groups: list[tuple[Call[Parameters], str]], arn: str) -> Limit:
         """The first group that sets the limit wins: an instance's, then its cluster's."""
         for call, group in groups:
             if group.startswith("default."):  # It cannot be modified, so it holds the engine's formula.
                 continue
-            key = "DBParameterGroupName" if call is calls.DESCRIBE_PARAMETERS else "DBClusterParameterGroupName"
+            key = "DBParameterGroupName" if call is DESCRIBE_PARAMETERS else "DBClusterParameterGroupName"
             listing = await self._gateway.pages(call, group, **{key: group, "Source": "user"})
             if listing.gap or listing.gone:
                 return Limit.unread(listing.gap or Gap("a parameter group was not found"))
@@ -163,7 +274,7 @@ def _combined(limits: list[Limit], arn: str, percent: int = 100, *, doubtful: bo
         return Limit.unread(outcome.gap)
     numbers, estimates = zip(*outcome.open(), strict=True)
     total = None if None in numbers else sum(numbers) * percent // 100
-    origin = limits[0].max_connections.origin + (f", {percent}% for the proxy" if percent != 100 else "")
+    origin = str(limits[0].max_connections.origin) + (f", {percent}% for the proxy" if percent != 100 else "")
     return Limit.of(
         total, origin + (", pending a reboot" if doubtful else ""), arn, estimated=doubtful or any(estimates)
     )

@@ -4,19 +4,118 @@ import asyncio
 from collections.abc import Iterable
 from typing import Any
 
+from msgspec import field
+
 from infrawise_py.model.facts import Fact, Gap
 from infrawise_py.providers.aws import arns
-from infrawise_py.providers.aws.live import calls, lambda_replies
+from infrawise_py.providers.aws.live.calls import Call, Quota, Service
 from infrawise_py.providers.aws.live.failures import Failure
 from infrawise_py.providers.aws.live.gateway import Gateway
 from infrawise_py.providers.aws.live.presence import Presence
-from infrawise_py.providers.aws.live.readers import Facts
+from infrawise_py.providers.aws.live.replies import Context, Page, Pointer, Raw, Reply
+from infrawise_py.providers.aws.live.sourcing import Facts
+from infrawise_py.providers.aws.reasoning.references import references
 from infrawise_py.providers.aws.resources import Function, InvokeConfig, Version
+from infrawise_py.providers.aws.triggers import PUSHED
 
 _UNDECRYPTED = Fact.unread(Gap("a function's environment could not be decrypted"))
 
 
-def function_from(configuration: lambda_replies.FunctionConfiguration, origin: str) -> Function:
+class Destinations(Reply, frozen=True):
+    on_failure: Pointer = Pointer()
+    on_success: Pointer = Pointer()
+
+
+class Vpc(Reply, frozen=True):
+    subnet_ids: tuple[str, ...] = ()
+
+
+class FunctionConfiguration(Reply, frozen=True):
+    function_arn: str
+    version: str | None = None
+    timeout: int | None = None
+    memory_size: int | None = None
+    runtime: str | None = None
+    dead_letter_config: Pointer = Pointer()
+    vpc_config: Vpc = Vpc()
+    managed_instances: bool = False
+    references: tuple[str, ...] | None = ()  # None when the environment could not be decrypted.
+
+
+class Functions(Page, frozen=True):
+    functions: tuple[FunctionConfiguration, ...] = ()
+
+
+class Reservation(Reply, frozen=True):
+    reserved_concurrent_executions: int | None = None
+
+
+class AccountLimit(Reply, frozen=True):
+    concurrent_executions: int | None = None
+    unreserved_concurrent_executions: int | None = None
+
+
+class AccountSettings(Reply, frozen=True):
+    account_limit: AccountLimit = AccountLimit()
+
+
+class Routing(Reply, frozen=True):
+    additional_version_weights: dict[str, float] = field(default_factory=dict)
+
+
+class Alias(Reply, frozen=True):
+    name: str
+    function_version: str
+    routing_config: Routing = Routing()
+
+
+class Aliases(Page, frozen=True):
+    aliases: tuple[Alias, ...] = ()
+
+
+class InvokeSettings(Reply, frozen=True):
+    function_arn: str
+    maximum_retry_attempts: int | None = None
+    maximum_event_age_in_seconds: int | None = None
+    destination_config: Destinations = Destinations()
+
+
+class InvokeConfigs(Page, frozen=True):
+    function_event_invoke_configs: tuple[InvokeSettings, ...] = ()
+
+
+def _redact_function(raw: Raw, context: Context) -> Raw:
+    environment = raw.get("Environment") or {}
+    values = (environment.get("Variables") or {}).values()
+    return {
+        "References": None if environment.get("Error") else references(values, context.account, context.region),
+        "ManagedInstances": bool(raw.get("CapacityProviderConfig")),
+    }
+
+
+def _redact_functions(raw: Raw, context: Context) -> Raw:
+    return {"Functions": [item | _redact_function(item, context) for item in raw.get("Functions", [])]}
+
+
+def _redact_reservation(raw: Raw, _: Context) -> Raw:
+    return raw.get("Concurrency") or {}
+
+
+LAMBDA = Service("lambda", 15, ("Marker", "NextMarker"))
+LIST_FUNCTIONS = LAMBDA("ListFunctions", Functions, _redact_functions, root=True)
+GET_ACCOUNT_SETTINGS = LAMBDA("GetAccountSettings", AccountSettings, root=True)
+GET_CONCURRENCY = LAMBDA("GetFunctionConcurrency", Reservation, when="not-fast")
+GET_FUNCTION = LAMBDA("GetFunction", Reservation, _redact_reservation, quota=Quota("GetFunction", 100), when="fast")
+GET_CONFIGURATION = LAMBDA("GetFunctionConfiguration", FunctionConfiguration, _redact_function)
+LIST_ALIASES = LAMBDA("ListAliases", Aliases)
+LIST_INVOKE_CONFIGS = LAMBDA(
+    "ListFunctionEventInvokeConfigs",
+    InvokeConfigs,
+    led_to_by=(frozenset(row.service for row in PUSHED.values() if row.asynchronous),),
+)
+
+
+def function_from(configuration: FunctionConfiguration, origin: str) -> Function:
     arn = arns.split_qualifier(configuration.function_arn)[0]
     fact = Facts(origin, arn)
     return Function(
@@ -33,18 +132,18 @@ def function_from(configuration: lambda_replies.FunctionConfiguration, origin: s
 
 async def read_configuration(
     gateway: Gateway, function: str, qualifier: str | None = None
-) -> lambda_replies.FunctionConfiguration | Failure:
+) -> FunctionConfiguration | Failure:
     params = {"FunctionName": arns.short_name(function)} | ({"Qualifier": qualifier} if qualifier else {})
-    return await gateway.get(calls.GET_CONFIGURATION, f"{function}:{qualifier}" if qualifier else function, **params)
+    return await gateway.get(GET_CONFIGURATION, f"{function}:{qualifier}" if qualifier else function, **params)
 
 
-def ask_reservation(gateway: Gateway, function: str) -> asyncio.Future[lambda_replies.Reservation | Failure]:
+def ask_reservation(gateway: Gateway, function: str) -> asyncio.Future[Reservation | Failure]:
     # By its bare name: with a qualifier, GetFunction leaves the reservation out.
     return gateway.get(_reservation_call(gateway), function, FunctionName=arns.short_name(function))
 
 
-def _reservation_call(gateway: Gateway) -> calls.Call[lambda_replies.Reservation]:
-    return calls.GET_FUNCTION if gateway.options.fast else calls.GET_CONCURRENCY
+def _reservation_call(gateway: Gateway) -> Call[Reservation]:
+    return GET_FUNCTION if gateway.options.fast else GET_CONCURRENCY
 
 
 async def read_reservation(gateway: Gateway, function: str, presence: Presence) -> Fact[int | None]:
@@ -56,7 +155,7 @@ async def read_reservation(gateway: Gateway, function: str, presence: Presence) 
 
 
 async def read_invoke_configs(gateway: Gateway, function: str, presence: Presence) -> Fact[tuple[InvokeConfig, ...]]:
-    call = calls.LIST_INVOKE_CONFIGS
+    call = LIST_INVOKE_CONFIGS
     listing = await gateway.pages(call, function, FunctionName=arns.short_name(function))
     if listing.gone:
         presence.note(function, call, Failure("not-found"), listed=True)
@@ -82,7 +181,7 @@ async def read_version(gateway: Gateway, function: str, qualifier: str, presence
     numbers: Iterable[str] = [qualifier]
     listed = False
     if not (qualifier.isdigit() or qualifier.startswith("$")):
-        aliases = await gateway.pages(calls.LIST_ALIASES, function, FunctionName=arns.short_name(function))
+        aliases = await gateway.pages(LIST_ALIASES, function, FunctionName=arns.short_name(function))
         alias = next((a for page in aliases.pages for a in page.aliases if a.name == qualifier), None)
         if listed := alias is not None:
             weights = alias.routing_config.additional_version_weights
@@ -94,11 +193,11 @@ async def read_version(gateway: Gateway, function: str, qualifier: str, presence
     for reply in await asyncio.gather(*(read_configuration(gateway, function, number) for number in numbers)):
         if isinstance(reply, Failure):
             if listed and reply.gone:  # The alias has just moved on.
-                return Version.unread(reply.gap(calls.GET_CONFIGURATION), **identity)
-            presence.note(arn, calls.GET_CONFIGURATION, reply, listed=listed)
-            return None if reply.gone else Version.unread(reply.gap(calls.GET_CONFIGURATION), **identity)
+                return Version.unread(reply.gap(GET_CONFIGURATION), **identity)
+            presence.note(arn, GET_CONFIGURATION, reply, listed=listed)
+            return None if reply.gone else Version.unread(reply.gap(GET_CONFIGURATION), **identity)
         configurations.append(reply)
-    fact = Facts(calls.GET_CONFIGURATION.operation, arn)
+    fact = Facts(GET_CONFIGURATION.operation, arn)
     timeouts = [configuration.timeout for configuration in configurations if configuration.timeout is not None]
     targets = [configuration.dead_letter_config.target_arn or None for configuration in configurations]
     return Version(
@@ -110,12 +209,10 @@ async def read_version(gateway: Gateway, function: str, qualifier: str, presence
 
 
 async def read_pool(gateway: Gateway) -> dict[str, Fact[int]]:
-    reply = await gateway.get(calls.GET_ACCOUNT_SETTINGS)
+    reply = await gateway.get(GET_ACCOUNT_SETTINGS)
     if isinstance(reply, Failure):
-        return dict.fromkeys(
-            ("concurrency_limit", "unreserved_pool"), Fact.unread(reply.gap(calls.GET_ACCOUNT_SETTINGS))
-        )
-    fact, limit = Facts(calls.GET_ACCOUNT_SETTINGS.operation, gateway.scope.key), reply.account_limit
+        return dict.fromkeys(("concurrency_limit", "unreserved_pool"), Fact.unread(reply.gap(GET_ACCOUNT_SETTINGS)))
+    fact, limit = Facts(GET_ACCOUNT_SETTINGS.operation, gateway.scope.key), reply.account_limit
     return {
         "concurrency_limit": fact.required("ConcurrentExecutions", limit.concurrent_executions),
         "unreserved_pool": fact.required("UnreservedConcurrentExecutions", limit.unreserved_concurrent_executions),

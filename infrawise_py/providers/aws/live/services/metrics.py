@@ -12,15 +12,44 @@ from msgspec.structs import replace
 
 from infrawise_py.base.words import count
 from infrawise_py.model.facts import Fact, Gap, Many, unseal
+from infrawise_py.model.resource import Resource
 from infrawise_py.providers.aws import arns, limits
-from infrawise_py.providers.aws.inventory import Inventory
-from infrawise_py.providers.aws.live import calls
+from infrawise_py.providers.aws.inventory import AwsInventory
+from infrawise_py.providers.aws.live.calls import Quota
 from infrawise_py.providers.aws.live.gateway import Gateway
-from infrawise_py.providers.aws.live.readers import gathered
-from infrawise_py.providers.aws.resources import STREAM_KINDS, Function, Resource, WarmCapacity
+from infrawise_py.providers.aws.live.replies import Page, Reply
+from infrawise_py.providers.aws.live.services.alarms import CLOUDWATCH
+from infrawise_py.providers.aws.live.services.functions import LAMBDA
+from infrawise_py.providers.aws.live.sourcing import gathered
+from infrawise_py.providers.aws.resources import Function, WarmCapacity
+from infrawise_py.providers.aws.triggers import STREAM_KINDS
 
 BATCH = 500
-_PROVISIONED = calls.LIST_PROVISIONED.operation
+
+
+class MetricResult(Reply, frozen=True):
+    id: str
+    values: tuple[float, ...] = ()
+    status_code: str | None = None
+
+
+class MetricData(Page, frozen=True):
+    metric_data_results: tuple[MetricResult, ...] = ()
+
+
+class Provisioned(Reply, frozen=True):
+    function_arn: str
+    allocated_provisioned_concurrent_executions: int = 0
+
+
+class ProvisionedConfigs(Page, frozen=True):
+    provisioned_concurrency_configs: tuple[Provisioned, ...] = ()
+
+
+GET_METRIC_DATA = CLOUDWATCH("GetMetricData", MetricData, root=True, quota=Quota("GetMetricData", 10), when="metrics")
+LIST_PROVISIONED = LAMBDA("ListProvisionedConcurrencyConfigs", ProvisionedConfigs, when="metrics")
+
+_PROVISIONED = LIST_PROVISIONED.operation
 
 
 class _Measure(NamedTuple):
@@ -46,7 +75,7 @@ class _Query(NamedTuple):
     dimensions: dict[str, str]
 
 
-async def measure(gateway: Gateway, inventory: Inventory, days: int, notify: Callable[[str], None]) -> Inventory:
+async def measure(gateway: Gateway, inventory: AwsInventory, days: int, notify: Callable[[str], None]) -> AwsInventory:
     warm = await gathered((_warm_capacity(gateway, f) for f in inventory.functions.known()), inventory.functions)
     inventory = dataclasses.replace(inventory, warm_capacity=warm)
     queries = list(_queries(inventory))
@@ -66,7 +95,7 @@ async def measure(gateway: Gateway, inventory: Inventory, days: int, notify: Cal
 
 
 async def _warm_capacity(gateway: Gateway, function: Function) -> Many[WarmCapacity]:
-    listing = await gateway.pages(calls.LIST_PROVISIONED, function.arn, FunctionName=function.name)
+    listing = await gateway.pages(LIST_PROVISIONED, function.arn, FunctionName=function.name)
     return listing.items(
         lambda page: (
             WarmCapacity(
@@ -81,7 +110,7 @@ async def _warm_capacity(gateway: Gateway, function: Function) -> Many[WarmCapac
     )
 
 
-def _queries(inventory: Inventory) -> Iterator[_Query]:
+def _queries(inventory: AwsInventory) -> Iterator[_Query]:
     for function in inventory.functions.known():
         measures = [_THROTTLES, _PEAK, _P99]
         if unseal(function.memory_size, None) in limits.MEMORY_EXTREMES:
@@ -105,7 +134,7 @@ async def _read(gateway: Gateway, queries: list[_Query], end: datetime, days: in
         return {"Id": f"m{index}", "MetricStat": stat}
 
     listing = await gateway.pages(
-        calls.GET_METRIC_DATA,
+        GET_METRIC_DATA,
         MetricDataQueries=[request(index, query) for index, query in enumerate(queries)],
         StartTime=(end - timedelta(days)).isoformat(),
         EndTime=end.isoformat(),

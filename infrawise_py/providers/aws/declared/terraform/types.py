@@ -1,13 +1,18 @@
 """Terraform's resources, put as CloudFormation's types and property names."""
 
-import re
 from collections.abc import Callable
 from typing import Any
 
 from infrawise_py.iac import marks
 from infrawise_py.iac.declared import ABSENT, Declared, Table, Value, table
-from infrawise_py.model import addresses
-from infrawise_py.model.facts import AWS_DEFAULT, Gap
+from infrawise_py.model.fixes import ChangeKind
+from infrawise_py.model.location import Location
+from infrawise_py.providers.aws import settings
+
+
+def _from_settings(holder: ChangeKind) -> dict[str, str]:
+    return {row.terraform: row.path[-1] for row in settings.of(holder) if row.terraform}
+
 
 # Each type, with the arguments whose names do not follow from putting them in PascalCase.
 TYPES: dict[str, tuple[str, dict[str, str]]] = {
@@ -18,19 +23,12 @@ TYPES: dict[str, tuple[str, dict[str, str]]] = {
     "aws_lambda_event_source_mapping": (
         "Lambda::EventSourceMapping",
         {
-            "destination_arn": "Destination",
+            **_from_settings("mapping"),
             "filter": "Filters",
             "document_db_event_source_config": "DocumentDBEventSourceConfig",
         },
     ),
-    "aws_sqs_queue": (
-        "SQS::Queue",
-        {
-            "name": "QueueName",
-            "visibility_timeout_seconds": "VisibilityTimeout",
-            "message_retention_seconds": "MessageRetentionPeriod",
-        },
-    ),
+    "aws_sqs_queue": ("SQS::Queue", {"name": "QueueName", **_from_settings("queue")}),
     "aws_sqs_queue_redrive_policy": ("SQS::RedrivePolicy", {}),
     "aws_kinesis_stream": ("Kinesis::Stream", {"retention_period": "RetentionPeriodHours"}),
     "aws_kinesis_stream_consumer": ("Kinesis::StreamConsumer", {"stream_arn": "StreamARN"}),
@@ -99,61 +97,19 @@ TYPES: dict[str, tuple[str, dict[str, str]]] = {
 _MAPS = ("variables", "tags", "tags_all", "dimensions", "request_parameters")
 # Blocks that may repeat. A plan writes every other block as a list of one.
 _REPEATED = ("filter", "lambda_function", "queue", "topic", "metric_query", "parameter")
-# Providers that make nothing which takes or sends messages.
-_UTILITIES = {
-    "archive",
-    "cloudinit",
-    "external",
-    "http",
-    "local",
-    "null",
-    "random",
-    "template",
-    "terraform",
-    "time",
-    "tls",
-}
-# Words in the address of a module, or in the names of its inputs.
-_HARMLESS = re.compile(r"\b(acm|alarms?|ecr|iam|kms|label|metric|route53|vpc)\b")
-_CONSUMING = re.compile(r"\b(consumers?|functions?|handler|kinesis|lambdas?|pipes?|queues?|serverless|sqs|workers?)\b")
-_CONSUMING_INPUTS = re.compile(r"event_source|handler|(queue|sqs|stream)\w*_arns?$")
-_ONLY_SENT_TO = {("aws_s3_bucket_notification", "queue")}
-_POLLED = ("aws_sqs_queue", "aws_kinesis_stream")
 
 
-def other_provider(resource_type: str) -> str | None:
-    name = resource_type.partition("_")[0]
-    return None if name == "aws" or name in _UTILITIES else f"resources of the Terraform provider {name}"
-
-
-def within_reach(resource_type: str, arguments: dict[str, Any]) -> dict[str, Any]:
-    """The arguments through which a resource can give another a trigger, a consumer or a dead-letter role."""
-    return {name: value for name, value in arguments.items() if (resource_type, name) not in _ONLY_SENT_TO}
-
-
-def may_hold_a_consumer(source: str, inputs: dict[str, Any]) -> bool:
-    """Of a module that cannot be seen into."""
-    words = source.lower().replace("_", "-")
-    if _HARMLESS.search(words.rpartition("//")[2]) and not _CONSUMING.search(words.rpartition("//")[2]):
-        return False
-    handed = ((addresses.parse(address).type, attribute) for address, attribute in marks.links(inputs))
-    takes_a_source = any(name == "stream_arn" or (kind in _POLLED and name in ("", "arn")) for kind, name in handed)
-    return takes_a_source or bool(_CONSUMING.search(words)) or any(map(_CONSUMING_INPUTS.search, inputs))
-
-
-def declare(address: str, arguments: Value, site: str, doubt: Gap | None = None, provider: Value = ABSENT) -> Declared:
-    parsed = addresses.parse(address)
-    kind, renamed = TYPES.get(parsed.type, ("Terraform::Other", {}))
-    own_name = "function_name" if parsed.type == "aws_lambda_function" else "name"
-    properties = Value(_renamed(arguments.data, renamed, arguments.origin, own_name), arguments.origin)
+def adapt(native: Declared) -> Declared:
+    kind, renamed = TYPES.get(native.type, ("Terraform::Other", {}))
+    own_name = "function_name" if native.type == "aws_lambda_function" else "name"
+    origin = native.properties.origin
+    properties = Value(_renamed(native.properties.data, renamed, origin, own_name), origin)
     reshaped = _RESHAPED[kind](properties) if kind in _RESHAPED else {}
-    properties = table(
-        arguments.origin, **dict(properties.entries()) | reshaped | {"Tags": _tags(properties, provider)}
-    )
-    return Declared(address, kind, properties, site, doubt=doubt, outside=parsed.block.startswith("data."))
+    properties = table(origin, **dict(properties.entries()) | reshaped | {"Tags": _tags(properties, native.shared)})
+    return native._replace(type=kind, properties=properties)
 
 
-def _renamed(value: Any, names: dict[str, str], origin: str, own_name: str = "") -> Any:
+def _renamed(value: Any, names: dict[str, str], origin: Location, own_name: str = "") -> Any:
     if isinstance(value, list):
         return [_renamed(item, names, origin) for item in value]
     if not isinstance(value, dict):
@@ -187,7 +143,7 @@ def _function(properties: Value) -> dict[str, Value]:
 def _mapping(properties: Value) -> dict[str, Value]:
     # The provider writes 0 for these when they are not set.
     unset = {"ScalingConfig": "MaximumConcurrency", "ProvisionedPollerConfig": "MaximumPollers"}
-    return {block: Value(None, AWS_DEFAULT) for block, key in unset.items() if properties.at(block, key).text == "0"}
+    return {block: ABSENT for block, key in unset.items() if properties.at(block, key).text == "0"}
 
 
 def _metric(metric: Value) -> dict[str, Any]:

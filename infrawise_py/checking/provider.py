@@ -1,0 +1,27 @@
+"""What a platform gives the rest of Infrawise."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any, Generic
+
+from infrawise_py.checking import engine
+from infrawise_py.checking.engine import Found, Rule, RuleResult
+from infrawise_py.model.fixes import Fix
+from infrawise_py.model.inventory import AnyInventory
+from infrawise_py.report.types import Finding, FunctionEntry
+
+
+@dataclass(frozen=True)
+class Provider(Generic[AnyInventory]):
+    inventory: type[AnyInventory]
+    rules: Callable[[], dict[str, Rule[AnyInventory, Any]]]
+    groundwork: Callable[[AnyInventory, Fix], Fix]  # Puts what must be changed first in front of a fix.
+    functions: Callable[[AnyInventory], Iterable[FunctionEntry]]
+    listing_of: Callable[[Finding], str | None]  # The stored listing that holds a finding's subject while it exists.
+    default_origin: str
+
+    def run(self, inventory: AnyInventory) -> list[RuleResult]:
+        return [engine.run(rule, inventory, self.groundwork) for rule in self.rules().values()]
+
+    def findings(self, inventory: AnyInventory) -> list[Found]:
+        return [found for result in self.run(inventory) for found in result.found]

@@ -1,0 +1,39 @@
+"""What discovery needs of each input format."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from infrawise_py.iac.declared import Declarations
+from infrawise_py.iac.fence import Fence
+
+
+class Asked(NamedTuple):
+    """What the user gave a lint."""
+
+    parameters: Mapping[str, str]
+    var_files: Sequence[Path]
+    fence: Fence
+
+
+class Document(NamedTuple):
+    file: str  # As it is shown.
+    text: str
+    content: Any
+
+
+class FileReader(NamedTuple):
+    """Of a format in which one YAML or JSON file is a whole piece of code."""
+
+    noun: str
+    max_bytes: int
+    is_likely: Callable[[str], object]  # From a quick look at its text.
+    read: Callable[[Document, Asked], Declarations | None]  # None if the document turns out to be something else.
+    is_built: bool = False  # It is read even where git ignores it.
+
+
+class FolderReader(NamedTuple):
+    """Of a format in which the files of a folder make one piece."""
+
+    suffixes: tuple[str, ...]
+    read: Callable[[Sequence[Path], Asked], Iterable[Declarations]]

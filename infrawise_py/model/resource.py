@@ -1,0 +1,45 @@
+"""What every platform's resources have in common.
+
+A field's `name` is its key in a stored report. A released key never changes, whatever the field is called.
+"""
+
+from typing import Any, Self
+
+from msgspec import Struct, field
+
+from infrawise_py.model.facts import UNREAD, Fact, Gap
+from infrawise_py.model.location import Location
+
+
+class Written(Struct, frozen=True, omit_defaults=True):
+    """What a fix must repeat of the code that declares a resource."""
+
+    # The expression that stands for each id, or None if there is none to copy.
+    references: dict[str, Any] = field(name="references", default_factory=dict)
+    repeat: str | None = field(name="repeat", default=None)  # Its block's count or for_each.
+    holder: str | None = field(name="holder", default=None)  # What holds a queue's redrive policy, if not the queue.
+
+
+NOT_IN_CODE = Written()
+
+
+def fact(key: str) -> Any:
+    """A field that is unread until it is given."""
+    return field(name=key, default=UNREAD)
+
+
+class Resource(Struct, frozen=True, eq=False, kw_only=True):
+    arn: str = field(name="arn")  # In a lint, a logical id or a Terraform address.
+    name: str = field(name="name")
+    site: Location | None = field(name="site", default=None)
+    # Where a SAM template declares it: (function,) or (function, event).
+    sam_path: tuple[str, ...] = field(name="samPath", default=())
+    written: Written = field(name="written", default=NOT_IN_CODE)
+
+    @classmethod
+    def unread(cls, gap: Gap, **identity: Any) -> Self:
+        """A resource known by name alone."""
+        unread = Fact.unread(gap)
+        defaults = zip(reversed(cls.__struct_fields__), reversed(cls.__struct_defaults__), strict=False)
+        facts: dict[str, Any] = {name: unread for name, default in defaults if default is UNREAD}
+        return cls(**facts | identity)

@@ -1,0 +1,119 @@
+"""API Gateway: the integrations of REST, HTTP and WebSocket APIs with functions."""
+
+import re
+from collections.abc import Iterator
+
+from infrawise_py.model.facts import Many
+from infrawise_py.providers.aws import arns
+from infrawise_py.providers.aws.live.calls import Call, Quota, Service
+from infrawise_py.providers.aws.live.gateway import Gateway
+from infrawise_py.providers.aws.live.replies import Context, Page, Raw, Reply
+from infrawise_py.providers.aws.live.sourcing import Facts, gathered, push_trigger
+from infrawise_py.providers.aws.reasoning.integrations import (
+    HTTP_TIMEOUT_MILLIS,
+    REST_TIMEOUT_MILLIS,
+    integration_id,
+    is_asynchronous,
+    one_per_target,
+)
+from infrawise_py.providers.aws.resources import PushTrigger
+from infrawise_py.providers.aws.triggers import UNRESOLVED
+
+_FUNCTION_ARN = re.compile(r"arn:[\w-]+:lambda:[\w-]+:\d{12}:function:[\w.-]+(?::[^/:]+)?(?=/|$)")
+
+
+class Api(Reply, frozen=True):
+    api_id: str
+    name: str = ""
+    protocol_type: str = "REST"
+
+
+class Apis(Page, frozen=True):
+    items: tuple[Api, ...] = ()
+
+
+class Integration(Reply, frozen=True):
+    function: str | None = None  # None when a stage variable picks it.
+    timeout_in_millis: int | None = None
+    asynchronous: bool = False
+
+
+class Integrations(Page, frozen=True):
+    integrations: tuple[Integration, ...] = ()
+
+
+def _redact_rest_apis(raw: Raw, _: Context) -> Raw:
+    return {"Items": [{"ApiId": item["id"], "Name": item.get("name", "")} for item in raw.get("items", [])]}
+
+
+def _integration(uri: str | None, timeout: int | None, parameters: Raw | None) -> Iterator[Raw]:
+    """Nothing for an integration that is no function: an HTTP backend's URL can hold a key."""
+    if uri and ":lambda:" in uri:
+        match = _FUNCTION_ARN.search(uri)
+        yield {
+            "Function": match[0] if match else None,
+            "TimeoutInMillis": timeout,
+            "Asynchronous": is_asynchronous(parameters or {}),
+        }
+
+
+def _redact_rest_integrations(raw: Raw, _: Context) -> Raw:
+    methods = (method for item in raw.get("items", []) for method in (item.get("resourceMethods") or {}).values())
+    found = (method.get("methodIntegration") or {} for method in methods)
+    fields = ((item.get("uri"), item.get("timeoutInMillis"), item.get("requestParameters")) for item in found)
+    return {"Integrations": [integration for entry in fields for integration in _integration(*entry)]}
+
+
+def _redact_http_integrations(raw: Raw, _: Context) -> Raw:
+    found = raw.get("Items", [])
+    fields = (
+        (item.get("IntegrationUri"), item.get("TimeoutInMillis"), item.get("RequestParameters")) for item in found
+    )
+    return {"Integrations": [integration for entry in fields for integration in _integration(*entry)]}
+
+
+_rest = Service("apigateway", 10, ("position", "position"), ("NotFoundException",))
+GET_REST_APIS = _rest("GetRestApis", Apis, _redact_rest_apis, root=True, action="GET")
+GET_REST_RESOURCES = _rest(
+    "GetResources", Integrations, _redact_rest_integrations, action="GET", quota=Quota("GetResources", 2.5, 5)
+)
+_http = Service("apigatewayv2", 10, gone=("NotFoundException",), iam="apigateway")
+GET_APIS = _http("GetApis", Apis, root=True, action="GET", not_offered="BadRequestException")
+GET_INTEGRATIONS = _http("GetIntegrations", Integrations, _redact_http_integrations, action="GET")
+
+
+async def read_integrations(gateway: Gateway) -> Many[PushTrigger]:
+    async def read_all(call: Call[Apis], **params: object) -> Many[PushTrigger]:
+        apis = (await gateway.pages(call, **params)).items(lambda page: page.items)
+        return await gathered((_read_api(gateway, api) for api in apis.known()), apis)
+
+    return await gathered([read_all(GET_REST_APIS, limit=500), read_all(GET_APIS)])
+
+
+async def _read_api(gateway: Gateway, api: Api) -> Many[PushTrigger]:
+    rest = api.protocol_type == "REST"
+    arn = arns.build("apigateway", gateway.region, "", f"/{'restapis' if rest else 'apis'}/{api.api_id}")
+    if rest:
+        call = GET_REST_RESOURCES
+        listing = await gateway.pages(call, arn, restApiId=api.api_id, embed=["methods"], limit=500)
+    else:
+        call = GET_INTEGRATIONS
+        listing = await gateway.pages(call, arn, ApiId=api.api_id)
+    default = HTTP_TIMEOUT_MILLIS if api.protocol_type == "HTTP" else REST_TIMEOUT_MILLIS
+
+    def trigger(integration: Integration) -> PushTrigger:
+        endpoint = integration.function or "(stage variable)"
+        fact = Facts(call.operation, integration_id(arn, *arns.split_qualifier(endpoint), integration.asynchronous))
+        return push_trigger(
+            fact,
+            "api",
+            arn,
+            endpoint,
+            name=api.name or api.api_id,
+            target_kind="function" if integration.function else UNRESOLVED,
+            asynchronous=fact("Asynchronous", integration.asynchronous),
+            timeout_millis=fact.or_default("TimeoutInMillis", integration.timeout_in_millis, default),
+        )
+
+    integrations = listing.items(lambda page: map(trigger, page.integrations))
+    return Many(one_per_target(integrations.known()), integrations.gap)

@@ -1,0 +1,69 @@
+"""EventBridge's rules and their targets."""
+
+from infrawise_py.model.facts import Many
+from infrawise_py.providers.aws.live.calls import Service
+from infrawise_py.providers.aws.live.gateway import Gateway
+from infrawise_py.providers.aws.live.replies import Page, Pointer, Reply
+from infrawise_py.providers.aws.live.sourcing import Facts, gathered, push_trigger
+from infrawise_py.providers.aws.resources import PushTrigger
+
+
+class BusOrRule(Reply, frozen=True):
+    name: str
+    arn: str = ""
+    state: str | None = None
+    managed_by: str | None = None
+
+
+class Buses(Page, frozen=True):
+    event_buses: tuple[BusOrRule, ...] = ()
+
+
+class Rules(Page, frozen=True):
+    rules: tuple[BusOrRule, ...] = ()
+
+
+class EventTarget(Reply, frozen=True):
+    id: str = ""
+    arn: str = ""
+    role_arn: str | None = None
+    dead_letter_config: Pointer = Pointer()
+
+
+class EventTargets(Page, frozen=True):
+    targets: tuple[EventTarget, ...] = ()
+
+
+_events = Service("events", 50)
+LIST_BUSES = _events("ListEventBuses", Buses, root=True)
+LIST_RULES = _events("ListRules", Rules)
+LIST_TARGETS = _events("ListTargetsByRule", EventTargets)
+
+
+async def read_rule_targets(gateway: Gateway) -> Many[PushTrigger]:
+    async def read_rule(bus: str, rule: BusOrRule) -> Many[PushTrigger]:
+        def trigger(target: EventTarget) -> PushTrigger:
+            fact = Facts(LIST_TARGETS.operation, f"{rule.arn}#{target.id}")
+            return push_trigger(
+                fact,
+                "eventbridge",
+                rule.arn,
+                target.arn,
+                active=Facts(LIST_RULES.operation, rule.arn)("Enabled", rule.state != "DISABLED"),
+                dead_letter_target=fact("DeadLetterConfig", target.dead_letter_config.arn or None),
+                uses_role=fact("UsesRole", bool(target.role_arn)),
+                managed=bool(rule.managed_by),
+            )
+
+        listing = await gateway.pages(LIST_TARGETS, rule.arn, Rule=rule.name, EventBusName=bus, Limit=100)
+        return listing.items(lambda page: map(trigger, page.targets))
+
+    async def read_bus(bus: str) -> Many[PushTrigger]:
+        listing = await gateway.pages(
+            LIST_RULES, gateway.arn("events", f"event-bus/{bus}"), EventBusName=bus, Limit=100
+        )
+        rules = listing.items(lambda page: page.rules)
+        return await gathered((read_rule(bus, rule) for rule in rules.known()), rules)
+
+    buses = (await gateway.pages(LIST_BUSES, Limit=100)).items(lambda page: page.event_buses)
+    return await gathered(map(read_bus, sorted({"default", *(bus.name for bus in buses.known())})), buses)

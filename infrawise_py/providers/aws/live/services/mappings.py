@@ -1,0 +1,87 @@
+"""Lambda's event source mappings."""
+
+from msgspec import field
+
+from infrawise_py.providers.aws import arns, limits, settings
+from infrawise_py.providers.aws.live.gateway import Gateway
+from infrawise_py.providers.aws.live.replies import Context, Page, Raw, Reply
+from infrawise_py.providers.aws.live.services.filters import Filtered, filter_fact, redact_filters
+from infrawise_py.providers.aws.live.services.functions import LAMBDA, Destinations
+from infrawise_py.providers.aws.live.sourcing import Facts
+from infrawise_py.providers.aws.resources import Mapping
+from infrawise_py.providers.aws.triggers import SourceKind
+
+
+class Scaling(Reply, frozen=True):
+    maximum_concurrency: int | None = None
+
+
+class Pollers(Reply, frozen=True):
+    minimum_pollers: int | None = None
+    maximum_pollers: int | None = None
+    poller_group_name: str | None = None
+
+
+class KafkaConfig(Reply, frozen=True):
+    consumption_mode: str | None = None
+
+
+class MappingConfiguration(Filtered, frozen=True, kw_only=True):
+    uuid: str = field(name="UUID")
+    function_arn: str
+    event_source_arn: str | None = None
+    self_managed: bool = False
+    topics: tuple[str, ...] = ()
+    state: str | None = None
+    batch_size: int | None = None
+    maximum_batching_window_in_seconds: int | None = None
+    scaling_config: Scaling = Scaling()
+    provisioned_poller_config: Pollers = Pollers()
+    self_managed_kafka_event_source_config: KafkaConfig = KafkaConfig()
+    parallelization_factor: int | None = None
+    function_response_types: tuple[str, ...] = ()
+    maximum_retry_attempts: int | None = None
+    maximum_record_age_in_seconds: int | None = None
+    bisect_batch_on_function_error: bool = False
+    destination_config: Destinations = Destinations()
+    last_processing_result: str | None = None
+
+
+class Mappings(Page, frozen=True):
+    event_source_mappings: tuple[MappingConfiguration, ...] = ()
+
+
+def _redact_mappings(raw: Raw, _: Context) -> Raw:
+    return {
+        "EventSourceMappings": [
+            item
+            | redact_filters(item.get("FilterCriteria"), item.get("KMSKeyArn") or item.get("FilterCriteriaError"))
+            | {"SelfManaged": "SelfManagedEventSource" in item}
+            for item in raw.get("EventSourceMappings", [])
+        ]
+    }
+
+
+LIST_MAPPINGS = LAMBDA("ListEventSourceMappings", Mappings, _redact_mappings, root=True)
+
+
+def mapping_from(gateway: Gateway, reply: MappingConfiguration) -> Mapping:
+    arn = gateway.arn("lambda", arns.MAPPING_PREFIX + reply.uuid)
+    fact = Facts(LIST_MAPPINGS.operation, arn)
+    function, qualifier = arns.split_qualifier(reply.function_arn)
+    kind: SourceKind = "kafka" if reply.self_managed else arns.source_kind(reply.event_source_arn or "")
+    mode = reply.self_managed_kafka_event_source_config.consumption_mode
+    return Mapping(
+        arn=arn,
+        name=reply.uuid,
+        kind=kind,
+        function=function,
+        qualifier=qualifier,
+        source=reply.event_source_arn or f"{kind}:{','.join(reply.topics) or reply.uuid}",
+        invokes_per_poller=limits.invokes_per_poller(kind, mode),
+        ordered=mode != limits.KAFKA_QUEUE_MODE,
+        state=fact.required("State", reply.state),
+        filter_digest=filter_fact(reply, fact),
+        last_processing_result=fact("LastProcessingResult", reply.last_processing_result),
+        **fact.settings(settings.of("mapping", "state"), reply, kind),
+    )

@@ -1,0 +1,49 @@
+"""EventBridge Scheduler's schedules."""
+
+from infrawise_py.model.facts import Fact, Gap, Many
+from infrawise_py.providers.aws.live.calls import Quota, Service
+from infrawise_py.providers.aws.live.failures import Failure
+from infrawise_py.providers.aws.live.gateway import Gateway
+from infrawise_py.providers.aws.live.replies import Page, Reply
+from infrawise_py.providers.aws.live.services.events import EventTarget
+from infrawise_py.providers.aws.live.sourcing import Facts, gathered, push_trigger
+from infrawise_py.providers.aws.resources import PushTrigger
+
+
+class Schedule(Reply, frozen=True):
+    name: str = ""
+    arn: str = ""
+    group_name: str = "default"
+    state: str | None = None
+    target: EventTarget = EventTarget()
+
+
+class Schedules(Page, frozen=True):
+    schedules: tuple[Schedule, ...] = ()
+
+
+_scheduler = Service("scheduler", 50)
+LIST_SCHEDULES = _scheduler("ListSchedules", Schedules, root=True)
+GET_SCHEDULE = _scheduler("GetSchedule", Schedule, quota=Quota("GetSchedule", 250))
+
+
+async def read_schedules(gateway: Gateway, *, has_queues: bool) -> Many[PushTrigger]:
+    async def read_one(item: Schedule) -> Many[PushTrigger]:
+        # Its DLQ matters only as the role of a queue.
+        target: Fact[str | None] = Fact.unread(Gap("the region has no queue, so it was not read", by_design=True))
+        if has_queues:
+            reply = await gateway.get(GET_SCHEDULE, item.arn, Name=item.name, GroupName=item.group_name)
+            if not isinstance(reply, Failure):
+                target = Fact("DeadLetterConfig", reply.target.dead_letter_config.arn or None, "GetSchedule", item.arn)
+            elif reply.gone:
+                return Many()
+            else:
+                target = Fact.unread(reply.gap(GET_SCHEDULE))
+        fact = Facts(LIST_SCHEDULES.operation, item.arn)
+        active = fact("Enabled", item.state != "DISABLED")
+        return Many(
+            [push_trigger(fact, "scheduler", item.arn, item.target.arn, active=active, dead_letter_target=target)]
+        )
+
+    listed = (await gateway.pages(LIST_SCHEDULES, MaxResults=100)).items(lambda page: page.schedules)
+    return await gathered(map(read_one, listed.known()), listed)

@@ -1,0 +1,88 @@
+"""SNS subscriptions, and the topics that other services send to."""
+
+from infrawise_py.model.facts import Fact, Gap, Many
+from infrawise_py.model.resource import Resource
+from infrawise_py.providers.aws import arns
+from infrawise_py.providers.aws.inventory import OUT_OF_SCOPE
+from infrawise_py.providers.aws.live.calls import Service
+from infrawise_py.providers.aws.live.failures import Failure
+from infrawise_py.providers.aws.live.gateway import Gateway
+from infrawise_py.providers.aws.live.presence import Presence
+from infrawise_py.providers.aws.live.replies import Context, Page, Raw, Reply
+from infrawise_py.providers.aws.live.services.sqs import AttributesReply, redrive_facts
+from infrawise_py.providers.aws.live.sourcing import Facts, gathered, push_trigger
+from infrawise_py.providers.aws.resources import PushTrigger
+
+MAX_OTHER_SUBSCRIPTIONS = 200
+_PERSONAL = ("sms", "application", "email", "email-json")
+
+
+class Subscription(Reply, frozen=True):
+    subscription_arn: str
+    topic_arn: str
+    protocol: str = ""
+    target: str | None = None  # The endpoint, only where it is a function or a queue.
+
+
+class Subscriptions(Page, frozen=True):
+    subscriptions: tuple[Subscription, ...] = ()
+
+
+def _redact_subscriptions(raw: Raw, _: Context) -> Raw:
+    def target(item: Raw) -> str | None:
+        return item.get("Endpoint") if item.get("Protocol") in ("lambda", "sqs") else None
+
+    return {"Subscriptions": [item | {"Target": target(item)} for item in raw.get("Subscriptions", [])]}
+
+
+_sns = Service("sns", 30, gone=("NotFound",))
+LIST_SUBSCRIPTIONS = _sns("ListSubscriptions", Subscriptions, _redact_subscriptions, root=True)
+GET_SUBSCRIPTION = _sns("GetSubscriptionAttributes", AttributesReply)
+GET_TOPIC = _sns("GetTopicAttributes", Reply, led_to_by=(frozenset({"events", "s3"}),))
+
+
+async def _listed_subscriptions(gateway: Gateway) -> Many[Subscription]:
+    listed = (await gateway.pages(LIST_SUBSCRIPTIONS)).items(lambda page: page.subscriptions)
+    return listed.where(lambda item: item.subscription_arn.startswith("arn:"))  # An unconfirmed one has no ARN.
+
+
+def _subscription(item: Subscription, dead_letter_target: Fact[str | None]) -> Many[PushTrigger]:
+    fact, endpoint = Facts(LIST_SUBSCRIPTIONS.operation, item.subscription_arn), item.target or item.protocol
+    return Many([push_trigger(fact, "sns", item.topic_arn, endpoint, dead_letter_target=dead_letter_target)])
+
+
+async def _read_subscription(gateway: Gateway, item: Subscription) -> Many[PushTrigger]:
+    arn, call = item.subscription_arn, GET_SUBSCRIPTION
+    is_own = gateway.holds(arn)
+    reply = await (gateway.get if is_own else gateway.try_to_get)(call, arn, SubscriptionArn=arn)
+    if not isinstance(reply, Failure):
+        return _subscription(item, redrive_facts(reply.attributes.redrive_policy, Facts(call.operation, arn))[0])
+    if is_own and reply.gone:
+        return Many()
+    return _subscription(item, Fact.unread(reply.gap(call) if is_own else OUT_OF_SCOPE))
+
+
+async def read_subscriptions(gateway: Gateway) -> Many[PushTrigger]:
+    """Those that send to a function or a queue."""
+    listed = await _listed_subscriptions(gateway)
+    return await gathered((_read_subscription(gateway, item) for item in listed.known() if item.target), listed)
+
+
+async def read_other_subscriptions(gateway: Gateway) -> Many[PushTrigger]:
+    """Those of URLs, mailboxes and phones. They matter only for their dead-letter queues, and can be countless."""
+    others = [item for item in (await _listed_subscriptions(gateway)).known() if not item.target]
+    others.sort(key=lambda item: (item.protocol in _PERSONAL, item.subscription_arn))
+    found = await gathered(_read_subscription(gateway, item) for item in others[:MAX_OTHER_SUBSCRIPTIONS])
+    gap = Gap(f"only {MAX_OTHER_SUBSCRIPTIONS} subscriptions of URLs, mailboxes and phones are read in a region")
+    # One stands for all of a topic's that are left.
+    left = {item.topic_arn: item for item in others[MAX_OTHER_SUBSCRIPTIONS:]}.values()
+    return found + Many(left).expand(lambda item: _subscription(item, Fact.unread(gap)).known())
+
+
+async def read_topic(gateway: Gateway, arn: str, presence: Presence) -> Many[Resource]:
+    """Only whether it exists."""
+    reply = await gateway.get(GET_TOPIC, arn, TopicArn=arn)
+    if isinstance(reply, Failure):
+        presence.note(arn, GET_TOPIC, reply, listed=False)
+        return Many()
+    return Many([Resource(arn=arn, name=arns.short_name(arn))])

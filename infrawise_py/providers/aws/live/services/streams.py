@@ -1,0 +1,76 @@
+"""The Kinesis and DynamoDB streams that mappings read."""
+
+from infrawise_py.model.facts import Fact
+from infrawise_py.providers.aws import arns, limits
+from infrawise_py.providers.aws.live.calls import Service
+from infrawise_py.providers.aws.live.failures import Failure
+from infrawise_py.providers.aws.live.gateway import Gateway
+from infrawise_py.providers.aws.live.presence import Presence
+from infrawise_py.providers.aws.live.replies import Context, Page, Raw, Reply
+from infrawise_py.providers.aws.live.sourcing import Facts
+from infrawise_py.providers.aws.resources import Stream
+
+
+class StreamSummary(Reply, frozen=True):
+    open_shard_count: int | None = None
+    retention_period_hours: int | None = None
+
+
+class KinesisStream(Reply, frozen=True):
+    stream_description_summary: StreamSummary = StreamSummary()
+
+
+class TableStream(Page, frozen=True):
+    open_shards: int = 0
+
+
+def _redact_table_stream(raw: Raw, _: Context) -> Raw:
+    stream = raw["StreamDescription"]
+    ranges = (shard.get("SequenceNumberRange", {}) for shard in stream.get("Shards", []))
+    return {
+        "OpenShards": sum("EndingSequenceNumber" not in numbers for numbers in ranges),
+        "LastEvaluatedShardId": stream.get("LastEvaluatedShardId"),
+    }
+
+
+DESCRIBE_KINESIS_STREAM = Service("kinesis", 20)("DescribeStreamSummary", KinesisStream)
+_table_streams = Service("dynamodbstreams", 10, ("ExclusiveStartShardId", "LastEvaluatedShardId"), iam="dynamodb")
+DESCRIBE_TABLE_STREAM = _table_streams("DescribeStream", TableStream, _redact_table_stream)
+
+
+def _stream_params(arn: str) -> dict[str, str]:
+    """The gateway makes a call once only if it is asked for in the same words."""
+    return {"StreamName": arns.short_name(arn)} if arns.source_kind(arn) == "kinesis" else {"StreamArn": arn}
+
+
+def ask_stream(gateway: Gateway, arn: str) -> None:
+    """Starts the first call that `read_stream` will wait for."""
+    if arns.source_kind(arn) == "kinesis":
+        gateway.get(DESCRIBE_KINESIS_STREAM, arn, **_stream_params(arn))
+    else:
+        gateway.get(DESCRIBE_TABLE_STREAM, arn, **_stream_params(arn))
+
+
+async def read_stream(gateway: Gateway, arn: str, presence: Presence) -> Stream | None:
+    name = arns.short_name(arn)
+    if arns.source_kind(arn) == "kinesis":
+        reply = await gateway.get(DESCRIBE_KINESIS_STREAM, arn, **_stream_params(arn))
+        if isinstance(reply, Failure):
+            presence.note(arn, DESCRIBE_KINESIS_STREAM, reply, listed=False)
+            return None
+        fact, summary = Facts(DESCRIBE_KINESIS_STREAM.operation, arn), reply.stream_description_summary
+        hours = summary.retention_period_hours
+        shards = fact.required("OpenShardCount", summary.open_shard_count)
+        return Stream(arn=arn, name=name, shards=shards, retention=fact.required("Retention", hours and hours * 3600))
+    listing = await gateway.pages(DESCRIBE_TABLE_STREAM, arn, **_stream_params(arn))
+    if listing.gone:
+        presence.note(arn, DESCRIBE_TABLE_STREAM, Failure("not-found"), listed=False)
+        return None
+    fact = Facts(DESCRIBE_TABLE_STREAM.operation, arn)
+    shards = fact("OpenShards", sum(page.open_shards for page in listing.pages))
+    if listing.gap:
+        presence.unreachable[arn] = listing.gap
+        shards = Fact.unread(listing.gap)
+    return Stream(
+        arn=arn, name=name, shards=shards, retention=fact.or_default("Retention", None, limits.TABLE_STREAM_RETENTION)
+    )

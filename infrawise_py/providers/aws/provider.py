@@ -1,0 +1,55 @@
+"""AWS, as the rest of Infrawise sees it."""
+
+import msgspec
+
+from infrawise_py.checking.provider import Provider
+from infrawise_py.model.facts import attempt, unseal
+from infrawise_py.providers.aws import arns
+from infrawise_py.providers.aws.fixes.groundwork import with_groundwork
+from infrawise_py.providers.aws.inventory import AwsInventory
+from infrawise_py.providers.aws.limits import AWS_DEFAULT
+from infrawise_py.providers.aws.resources import Function, Mapping, PushTrigger
+from infrawise_py.providers.aws.rules import all_rules
+from infrawise_py.report.types import Finding, FunctionEntry, Trigger
+
+# The listing that would hold a subject, by the start of its ARN's service and resource.
+_LISTINGS = {"lambda:function": "functions", "lambda:event-source-mapping": "mappings", "sqs": "queues"}
+
+
+def _listing_of(finding: Finding) -> str | None:
+    arn = arns.parse(finding.subject)
+    name = _LISTINGS.get(arn.service) or _LISTINGS.get(f"{arn.service}:{arn.resource.partition(':')[0]}")
+    return name if arn.account == finding.account else None
+
+
+def _functions(inventory: AwsInventory) -> list[FunctionEntry]:
+    return [_function(inventory, function) for function in inventory.functions.known()]
+
+
+def _function(inventory: AwsInventory, function: Function) -> FunctionEntry:
+    triggers: list[Mapping | PushTrigger] = [
+        *inventory.mappings_of(function).known(),
+        *inventory.triggers_of(function).known(),
+    ]
+    return FunctionEntry(
+        name=function.name,
+        arn=function.arn,
+        scope=inventory.scope.key,
+        triggers=[_trigger(inventory, trigger) for trigger in triggers],
+        reserved_concurrency=unseal(function.reserved_concurrency, msgspec.UNSET),
+    )
+
+
+def _trigger(inventory: AwsInventory, trigger: Mapping | PushTrigger) -> Trigger:
+    active = attempt(trigger.is_active).value
+    return Trigger(
+        kind=trigger.kind,
+        source=trigger.source,
+        source_name=inventory.name(trigger.source),
+        id=trigger.arn,
+        qualifier=trigger.qualifier,
+        active=msgspec.UNSET if active is None else active,
+    )
+
+
+AWS = Provider(AwsInventory, all_rules, with_groundwork, _functions, _listing_of, AWS_DEFAULT)

@@ -1,0 +1,38 @@
+"""A scan's options, checked as a user gave them."""
+
+from collections.abc import Iterable
+
+from infrawise_py.base.errors import InfrawiseError, unknown_name
+from infrawise_py.providers.aws.live.allowlist import skippable
+from infrawise_py.providers.aws.live.options import ReadOptions
+
+MAX_DAYS = 90
+_OTHER_NAMES = {"eventbridge": "events", "dynamodbstreams": "dynamodb", "apigatewayv2": "apigateway"}
+
+
+def read_options(
+    *,
+    fast: bool = False,
+    all_functions: bool = False,
+    skip: Iterable[str] = (),
+    metrics: bool = False,
+    days: int | None = None,
+    tag_keys: tuple[str, ...] = (),
+    rate: float | None = None,
+) -> ReadOptions:
+    skipped = sorted({_OTHER_NAMES.get(name, name) for name in map(str.lower, skip)})
+    for name in skipped:
+        if name not in skippable():
+            raise unknown_name("service to skip called", name, skippable())
+    if days is not None and not metrics:
+        raise InfrawiseError("--days sets the period of --metrics. Add --metrics, or leave it out.")
+    if days is not None and not 1 <= days <= MAX_DAYS:
+        raise InfrawiseError(f"--days must be from 1 to {MAX_DAYS}.")
+    if metrics and "cloudwatch" in skipped:
+        raise InfrawiseError("--metrics reads CloudWatch, so it cannot go with --skip cloudwatch.")
+    if rate is not None and not rate >= 0.1:
+        raise InfrawiseError("--rate must be at least 0.1 requests a second.")
+    period = (days or 7) if metrics else None
+    return ReadOptions(
+        fast=fast, all_functions=all_functions, skip=tuple(skipped), days=period, tag_keys=tag_keys, rate=rate
+    )

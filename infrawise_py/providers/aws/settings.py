@@ -1,0 +1,157 @@
+"""One row for each setting. The readers, the fix applier, the fix writers and `check_change` all go by it."""
+
+from collections.abc import Callable
+from dataclasses import KW_ONLY, dataclass
+from functools import cache, cached_property
+from typing import Any, Literal
+
+from infrawise_py.model.fixes import ChangeKind
+from infrawise_py.providers.aws import limits
+from infrawise_py.providers.aws.limits import DAY, UNBOUNDED
+from infrawise_py.providers.aws.triggers import STREAM_KINDS, SourceKind
+
+Form = Literal["number", "flag", "text", "texts", "target"]
+Lookup = Callable[..., object]  # Gives what is set at a path of the same resource, or None.
+EMPTY: dict[Form, object] = {"flag": False, "texts": ()}  # The others are None when they are not set.
+CONSUMPTION_MODE = ("SelfManagedKafkaEventSourceConfig", "ConsumptionMode")
+RESERVATION = "ReservedConcurrentExecutions"
+_POLLERS = "ProvisionedPollerConfig"
+_WITH_RETRIES: tuple[SourceKind, ...] = (*STREAM_KINDS, "kafka")
+
+
+@dataclass(frozen=True)
+class Setting:
+    holder: ChangeKind
+    field: str  # In the model.
+    dotted_path: str  # In the API, and under a template's Properties.
+    form: Form = "number"
+    _: KW_ONLY
+    default: int | Callable[[SourceKind, Lookup], int | None] | None = None  # What AWS takes a number to be.
+    range: tuple[int, int] | None = None  # `check_change` offers each number that has one.
+    switch: str | None = None  # The name under which `check_change` offers it as true or false.
+    removable: bool = False
+    terraform: str | None = None  # Where its name in snake_case is not the argument's.
+    sources: tuple[SourceKind, ...] = ()  # The only kinds of mapping that have it.
+    shown_as: str | None = None  # In evidence, where the end of its path says too little.
+
+    @cached_property
+    def path(self) -> tuple[str, ...]:
+        return tuple(self.dotted_path.split("."))
+
+    @property
+    def name(self) -> str:
+        return self.shown_as or self.path[-1]
+
+    def default_for(self, kind: SourceKind = "sqs", given: Lookup = lambda *_: None) -> int | None:
+        return self.default(kind, given) if callable(self.default) else self.default
+
+    def within(self, value: Any, depth: int = 0) -> Any:
+        """Its part of a value in the API's form, which starts this far along its path."""
+        return dig(value, *self.path[depth:])
+
+
+def dig(value: Any, *path: str) -> Any:
+    for key in path:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value
+
+
+def _batch_size(kind: SourceKind, _: Lookup) -> int:
+    return 10 if kind == "sqs" else 100
+
+
+def _retries(_: SourceKind, given: Lookup) -> int:
+    return 0 if given(*CONSUMPTION_MODE) == limits.KAFKA_QUEUE_MODE else UNBOUNDED
+
+
+def _pollers(_: SourceKind, given: Lookup) -> int | None:
+    is_provisioned = any(given(_POLLERS, key) for key in ("MinimumPollers", "MaximumPollers", "PollerGroupName"))
+    return limits.DEFAULT_MAX_POLLERS if is_provisioned else None
+
+
+SETTINGS = (
+    # Only a function on Managed Instances may pass MAX_TIMEOUT and MAX_MEMORY.
+    Setting("function", "timeout", "Timeout", default=3, range=(1, 5400)),
+    Setting("function", "memory_size", "MemorySize", default=128, range=(128, 32_768)),
+    Setting("function", "reserved_concurrency", RESERVATION, range=(0, 1_000_000), removable=True),
+    Setting("function", "runtime", "Runtime", "text"),
+    Setting("function", "dead_letter_target", "DeadLetterConfig.TargetArn", "target", shown_as="DeadLetterConfig"),
+    Setting("mapping", "batch_size", "BatchSize", default=_batch_size, range=(1, 10_000)),
+    Setting("mapping", "batching_window", "MaximumBatchingWindowInSeconds", default=0, range=(0, 300)),
+    Setting(
+        "mapping",
+        "maximum_concurrency",
+        "ScalingConfig.MaximumConcurrency",
+        range=(limits.MIN_CAP, limits.MAX_CAP),
+        removable=True,
+        sources=("sqs",),
+    ),
+    Setting("mapping", "minimum_pollers", f"{_POLLERS}.MinimumPollers"),
+    Setting("mapping", "maximum_pollers", f"{_POLLERS}.MaximumPollers", default=_pollers),
+    Setting("mapping", "poller_group", f"{_POLLERS}.PollerGroupName", "text"),
+    Setting(
+        "mapping", "parallelization_factor", "ParallelizationFactor", default=1, range=(1, 10), sources=STREAM_KINDS
+    ),
+    Setting(
+        "mapping",
+        "maximum_retry_attempts",
+        "MaximumRetryAttempts",
+        default=_retries,
+        range=(UNBOUNDED, 10_000),
+        sources=_WITH_RETRIES,
+    ),
+    Setting(
+        "mapping",
+        "maximum_record_age",
+        "MaximumRecordAgeInSeconds",
+        default=UNBOUNDED,
+        range=(UNBOUNDED, 604_800),
+        sources=_WITH_RETRIES,
+    ),
+    Setting(
+        "mapping",
+        "function_response_types",
+        "FunctionResponseTypes",
+        "texts",
+        switch="ReportBatchItemFailures",
+        sources=("sqs", *_WITH_RETRIES),
+    ),
+    Setting("mapping", "bisect_batch", "BisectBatchOnFunctionError", "flag"),
+    Setting(
+        "mapping",
+        "on_failure",
+        "DestinationConfig.OnFailure.Destination",
+        "target",
+        terraform="destination_arn",
+        shown_as="OnFailure",
+    ),
+    Setting("mapping", "state", "Enabled", "flag", switch="Enabled", shown_as="State"),
+    Setting(
+        "queue",
+        "visibility_timeout",
+        "VisibilityTimeout",
+        default=30,
+        range=(0, limits.MAX_VISIBILITY),
+        terraform="visibility_timeout_seconds",
+    ),
+    Setting(
+        "queue",
+        "message_retention_period",
+        "MessageRetentionPeriod",
+        default=4 * DAY,
+        range=(60, limits.MAX_RETENTION),
+        terraform="message_retention_seconds",
+    ),
+    Setting("queue", "dead_letter_target", "RedrivePolicy.deadLetterTargetArn", "target"),
+    Setting("queue", "max_receive_count", "RedrivePolicy.maxReceiveCount", default=10, range=(1, 1000), removable=True),
+    Setting("subscription", "dead_letter_target", "RedrivePolicy.deadLetterTargetArn", "target"),
+    Setting("rule-target", "dead_letter_target", "DeadLetterConfig.Arn", "target"),
+)
+RANGES = {row.name: row.range for row in SETTINGS if row.range}
+DEFAULTS = {row.name: default for row in SETTINGS if (default := row.default_for()) is not None}
+
+
+@cache
+def of(holder: ChangeKind, *but: str) -> list[Setting]:
+    """The rows of one kind of resource, but for the fields that its reader has its own way with."""
+    return [row for row in SETTINGS if row.holder == holder and row.field not in but]

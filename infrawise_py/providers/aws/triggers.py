@@ -1,0 +1,54 @@
+"""One row for each kind of trigger: what a mapping can poll, and what can push to a function or a queue."""
+
+from typing import Final, Literal, NamedTuple
+
+UNRESOLVED: Final = "unresolved"  # The kind of a source or target that is known only at deployment or request time.
+PolledKind = Literal["sqs", "kinesis", "dynamodb", "kafka", "mq", "documentdb"]
+SourceKind = Literal[PolledKind, "other", "unresolved"]
+PushKind = Literal["sns", "eventbridge", "scheduler", "s3", "api", "pipe"]
+TriggerKind = Literal[PolledKind, PushKind]
+TargetKind = Literal["function", "queue", "topic", "other", "unresolved"]
+
+
+class Polled(NamedTuple):
+    service: str  # In its source's ARN.
+    noun: str | None  # What its source is called in a picture.
+    sharded: bool = False
+
+
+class Pushed(NamedTuple):
+    listing: str  # In the inventory.
+    service: str  # Its name for --skip, and in its principal.
+    noun: str | None  # What its source is called in a message or a picture.
+    asynchronous: bool = True  # Whether it can invoke a function without waiting for it.
+    as_a_service: bool = False  # It sends as a service principal, which a queue's key must admit.
+
+
+POLLED: dict[PolledKind, Polled] = {
+    "sqs": Polled("sqs", "queue"),
+    "kinesis": Polled("kinesis", "stream", sharded=True),
+    "dynamodb": Polled("dynamodb", "stream", sharded=True),
+    "kafka": Polled("kafka", "kafka"),
+    "mq": Polled("mq", "broker"),
+    "documentdb": Polled("rds", None),
+}
+PUSHED: dict[PushKind, Pushed] = {
+    "sns": Pushed("subscriptions", "sns", "topic", as_a_service=True),
+    "eventbridge": Pushed("rule_targets", "events", "rule", as_a_service=True),
+    "scheduler": Pushed("schedules", "scheduler", "schedule"),
+    "s3": Pushed("notifications", "s3", "bucket", as_a_service=True),
+    "api": Pushed("integrations", "apigateway", "api"),
+    "pipe": Pushed("pipes", "pipes", None, asynchronous=False),
+}
+STREAM_KINDS = tuple(kind for kind, row in POLLED.items() if row.sharded)
+SOURCE_NOUNS: dict[str, str] = {kind: row.noun for rows in (POLLED, PUSHED) for kind, row in rows.items() if row.noun}
+_SOURCE_KINDS: dict[str, SourceKind] = {UNRESOLVED: UNRESOLVED, **{row.service: kind for kind, row in POLLED.items()}}
+_TARGET_KINDS: dict[str, TargetKind] = {"lambda": "function", "sqs": "queue", "sns": "topic", UNRESOLVED: UNRESOLVED}
+
+
+def as_source(service: str) -> SourceKind:
+    return _SOURCE_KINDS.get(service, "other")
+
+
+def as_target(service: str) -> TargetKind:
+    return _TARGET_KINDS.get(service, "other")

@@ -1,0 +1,88 @@
+"""The files in format1/ and recordings/ were written by release 0.1.0. They are never rewritten."""
+
+import json
+from pathlib import Path
+from typing import get_args
+
+import msgspec
+import pytest
+
+from infrawise_py.model.facts import UNREAD
+from infrawise_py.providers.aws.inventory import AwsInventory
+from infrawise_py.providers.aws.live.allowlist import allowlist
+from infrawise_py.providers.catalog import inventories
+from infrawise_py.render import render
+from infrawise_py.report import stored
+from infrawise_py.scan import load_report, scan, with_plan
+from tests.conftest import ROOT
+from tests.mcp_client import talk
+
+FOLDER = ROOT / "tests/format1"
+REPORTS = [FOLDER / "scan.json", FOLDER / "lint.json", FOLDER / "measured.json", ROOT / "recordings/v1-report.json"]
+ADDED_SINCE = {"written", "hasPolicy"}
+
+
+def holds(new, old):
+    """Whether it is the same, but for added keys."""
+    if isinstance(old, dict):
+        return all(key in new and holds(new[key], value) for key, value in old.items())
+    if isinstance(old, list):
+        return len(new) == len(old) and all(map(holds, new, old))
+    return new == old
+
+
+def test_the_fixtures_hold_every_key():
+    saved = [scope["listings"] for path in REPORTS for scope in json.loads(path.read_text())["inventory"]]
+    kinds = {
+        field.metadata["key"]: get_args(field.type)[0]
+        for field in AwsInventory.__dataclass_fields__.values()
+        if field.default is not UNREAD and get_args(field.type) and "key" in field.metadata
+    }
+    assert kinds.keys() == saved[0].keys()
+    for kind in set(kinds.values()):
+        items = [
+            item for scope in saved for name in kinds if kinds[name] is kind for item in scope[name].get("items", ())
+        ]
+        unseen = set(kind.__struct_encode_fields__) - {key for item in items for key in item}
+        assert unseen <= ADDED_SINCE | {"site", "samPath"}, kind
+
+
+@pytest.mark.parametrize("path", REPORTS, ids=lambda path: path.name)
+def test_a_report_opens_whole(path):
+    saved, report = json.loads(path.read_text()), load_report(path)
+    assert holds(msgspec.json.decode(msgspec.json.encode(report)), saved)
+    assert holds(json.loads(msgspec.json.encode(list(map(stored.save, inventories(report))))), saved["inventory"])
+
+
+@pytest.mark.parametrize("path", REPORTS, ids=lambda path: path.name)
+def test_its_plan(path):
+    steps = [
+        f"{step.change.resource} {step.change.setting} {json.dumps(step.change.value)}\n"
+        for plan in with_plan(load_report(path)).plan
+        for step in plan.steps
+    ]
+    assert "".join(steps) == (FOLDER / f"{path.stem}.plan.txt").read_text()
+
+
+def test_every_call_is_still_asked_as_it_was_recorded():
+    Path("infrawise.toml").write_text('[exclude]\ntags = {team = "nobody"}')
+    recordings = [FOLDER / "recording.json", FOLDER / "sweep-recording.json"]
+    whole, swept = scan(replay=recordings[0]), scan(replay=recordings[1], config=None)
+    assert {(each.operation, each.reason) for each in whole.unread} == {
+        ("DescribeDBProxyEndpoints", "malformed"),
+        ("GetQueueAttributes", "denied"),
+    }
+    assert {each.operation for each in swept.unread} <= {"GetResources"}  # It was recorded with no tags.
+    assert (len(whole.findings), len(swept.findings)) == (23, 5)
+    scopes = (scope for path in recordings for scope in json.loads(path.read_text())["scopes"])
+    recorded = {call["operation"] for scope in scopes for call in scope.get("calls", ())}
+    never_recorded = {"sts:AssumeRole", "sts:GetCallerIdentity", "ec2:DescribeRegions", "organizations:ListAccounts"}
+    assert allowlist().keys() - recorded == never_recorded
+
+
+def test_the_reason_for_a_gap_is_stored():
+    Path("report.json").write_text(render(scan(replay=FOLDER / "recording.json"), "json"))
+    (inventory,) = inventories(load_report("report.json"))
+    assert [gap.reason for gap in inventory.unreachable.values()] == ["GetQueueAttributes was denied"]
+    (answer,) = talk(["--report", "report.json"], ("get_queue", {"queue": "closed"}))
+    assert answer["queue"]["unknown"]["visibilityTimeoutSeconds"] == "GetQueueAttributes was denied"
