@@ -1,6 +1,6 @@
 """The trigger graph: everything along which one resource hands work to another.
 
-networkx is imported where it is used: commands that only describe the rules should not wait for it.
+networkx takes a third of a small run to load, so it is imported only where there is something to walk.
 """
 
 from __future__ import annotations
@@ -8,6 +8,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
+from graphlib import CycleError, TopologicalSorter
 from itertools import pairwise
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -80,6 +81,16 @@ class Graph:
             return {centre}
         return {centre} | nx.ancestors(self._walkable, centre) | nx.descendants(self._walkable, centre)
 
+    def _has_a_cycle(self) -> bool:
+        order: TopologicalSorter[str] = TopologicalSorter()
+        for source, target in self._steps:
+            order.add(target, source)
+        try:
+            order.prepare()
+        except CycleError:
+            return True
+        return False
+
     @cached_property
     def _steps(self) -> dict[tuple[str, str], Edge]:
         return {(edge.source, edge.target): edge for edge in self.known}
@@ -94,6 +105,8 @@ class Graph:
 
     @cached_property
     def _components(self) -> dict[str, set[str]]:
+        if not self._has_a_cycle():
+            return {}
         import networkx as nx
 
         return {

@@ -12,24 +12,25 @@ class PathSearch:
     MAX_STEPS = 200
 
     def __init__(self, weights: dict[tuple[str, str], int], threshold: int) -> None:
-        import networkx as nx
-
-        graph: nx.DiGraph[str] = nx.DiGraph()
-        graph.add_edges_from(weights)
+        onward: dict[str, list[str]] = {node: [] for step in weights for node in step}
+        feeders: dict[str, list[str]] = {node: [] for node in onward}
+        for source, target in weights:
+            onward[source].append(target)
+            feeders[target].append(source)
         self._weights = weights
         self._threshold = threshold
         # An upper bound on the product into each node, which keeps the search from trying hopeless branches.
-        self._bound = bound = dict.fromkeys(graph, 1)
-        changed = set(graph)
+        self._bound = bound = dict.fromkeys(onward, 1)
+        changed = set(onward)
         while changed:
             node = changed.pop()
-            for following in graph.successors(node):
+            for following in onward[node]:
                 if (product := min(threshold, bound[node] * weights[node, following])) > bound[following]:
                     bound[following] = product
                     changed.add(following)
         self._feeders = {
-            node: [before for _, before in sorted((-bound[b] * weights[b, node], b) for b in graph.predecessors(node))]
-            for node in graph
+            node: [before for _, before in sorted((-bound[b] * weights[b, node], b) for b in feeders[node])]
+            for node in onward
         }
 
     def path_into(self, end: str) -> list[str] | None:

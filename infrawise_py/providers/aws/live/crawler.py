@@ -5,20 +5,20 @@ Lambda's quota sets the pace, so its reads start first, and everything else happ
 
 import asyncio
 import dataclasses
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Awaitable, Callable
 from datetime import datetime
-from typing import Any, TypeVar
+from typing import Any
 
 from msgspec.structs import replace
 
 from infrawise_py.model.facts import Fact, Many, read, unseal
 from infrawise_py.model.reading import Reading
-from infrawise_py.model.resource import Resource
 from infrawise_py.model.scope import Scope
 from infrawise_py.providers.aws import arns
 from infrawise_py.providers.aws.inventory import AwsInventory
 from infrawise_py.providers.aws.live.failures import Failure
 from infrawise_py.providers.aws.live.gateway import Gateway
+from infrawise_py.providers.aws.live.listings import in_order, may_exist, present
 from infrawise_py.providers.aws.live.options import ReadOptions
 from infrawise_py.providers.aws.live.presence import Presence
 from infrawise_py.providers.aws.live.services import (
@@ -51,9 +51,6 @@ from infrawise_py.providers.aws.reasoning.dead_letters import all_roles, dead_le
 from infrawise_py.providers.aws.reasoning.references import is_host
 from infrawise_py.providers.aws.resources import Function, Mapping, PushTrigger, Queue
 from infrawise_py.providers.aws.triggers import PUSHED, STREAM_KINDS
-
-T = TypeVar("T")
-R = TypeVar("R", bound=Resource)
 
 
 def blank_inventory(scope: Scope, read_at: datetime, options: ReadOptions) -> AwsInventory:
@@ -99,7 +96,7 @@ class _Crawl:
     async def _list_functions(self) -> Many[Function]:
         listing = await self._gateway.pages(LIST_FUNCTIONS)
         found = listing.items(lambda page: (self._function(c, "ListFunctions") for c in page.functions))
-        return _in_order(found)
+        return in_order(found)
 
     def _function(self, configuration: FunctionConfiguration, origin: str) -> Function:
         function = functions.function_from(configuration, origin)
@@ -121,16 +118,16 @@ class _Crawl:
                     streams.ask_stream(gateway, arns.stream_of(source))
 
         listing = await gateway.pages(LIST_MAPPINGS, None, start_reading)
-        return _in_order(
+        return in_order(
             listing.items(lambda page: (mappings.mapping_from(gateway, m) for m in page.event_source_mappings))
         )
 
     async def _read_pool(self) -> None:
-        if _may_exist(self._inventory.functions) or _may_exist(self._inventory.mappings):
+        if may_exist(self._inventory.functions) or may_exist(self._inventory.mappings):
             self._update(**await functions.read_pool(self._gateway))
 
     async def _read_tags(self, queue_arns: Many[str]) -> dict[str, dict[str, str]] | None:
-        if self._options.tag_keys and (_may_exist(self._inventory.functions) or _may_exist(queue_arns)):
+        if self._options.tag_keys and (may_exist(self._inventory.functions) or may_exist(queue_arns)):
             return await tagging.read_tags(self._gateway)
         return None
 
@@ -138,7 +135,7 @@ class _Crawl:
         await asyncio.gather(self._read_streams(), self._read_functions_and_queues(queue_arns))
 
     async def _read_functions_and_queues(self, queue_arns: Many[str]) -> None:
-        await self._read_push_triggers(has_queues=_may_exist(queue_arns))
+        await self._read_push_triggers(has_queues=may_exist(queue_arns))
         await self._read_unlisted_functions()
         triggers = self._inventory.push_triggers.known()
         asynchronous = {t.target for t in triggers if unseal(t.asynchronous, False)}
@@ -167,10 +164,10 @@ class _Crawl:
             "rule_targets": events.read_rule_targets(gateway),
             "notifications": s3.read_notifications(gateway),
         }
-        if has_queues or _may_exist(inventory.functions):
+        if has_queues or may_exist(inventory.functions):
             readers["schedules"] = scheduler.read_schedules(gateway, has_queues=has_queues)
             readers["pipes"] = pipes.read_pipes(gateway, {mapping.source for mapping in inventory.mappings.known()})
-        if _may_exist(inventory.functions):
+        if may_exist(inventory.functions):
             readers["integrations"] = apigateway.read_integrations(gateway)
         # The others have nothing in this region to send to.
         self._update(**{row.listing: Many() for row in PUSHED.values() if row.listing not in readers})
@@ -195,7 +192,7 @@ class _Crawl:
 
         unlisted = sorted({arn for arn, _ in self._invoking()} - self._configurations.keys())
         found = await gathered(map(read_one, unlisted))
-        self._update(functions=_in_order(self._inventory.functions + found))
+        self._update(functions=in_order(self._inventory.functions + found))
 
     async def _read_each(
         self, wanted: set[str], **readers: Callable[[Gateway, str, Presence], Awaitable[Fact[Any]]]
@@ -214,13 +211,13 @@ class _Crawl:
     async def _read_versions(self) -> None:
         named = [(f, q) for f, q in self._invoking() if q and "{" not in q and f not in self._presence.missing]
         found = await asyncio.gather(*(functions.read_version(self._gateway, *pair, self._presence) for pair in named))
-        self._update(versions=_present(found))
+        self._update(versions=present(found))
 
     async def _read_streams(self) -> None:
         sources = {arns.stream_of(m.source) for m in self._inventory.mappings.known() if m.kind in STREAM_KINDS}
         local = sorted(filter(self._gateway.holds, sources))
         found = await asyncio.gather(*(streams.read_stream(self._gateway, arn, self._presence) for arn in local))
-        self._update(streams=_present(found))
+        self._update(streams=present(found))
 
     def _service_targets(self, kind: str) -> set[str]:
         """What SNS, EventBridge and S3 send to."""
@@ -241,13 +238,13 @@ class _Crawl:
         ]
         found = await sqs.read_queues(self._gateway, listed, named, self._presence)
         keyed = await asyncio.gather(*(kms.with_key(self._gateway, q) for q in found.known() if q.arn in sent_to))
-        self._update(queues=_in_order(found + Many(keyed)))
+        self._update(queues=in_order(found + Many(keyed)))
         if _may_hold_an_unknown_dlq(self._finished()):
             others = await sns.read_other_subscriptions(self._gateway)
-            self._update(subscriptions=_in_order(self._inventory.subscriptions + others))
+            self._update(subscriptions=in_order(self._inventory.subscriptions + others))
             targets = (unseal(other.dead_letter_target, None) for other in others.known())
             unlisted = await sqs.read_queues(self._gateway, Many(), set(targets) - set(listed.known()), self._presence)
-            self._update(queues=_in_order(unlisted + self._inventory.queues))
+            self._update(queues=in_order(unlisted + self._inventory.queues))
         if dead_letter_queues(self._finished()).known():
             await self._store(alarms=alarms.read_alarms(self._gateway))
 
@@ -260,11 +257,11 @@ class _Crawl:
         named = listing.expand(lambda function: filter(is_host, read(function.references)))
         by_pollers = listing.where(lambda f: f.arn in polled).expand(lambda function: read(function.references))
         found = await rds.read_databases(self._gateway, set(named.known()), set(by_pollers.known()))
-        self._update(databases=_in_order(found.doubting(by_pollers)))
+        self._update(databases=in_order(found.doubting(by_pollers)))
 
     async def _store(self, **readers: Awaitable[Many[Any]]) -> None:
         listings = await asyncio.gather(*readers.values())
-        self._update(**{name: _in_order(listing) for name, listing in zip(readers, listings, strict=True)})
+        self._update(**{name: in_order(listing) for name, listing in zip(readers, listings, strict=True)})
 
     def _update(self, **parts: Any) -> None:
         self._inventory = dataclasses.replace(self._inventory, **parts)
@@ -280,10 +277,6 @@ class _Crawl:
         )
 
 
-def _may_exist(listing: Many[Any]) -> bool:
-    return bool(listing.known() or listing.gap)
-
-
 def _may_hold_an_unknown_dlq(inventory: AwsInventory) -> bool:
     """Whether a finding on some queue depends on its being a dead-letter queue, which nothing so far says it is."""
 
@@ -293,13 +286,3 @@ def _may_hold_an_unknown_dlq(inventory: AwsInventory) -> bool:
         return not known_owners(inventory, queue) and (looks_like_one or read(queue.depth) > 0)
 
     return bool(inventory.queues.where(is_at_stake).known())
-
-
-def _present(found: Iterable[T | None]) -> Many[T]:
-    return Many(item for item in found if item is not None)
-
-
-def _in_order(listing: Many[R]) -> Many[R]:
-    """Sorted, and once each: pages can overlap when the account changes between them."""
-    by_arn = {item.arn: item for item in listing.known()}
-    return Many((by_arn[arn] for arn in sorted(by_arn)), listing.gap)

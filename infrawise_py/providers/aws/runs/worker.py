@@ -7,7 +7,6 @@ import signal
 import sys
 import threading
 from collections.abc import Callable
-from importlib import import_module
 from typing import Any
 
 import msgspec
@@ -86,7 +85,6 @@ async def run_job(
 def _load_rules() -> None:
     """Done while the first reads wait for their answers or for the quota, so that nothing waits for it at the end."""
     all_rules()
-    import_module("networkx")
 
 
 def _end_with_the_parent() -> None:
