@@ -7,6 +7,21 @@ inputs:
   paths:
     description: Files or folders, one a line.
     default: .
+  parameters:
+    description: NAME=VALUE for template parameters and Terraform variables, one a line.
+    default: ""
+  var-files:
+    description: .tfvars files, one a line.
+    default: ""
+  stage:
+    description: Only this SAM environment or .tfvars file. By default, every deployment is judged.
+    default: ""
+  exclude:
+    description: Paths to leave out, as patterns of a .gitignore, one a line.
+    default: ""
+  strict:
+    description: Set to true to fail if any check is blocked.
+    default: "false"
   fail-on:
     description: high, medium or low. Empty for no gate.
     default: high
@@ -26,15 +41,40 @@ runs:
     - shell: bash
       env:
         PATHS: ${{ inputs.paths }}
+        PARAMETERS: ${{ inputs.parameters }}
+        VAR_FILES: ${{ inputs.var-files }}
+        STAGE: ${{ inputs.stage }}
+        EXCLUDE: ${{ inputs.exclude }}
+        STRICT: ${{ inputs.strict }}
         FAIL_ON: ${{ inputs.fail-on }}
         BASELINE: ${{ inputs.baseline }}
         SARIF: ${{ inputs.sarif }}
       run: |
         infrawise="$RUNNER_TEMP/infrawise/bin/infrawise"
         report="$RUNNER_TEMP/infrawise.json"
-        paths=()
-        while IFS= read -r path; do [ -z "$path" ] || paths+=("$path"); done <<< "$PATHS"
-        "$infrawise" lint --allow-incomplete --output "$report" ${BASELINE:+--baseline "$BASELINE"} -- "${paths[@]}"
+        arguments=()
+        add() {
+          while IFS= read -r line; do
+            line=${line%$'\r'}
+            [ -z "$line" ] || arguments+=("$1$line")
+          done <<< "$2"
+        }
+        add --parameter= "$PARAMETERS"
+        add --var-file= "$VAR_FILES"
+        add --stage= "$STAGE"
+        add --exclude= "$EXCLUDE"
+        add --baseline= "$BASELINE"
+        case "$STRICT" in
+          [Tt][Rr][Uu][Ee]) arguments+=(--strict) ;;
+          [Ff][Aa][Ll][Ss][Ee] | "") ;;
+          *) echo "strict takes true or false." >&2; exit 2 ;;
+        esac
+        arguments+=(--)
+        add "" "$PATHS"
+        blocked=0
+        "$infrawise" lint --allow-incomplete --output "$report" "${arguments[@]}" || blocked=$?
+        [ "$blocked" = 0 ] || [ "$blocked" = 3 ] || exit "$blocked"
         "$infrawise" render "$report" --allow-incomplete --format markdown >> "$GITHUB_STEP_SUMMARY"
         [ -z "$SARIF" ] || "$infrawise" render "$report" --allow-incomplete --format sarif --output "$SARIF"
         "$infrawise" render "$report" --format github ${FAIL_ON:+--fail-on "$FAIL_ON"}
+        exit "$blocked"

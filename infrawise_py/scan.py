@@ -5,17 +5,15 @@
 True
 """
 
-import asyncio
 import dataclasses
 import re
 from collections.abc import Coroutine, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, TypedDict, TypeVar, Unpack
 
 from infrawise_py.base.errors import InfrawiseError, explaining_the_system
 from infrawise_py.base.files import DEFAULT_CONFIG, PathLike
-from infrawise_py.checking.assess import assess
+from infrawise_py.checking.assess import assess_all
 from infrawise_py.checking.config import Config
 from infrawise_py.providers.aws.provider import AWS
 from infrawise_py.providers.aws.runs.observer import Observer
@@ -114,12 +112,14 @@ def lint(
     baseline: Report | PathLike | None = None,
     within: PathLike | None = None,
     exclude: Sequence[str] = (),
+    stage: str | None = None,
 ) -> Report:
     """Runs the same rules on templates and Terraform, with no AWS call. Nothing outside `within` is read."""
     from infrawise_py.iac.discovery import read_code
     from infrawise_py.iac.fence import Fence
     from infrawise_py.iac.readers import Asked
-    from infrawise_py.providers.aws.declared.build import build
+    from infrawise_py.iac.search import Search
+    from infrawise_py.providers.aws.declared.deployed import scopes
     from infrawise_py.providers.aws.declared.formats import READERS
 
     fence = Fence([*paths, *var_files], within)
@@ -127,8 +127,10 @@ def lint(
         fence.checked(Path(DEFAULT_CONFIG))
     settings, earlier = _config(config), _baseline(baseline)
     excluded = [*settings.lint.exclude, *([exclude] if isinstance(exclude, str) else exclude)]
-    pieces = read_code(paths, excluded, Asked(parameters or {}, [Path(file) for file in var_files], fence), READERS)
-    report = merge([assess(build(piece, settings.tag_keys), settings, AWS) for piece in pieces])
+    search = Search(fence, excluded)
+    asked = Asked(parameters or {}, [Path(file) for file in var_files], stage, fence, search.excludes)
+    found = scopes(*read_code(paths, search, asked, READERS), settings.tag_keys)
+    report = merge([assess_all(deployments, settings, AWS) for deployments in found])
     return report if earlier is None else diff(earlier, report)
 
 
@@ -174,6 +176,9 @@ def _read(options: ScanOptions, where: Where) -> Report:
 
 
 def _complete(work: Coroutine[Any, Any, T]) -> T:
+    import asyncio  # A lint does not wait for these to load.
+    from concurrent.futures import ThreadPoolExecutor
+
     try:
         asyncio.get_running_loop()
     except RuntimeError:

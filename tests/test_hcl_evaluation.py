@@ -8,6 +8,7 @@ import tfparse
 from hypothesis import given
 from hypothesis import strategies as st
 
+from infrawise_py.iac.choices import Choices
 from infrawise_py.iac.fence import Fence
 from infrawise_py.iac.terraform import values
 from infrawise_py.iac.terraform.instances import Root, Scope
@@ -86,7 +87,7 @@ def evaluated(*expressions, head=PRELUDE):
     Path("main.tf").write_text(f'{head}\nresource "test_thing" "it" {{\n{arguments}}}\n')
     modules = Modules(Fence(["."], None))
     scope = Scope(Root(modules[Path()], modules, {}, AwsDialect()), modules[Path()])
-    with values.budget():
+    with values.evaluating(Choices({})):
         block = scope.module.blocks["test_thing.it"]
         return [scope.value(argument, {}) for argument in block.arguments.values()]
 
@@ -178,7 +179,7 @@ def test_a_value_that_is_known_without_an_input_is_the_same_with_any(random):
     seen = evaluated(*expressions, head='variable "x" {}')
     for value in random.sample(VALUES, 4):
         truths = evaluated(*expressions, head=f'variable "x" {{\n default = {value}\n}}')
-        with values.budget():
+        with values.evaluating(Choices({})):
             for expression, ours, truth in zip(expressions, seen, truths, strict=True):
                 if values.is_known([ours, truth]):
                     assert ours == truth, (expression, value)

@@ -1,17 +1,21 @@
 """Turns what was read from one scope into its report."""
 
 from collections import Counter
+from collections.abc import Sequence
 from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 
+from infrawise_py.base.words import some
 from infrawise_py.checking import engine
 from infrawise_py.checking.config import Config
 from infrawise_py.checking.provider import Provider
 from infrawise_py.checking.triage import Triage
+from infrawise_py.checking.variants import MAX_VARIANTS, Judgment
 from infrawise_py.model.facts import unseal
 from infrawise_py.model.inventory import Inventory
-from infrawise_py.model.reading import Reading
+from infrawise_py.model.reading import Only, Reading, Variant
 from infrawise_py.report import stored
 from infrawise_py.report.types import (
     SCHEMA_VERSION,
@@ -25,35 +29,54 @@ from infrawise_py.report.types import (
     summarize,
 )
 
+NAMED = 10
+
 
 def assess(reading: Reading, config: Config, provider: Provider[Any]) -> Report:
-    inventory = reading.inventory
-    triage = Triage(config, inventory, reading.tags)
+    return assess_all([Only(reading)], config, provider)
+
+
+def assess_all(deployments: Sequence[Variant], config: Config, provider: Provider[Any]) -> Report:
+    """The first deployment is the default, which `functions` and the stored model describe."""
+    judgment = Judgment(deployments, provider)
+    reading, readings = deployments[0].reading, [variant.reading for variant in judgment.variants]
+    inventory, triage = reading.inventory, Triage(config, reading)
+    unread = list(dict.fromkeys(entry for each in readings for entry in each.unread))
+    passed_over = _passed_over(judgment, readings)
+
+    def configured(found: engine.Found) -> Finding | None:
+        described = (
+            (describe(each, where.reading.inventory, provider), where) for each, where in judgment.worst_first(found)
+        )
+        kept = next(filter(None, (triage.on(where.reading).judge(each) for each, where in described)), None)
+        return None if kept is None else replace(kept, when=judgment.when(found))
+
     findings, coverage, undecided = [], [], []
-    for result in provider.run(inventory):
-        judged = {found.id: triage.judge(describe(found, inventory, provider)) for found in result.found}
+    for result in judgment.results():
+        judged = {found.id: configured(found) for found in result.found}
         findings += [finding for finding in judged.values() if finding is not None]
-        coverage.append(_coverage(result, reading.passed_over))
+        coverage.append(_coverage(result, passed_over))
         undecided += _undecided(result, [key for key, finding in judged.items() if finding is None])
     scope = inventory.scope
     entry = ScopeEntry(
         account=scope.account,
         region=scope.region,
-        status="failed" if reading.failed else "partial" if reading.unread else "complete",
+        status="failed" if reading.failed else "partial" if unread else "complete",
         account_name=reading.account_name,
         source=scope.source,
         language=scope.language,
+        deployments=list(dict.fromkeys(filter(None, map(judgment.name, judgment.described)))),
     )
     functions = [function for function in provider.functions(inventory) if triage.keeps(function.arn)]
     return Report(
         schema_version=SCHEMA_VERSION,
         read_at=inventory.read_at,
-        complete=not reading.unread,
-        summary=summarize([entry], functions, findings, reading.unread, None),
+        complete=not unread,
+        summary=summarize([entry], functions, findings, unread, None),
         scopes=[entry],
         findings=sorted(findings, key=finding_order),
         coverage=coverage,
-        unread=reading.unread,
+        unread=unread,
         functions=sorted(functions, key=lambda function: function.arn),
         suppressions=triage.uses(),
         undecided=undecided,
@@ -61,9 +84,20 @@ def assess(reading: Reading, config: Config, provider: Provider[Any]) -> Report:
     )
 
 
+def _passed_over(judgment: Judgment, readings: list[Reading]) -> list[str]:
+    created = {key for reading in readings for key in reading.created}
+    off = {key: words for reading in readings for key, words in reading.switched_off.items() if key not in created}
+    notes = [*(note for reading in readings for note in reading.passed_over), *off.values()]
+    if judgment.left_out:
+        names = some(list(map(judgment.name, judgment.left_out)), NAMED)
+        notes.append(f"the deployments of {readings[0].inventory.scope.key} past the first {MAX_VARIANTS}: {names}")
+    return list(dict.fromkeys(notes))
+
+
 def describe(found: engine.Found, inventory: Inventory, provider: Provider[Any]) -> Finding:
     resource, *related = found.concerns
     declared = (inventory.resources.get(arn) for arn in (*_changed(found), found.subject, resource, *related))
+    sited = next((item for item in declared if item is not None and item.site is not None), None)
     evidence = {(fact.resource, fact.name): fact for fact in found.evidence}
     return Finding(
         id=found.id,
@@ -87,7 +121,8 @@ def describe(found: engine.Found, inventory: Inventory, provider: Provider[Any])
             for fact in evidence.values()
         ],
         fix=found.verdict.fix,
-        site=next((str(item.site) for item in declared if item is not None and item.site), None),
+        site=None if sited is None else str(sited.site),
+        calls=[] if sited is None else list(sited.calls),
     )
 
 
@@ -109,6 +144,7 @@ def _coverage(result: engine.RuleResult, passed_over: list[str]) -> Coverage:
         checked=result.checked,
         unknown=len(result.unknown),
         reasons=dict(sorted(reasons.items())),
+        ways=dict(sorted((gap.reason, gap.way) for gap in result.gaps if gap.way)),
         passed_over={} if result.not_run else dict(sorted((result.passed_over + Counter(passed_over)).items())),
     )
 

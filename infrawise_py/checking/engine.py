@@ -147,8 +147,9 @@ def run(rule: Rule[Any, Any], inventory: AnyInventory, groundwork: Callable[[Any
     if result.not_run:
         return result
     subjects = rule.subjects(inventory)
-    result.listing_gaps = [*filter(None, [subjects.gap]), *inventory.blind_spots]
-    for subject in subjects.known():
+    gap = subjects.gap or (rule.subjects(inventory.with_the_unseen).gap if inventory.unseen else None)
+    result.listing_gaps = [*filter(None, [gap]), *inventory.blind_spots]
+    for subject in (each for each in subjects.known() if each.arn not in inventory.borrowed):
         outcome = attempt(rule.check, inventory, subject)
         if outcome.gap and outcome.gap.by_design:
             result.passed_over[outcome.gap.reason] += 1

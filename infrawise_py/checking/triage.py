@@ -8,7 +8,7 @@ from fnmatch import fnmatchcase
 from msgspec.structs import replace
 
 from infrawise_py.checking.config import Config, Selector, SeverityOverride, Suppression, Tags
-from infrawise_py.model.inventory import Inventory
+from infrawise_py.model.reading import Reading
 from infrawise_py.model.verdicts import Severity
 from infrawise_py.report.types import Finding, Suppressed, SuppressionUse
 
@@ -16,14 +16,20 @@ _DEFECT_LEVELS = (Severity.LOW, Severity.MEDIUM, Severity.HIGH)
 
 
 class Triage:
-    """For one scope. `tags` is None when they are unread: nothing is then hidden or changed on their account."""
+    """For one scope. Where tags are unread, nothing is hidden or changed on their account."""
 
-    def __init__(self, config: Config, inventory: Inventory, tags: dict[str, dict[str, str]] | None) -> None:
+    def __init__(self, config: Config, reading: Reading) -> None:
         self._config = config
-        self._inventory = inventory
-        self._tags = tags
+        self._inventory = reading.inventory
+        self._tags = reading.tags
         self._today = datetime.now(UTC).date()
         self._matched: Counter[int] = Counter()
+
+    def on(self, reading: Reading) -> "Triage":
+        """For another deployment of the same scope. Their uses of suppressions add up."""
+        other = Triage(self._config, reading)
+        other._matched = self._matched
+        return other
 
     def keeps(self, arn: str) -> bool:
         """Whether the tag filters keep one resource."""

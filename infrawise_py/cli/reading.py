@@ -63,6 +63,9 @@ def lint(
         Option("--parameter", "--var", metavar="NAME=VALUE", help="A template parameter or a Terraform variable."),
     ] = None,
     var_files: Annotated[list[Path] | None, Option("--var-file", metavar="FILE", help="A .tfvars file.")] = None,
+    stage: Annotated[
+        str | None, Option(metavar="NAME", help="Only this SAM environment, .tfvars file or stage.")
+    ] = None,
     exclude: Annotated[list[str] | None, Option(metavar="GLOB", help="Leave these paths out. Repeatable.")] = None,
     strict: Annotated[bool, Option("--strict", help="Exit 3 if any check is blocked.")] = False,
     config: ConfigFile = None,
@@ -81,7 +84,13 @@ def lint(
             raise InfrawiseError(f"--parameter takes NAME=VALUE, and number {number} is not written so.")
         values[name.strip()] = value
     report = lint(
-        *paths, parameters=values, var_files=var_files or (), exclude=exclude or (), config=config, baseline=baseline
+        *paths,
+        parameters=values,
+        var_files=var_files or (),
+        stage=stage,
+        exclude=exclude or (),
+        config=config,
+        baseline=baseline,
     )
     console.deliver(report, out, strict=strict)
 

@@ -3,17 +3,28 @@
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Iterable
-from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeVar
 
 from infrawise_py.base.words import encodable
 from infrawise_py.iac import marks
 from infrawise_py.model.facts import Fact, Gap
 from infrawise_py.model.location import NOWHERE, Location
-from infrawise_py.model.scope import Scope
 
 T = TypeVar("T")
+_WAYS = (
+    (r"(?:parameter |env\.)(\S+)|(AWS::\w+)", r"Give --parameter \1\2=VALUE"),
+    (r"var\.([\w-]+)", r"Give --var \1=VALUE, or a --var-file"),
+    (r"terraform\.workspace", "Set TF_WORKSPACE"),
+    (r"(module\.\S+\.)?(data|module|aws_\w+)\..*", "Lint the JSON of a plan"),
+)
+
+
+class Encoded(str):
+    """JSON text that knows where each of its keys is written."""
+
+    origins: dict[str, Location]
 
 
 class Table(dict[str, Any]):
@@ -68,9 +79,12 @@ class Value(NamedTuple):
         if not (isinstance(self.data, str) and self.data.lstrip()[:1] in ("{", "")):
             return self
         try:
-            return Value(json.loads(self.data or "{}") or None, self.origin)
+            policy = Value(json.loads(self.data or "{}") or None, self.origin)
         except (ValueError, RecursionError):
             return Value(marks.undecided(marks.first_name(self.data) or "a malformed policy", [self.data]), self.origin)
+        origins = self.data.origins if isinstance(self.data, Encoded) else {}
+        placed = Table((key, Value(part.data, origins.get(key, self.origin))) for key, part in policy.entries())
+        return policy._replace(data=placed or policy.data)
 
     def otherwise(self, other: Value) -> Value:
         return other if self.data is None else self
@@ -100,7 +114,8 @@ def _name(text: str) -> str:
 
 
 def unresolved(name: str) -> Gap:
-    return Gap(f"the value of {name} is not known before deployment")
+    way = next((match.expand(way) for pattern, way in _WAYS if (match := re.fullmatch(pattern, name))), None)
+    return Gap(f"the value of {name} is not known before deployment", needs=name, way=way)
 
 
 def table(origin: Location, /, **parts: Value | str | None) -> Value:
@@ -118,29 +133,16 @@ class Declared(NamedTuple):
     outside: bool = False  # The code only looks it up.
     repeat: str | None = None  # Its block's count or for_each, as written.
     shared: Value = ABSENT  # The arguments of the Terraform provider that makes it.
+    calls: tuple[Location, ...] = ()  # The module calls that lead to it.
+    module: str | None = None  # The registry module that makes it from its inputs.
 
     def at(self, *path: str) -> Value:
         return self.properties.at(*path)
 
     def part(self, id: str, type: str, properties: Value) -> Declared:
         """A resource that this one implies."""
-        return Declared(id, type, properties, properties.origin, doubt=self.doubt)
-
-
-@dataclass
-class Declarations:
-    """One template, or one Terraform configuration."""
-
-    scope: Scope
-    resources: list[Declared] = field(default_factory=list)
-    parameters: set[str] = field(default_factory=set)
-    # Code that cannot be seen into, such as a remote module, with the values that it is handed.
-    unexpanded: list[tuple[Gap, object]] = field(default_factory=list)
-    nested: list[tuple[str, Value]] = field(default_factory=list)  # Each child template, with what it is passed.
-    passed_over: set[str] = field(default_factory=set)
-    unread: dict[str, str] = field(default_factory=dict)  # The paths that could not be read, and why.
-    failed: bool = False  # Nothing of it could be.
-
-
-def unreadable(source: str, reason: str, path: str | None = None) -> Declarations:
-    return Declarations(Scope(source=source), unread={path or source: reason}, failed=True)
+        place = properties.origin
+        # Globals and a parameter's default belong to other resources too.
+        is_inside = place.file == self.site.file and place.path[: len(self.site.path)] == self.site.path
+        site = place if is_inside else self.site
+        return Declared(id, type, properties, site, doubt=self.doubt, calls=self.calls, module=self.module)

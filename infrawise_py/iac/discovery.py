@@ -3,16 +3,16 @@
 import json
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from infrawise_py.base.errors import InfrawiseError, unknown_name
 from infrawise_py.base.files import MIB, PathLike, display_path, read_text, real
 from infrawise_py.base.words import some
 from infrawise_py.iac import other_code
-from infrawise_py.iac.declared import Declarations, unreadable
 from infrawise_py.iac.documents import load_document
-from infrawise_py.iac.nesting import with_passed_parameters
+from infrawise_py.iac.nesting import nest
+from infrawise_py.iac.pieces import Piece, is_stage, pinned, unreadable
 from infrawise_py.iac.readers import Asked, Document, FileReader, FolderReader
 from infrawise_py.iac.search import Search
 
@@ -24,33 +24,40 @@ _PARAMETER_NAME = re.compile(r"(AWS::)?[\w.-]+")
 
 
 def read_code(
-    paths: Sequence[PathLike], excluded: Sequence[str], asked: Asked, readers: Sequence[FileReader | FolderReader]
-) -> list[Declarations]:
+    paths: Sequence[PathLike], search: Search, asked: Asked, readers: Sequence[FileReader | FolderReader]
+) -> tuple[list[Piece], list[str]]:
+    """The pieces, and what was passed over."""
     parameters = asked.parameters
     if not paths:
         raise InfrawiseError("Name a file or a folder to lint.")
     if not all(map(_PARAMETER_NAME.fullmatch, parameters)):  # It may be a value, mistyped, so it is not repeated.
         raise InfrawiseError("--parameter takes NAME=VALUE, and one of the names is not a parameter's.")
-    finds = _Finds(Search(asked.fence, excluded), asked, readers)
+    finds = _Finds(search, asked, readers)
     for path in map(Path, paths):
         finds.add(path)
     where = some([str(path) for path in paths])
     if asked.var_files and not finds.folders:
         raise InfrawiseError(f"--var-file is for Terraform code, and {where} holds none.")
     found = finds.pieces()
-    faults = [(path, reason) for piece in found for path, reason in piece.unread.items()]
+    staged = [each for piece in found for each in piece.deployments if each.stage]
+    if asked.stage and not any(is_stage(each, asked.stage) for each in staged):
+        raise unknown_name("stage", asked.stage, {each.stage for each in staged})
+    for piece in found:
+        piece.deployments = pinned(piece.deployments, asked.stage, parameters)
+    declarations = [each for piece in found for each in piece.declarations]
+    faults = [(path, reason) for each in declarations for path, reason in each.unread.items()]
+    faults = list(dict.fromkeys(faults))
     named = {display_path(path) for path in paths if not Path(path).is_dir()}
     is_hopeless = all(piece.failed for piece in found)
     if fatal := [reason for path, reason in faults if is_hopeless or path in named]:
         more = f" {len(fatal) - 1} more could not be read either." if len(fatal) > 1 else ""
         raise InfrawiseError(fatal[0] + more)
     if not found:
-        raise InfrawiseError(f"Nothing to lint in {where}: it declares no resource.")
-    declared = {name for piece in found for name in piece.parameters}
+        raise InfrawiseError(f"Nothing to lint in {where}: it declares no resource.{finds.hint()}")
+    declared = {name for each in declarations for name in each.parameters}
     for name in () if any(piece.failed for piece in found) else parameters.keys() - declared:
         raise unknown_name("parameter or variable", name, declared)
-    next(piece for piece in found if not piece.failed).passed_over.update(finds.passed_over())
-    return found
+    return found, finds.passed_over()
 
 
 class _Finds:
@@ -60,7 +67,8 @@ class _Finds:
         self._of_files = [reader for reader in readers if isinstance(reader, FileReader)]
         self._of_folders = [reader for reader in readers if isinstance(reader, FolderReader)]
         self._seen: dict[Path, bool] = {}  # Whether each file is code.
-        self._read: dict[Path, Declarations] = {}
+        self._read: dict[Path, Piece] = {}
+        self._notes: list[str] = []
         self._in_folders: list[Path] = []
         self._others: dict[Path, other_code.Kind] = {}
 
@@ -75,25 +83,40 @@ class _Finds:
         files = self._search.files(path) if is_folder else [(path, False)]
         is_code = [self._meet(file, named=not is_folder, ignored=ignored) for file, ignored in files]
         if not any(is_code) and len(self._search.unreadable) == unreadable_before:
-            hint = "".join(f" It passed over {each}." for each in self.passed_over())
-            raise InfrawiseError(f"Nothing to lint in {path}: it holds no template, Terraform code or plan.{hint}")
-
-    def pieces(self) -> list[Declarations]:
-        def read_again(file: Path, parameters: Mapping[str, str]) -> Declarations:
-            return (
-                _read_file(file, self._of_files, self._asked._replace(parameters=parameters), is_sure=False)
-                or self._read[file]
+            raise InfrawiseError(
+                f"Nothing to lint in {path}: it holds no template, Terraform code or plan.{self.hint()}"
             )
 
-        found = with_passed_parameters(self._read, self._asked.parameters, read_again)
+    def pieces(self) -> list[Piece]:
+        nest(self._read, self._child)
+        found = list(self._read.values())
         for reader, folders in self.folders.items():
-            found += reader.read(list(folders.values()), self._asked)
+            for piece in reader.read(list(folders.values()), self._asked):
+                if isinstance(piece, str):
+                    self._notes.append(piece)
+                else:
+                    found.append(piece)
         found += other_code.unbuilt(self._others, [*self._read, *self._in_folders])
         return found + [unreadable(folder, reason) for folder, reason in self._search.unreadable.items()]
 
     def passed_over(self) -> list[str]:
         links = some(self._search.outside, other_code.NAMED)
-        return [*other_code.passed_over(self._others), *[f"the links {links}, which lead outside"] * bool(links)]
+        return [
+            *self._notes,
+            *other_code.passed_over(self._others),
+            *[f"the links {links}, which lead outside"] * bool(links),
+        ]
+
+    def hint(self) -> str:
+        return "".join(f" It passed over {each}." for each in self.passed_over())
+
+    def _child(self, file: Path) -> Piece | None:
+        if not self._asked.fence.holds_file(file) or self._search.excludes(file):
+            return None
+        try:
+            return _read_file(file, self._of_files, self._asked, is_sure=True)
+        except InfrawiseError as error:
+            return unreadable(display_path(file), str(error))
 
     def _meet(self, file: Path, *, named: bool, ignored: bool) -> bool:
         """Whether it is code."""
@@ -145,7 +168,7 @@ def _glance(file: Path, *, is_sure: bool) -> str:
         return ""
 
 
-def _read_file(file: Path, readers: Sequence[FileReader], asked: Asked, *, is_sure: bool) -> Declarations | None:
+def _read_file(file: Path, readers: Sequence[FileReader], asked: Asked, *, is_sure: bool) -> Piece | None:
     """None if no reader takes it, and if it does not parse and was not sure to be code."""
     shown = display_path(file)
     try:
@@ -153,7 +176,7 @@ def _read_file(file: Path, readers: Sequence[FileReader], asked: Asked, *, is_su
         likeliest = next((reader for reader in readers if reader.is_likely(text)), readers[0])
         if len(text) > (limit := likeliest.max_bytes):
             raise InfrawiseError(f"The {likeliest.noun} {file} is larger than the limit of {limit // MIB} MiB.")
-        document = Document(shown, text, load_document(text, shown))
+        document = Document(file, shown, text, load_document(text, shown))
     except InfrawiseError:
         if is_sure:
             raise

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from infrawise_py.base.errors import BadFile, InfrawiseError
@@ -39,6 +40,11 @@ class Fence:
     def holds(self, path: PathLike) -> bool:
         target = real(path)
         return any(target.is_relative_to(f) and ".git" not in target.relative_to(f).parts for f in self._folders)
+
+    def holds_file(self, path: Path) -> bool:
+        with suppress(OSError):
+            return self.holds(path) and path.is_file()
+        return False
 
     def checked(self, path: Path) -> Path:
         if not self.holds(path):

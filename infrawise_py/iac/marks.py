@@ -7,6 +7,7 @@ encoding, with no special case in any of those.
 import re
 import zlib
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 
 _LINK, _HOLE, _END, _UNDECIDED, _SEPARATOR, _COLON = "\ue000\ue001\ue002\ue003\ue004\ue005"
 ANYTHING = "*"  # As a link's resource: any one in the stack.
@@ -17,11 +18,13 @@ _DECODING = str.maketrans({_COLON: ":", "\ue006": '"', "\ue007": "\\"})
 _NO_SPELLING = "#"
 
 
+@lru_cache(4096)
 def link(resource: str, attribute: str = "") -> str:
     """Stands for an attribute of another resource in the stack."""
     return f"{_LINK}{resource.translate(_ENCODING)}{_SEPARATOR}{attribute.translate(_ENCODING)}{_END}"
 
 
+@lru_cache(4096)
 def hole(name: str, *, spelled: str | None = None, like: str = "") -> str:
     """Stands for text that comes from outside the stack.
 
@@ -33,8 +36,8 @@ def hole(name: str, *, spelled: str | None = None, like: str = "") -> str:
 
 def undecided(name: str, candidates: Iterable[object] = ()) -> str:
     """Stands for a choice that cannot be made here: any of the candidates, or no value at all."""
-    mentioned = dict.fromkeys(pair for candidate in candidates for pair in links(candidate))
-    return _UNDECIDED + hole(name) + "".join(link(*pair) for pair in mentioned)
+    mentioned = dict.fromkeys(match[0] for each in candidates for text in texts(each) for match in LINK.finditer(text))
+    return _UNDECIDED + hole(name) + "".join(mentioned)
 
 
 def part(text: str, key: str | int) -> str:
@@ -102,3 +105,13 @@ def label(text: str) -> str | None:
     if _UNDECIDED in text or any(mark[3].startswith(_NO_SPELLING) for mark in _MARK.finditer(text)):
         return None
     return _spelling(only) if (only := _MARK.fullmatch(text)) else shown(text)
+
+
+def sole_label(text: str) -> str | None:
+    """The author's name for text that is one unknown and nothing more."""
+    return label(text) if text[:1] in (_LINK, _HOLE) and _MARK.fullmatch(text) else None
+
+
+def named(name: str) -> str:
+    """Stands for an input, under the name that its author gives it."""
+    return hole(name, spelled=name)

@@ -1,40 +1,63 @@
-"""Nested stacks: a child template is judged with the parameters that its parents pass, not with its own defaults."""
+"""Nested stacks: each call is a deployment of the child template, which is then not judged by its own defaults."""
 
 import os
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
+from infrawise_py.base.files import real
 from infrawise_py.iac import marks
-from infrawise_py.iac.declared import Declarations, Value
+from infrawise_py.iac.pieces import Piece
 
 MAX_LEVELS = 10
-Parameters = Mapping[str, str]
+MAX_CALLS = 100  # Of one parent's deployments. More than are ever judged, so the report says that some were left out.
 
 
-def with_passed_parameters(
-    pieces: dict[Path, Declarations], given: Parameters, read_again: Callable[[Path, Parameters], Declarations]
-) -> list[Declarations]:
-    current, used = dict(pieces), dict.fromkeys(pieces, given)
+def nest(pieces: dict[Path, Piece], load: Callable[[Path], Piece | None]) -> None:
+    """`load` gives a child that was not among the files found."""
+    calls: defaultdict[Path, list[tuple[Path, str, bool]]] = defaultdict(list)
     by_name: defaultdict[str, list[Path]] = defaultdict(list)
     for file in pieces:
         by_name[file.name].append(file)
-    for _ in range(MAX_LEVELS):  # What a parent was passed, it may pass on.
-        calls: defaultdict[Path, list[Value | None]] = defaultdict(list)
-        for parent, piece in current.items():
-            for location, passed in piece.nested:
-                children = list(_children(parent, location, by_name))
-                for child in children:
-                    calls[child] += [passed] if len(children) == 1 else [passed, None]
-        wanted = {child: _agreed(pieces[child], passed, given) for child, passed in calls.items()}
-        if not (stale := {child: values for child, values in wanted.items() if values != used[child]}):
-            break
-        used |= stale
-        current |= {child: read_again(child, values) for child, values in stale.items() if not pieces[child].failed}
-    return list(current.values())
+    pending = list(pieces)
+    for parent in pending:
+        named = dict.fromkeys(
+            (each.id, each.location) for found in pieces[parent].declarations for each in found.nested.values()
+        )
+        for id, location in named:
+            local = Path(os.path.normpath(parent.parent / location.replace("\0", "")))
+            is_new = not marks.is_marked(location) and all(real(file) != real(local) for file in by_name[local.name])
+            if is_new and (loaded := load(local)) is not None:
+                pieces[local] = loaded
+                by_name[local.name].append(local)
+                pending.append(local)
+            children = _children(parent, location, by_name)
+            for child in children:
+                calls[child].append((parent, id, len(children) == 1))
+    settled: set[Path] = set()
+
+    def settle(child: Path, below: tuple[Path, ...]) -> None:
+        piece = pieces[child]
+        if child in settled or piece.as_child is None:
+            return
+        settled.add(child)
+        usable = [call for call in calls[child] if call[0] not in below and len(below) < MAX_LEVELS]
+        deployments = []
+        for parent, id, is_sure in usable:
+            settle(parent, (*below, child))
+            for deployment in pieces[parent].deployments[:MAX_CALLS]:
+                deployments.append(inner := piece.as_child(deployment, id, is_sure))
+                if len(usable) > 1:
+                    inner.name = ", ".join(filter(None, (deployment.name, f"{id} in {deployment.source}")))
+                if is_sure:
+                    deployment.children[id] = inner
+        piece.deployments = deployments or piece.deployments
+
+    for child in list(calls):
+        settle(child, ())
 
 
-def _children(parent: Path, location: str, by_name: Mapping[str, list[Path]]) -> Iterator[Path]:
+def _children(parent: Path, location: str, by_name: Mapping[str, list[Path]]) -> list[Path]:
     """The template at a local path; or, for a URL, those whose paths end most like it."""
     parts = marks.shown(location).split("/")
     candidates = [file for file in by_name.get(parts[-1], ()) if file != parent]
@@ -44,16 +67,4 @@ def _children(parent: Path, location: str, by_name: Mapping[str, list[Path]]) ->
         file: sum(list(file.absolute().parts[-n:]) == parts[-n:] for n in range(1, len(parts) + 1))
         for file in candidates
     }
-    yield from exact or (file for file in candidates if shared[file] == max(shared.values()))
-
-
-def _agreed(child: Declarations, calls: list[Value | None], given: Parameters) -> Parameters:
-    """A call of None stands for the child's own defaults. What the calls differ on is not known."""
-    values = dict(given)
-    for name in child.parameters:
-        passed = [None if call is None else call.at(name).data for call in calls]
-        if isinstance(passed[0], str) and not marks.is_marked(passed) and passed.count(passed[0]) == len(passed):
-            values[name] = passed[0]
-        elif any(value is not None for value in passed):
-            values.setdefault(name, marks.hole(f"parameter {name}", spelled=name))
-    return values
+    return exact or [file for file in candidates if shared[file] == max(shared.values())]

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from infrawise_py.base.files import display_path
 from infrawise_py.base.words import some
-from infrawise_py.iac.declared import Declarations, unreadable
+from infrawise_py.iac.pieces import Piece, unreadable
 
 NAMED = 20
 
@@ -34,7 +34,6 @@ KINDS = (
     Kind("a Pulumi program", _NO_WAY, r"Pulumi\.ya?ml", "", "(?!)"),
     Kind("an SST app", _NO_WAY, r"sst\.config\.[jt]s", "", r"\.sst/.*"),
     Kind("Bicep", _NO_WAY, r".*\.bicep", "", "(?!)"),
-    Kind("Terragrunt's inputs", "lint the JSON of a plan", r"terragrunt\.hcl"),
     Kind(
         "Terraform state", "lint the JSON of a plan", r".*\.(tfstate|json)", r'\A\s*\{(?s:.{0,200})"terraform_version"'
     ),
@@ -57,7 +56,7 @@ def kind_of(file: Path, text: Callable[[], str]) -> Kind | None:
     return next((kind for kind in named if not kind.content or re.search(kind.content, text())), None)
 
 
-def unbuilt(met: dict[Path, Kind], read: Iterable[Path]) -> Iterator[Declarations]:
+def unbuilt(met: dict[Path, Kind], read: Iterable[Path]) -> Iterator[Piece]:
     """The programs whose output is not among the files that were read."""
     paths = [path.absolute() for path in read]
     for file, kind in met.items():

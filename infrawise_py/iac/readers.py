@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from infrawise_py.iac.declared import Declarations
 from infrawise_py.iac.fence import Fence
+from infrawise_py.iac.pieces import Piece
 
 
 class Asked(NamedTuple):
@@ -13,10 +13,13 @@ class Asked(NamedTuple):
 
     parameters: Mapping[str, str]
     var_files: Sequence[Path]
+    stage: str | None
     fence: Fence
+    excludes: Callable[[Path], bool]
 
 
 class Document(NamedTuple):
+    path: Path
     file: str  # As it is shown.
     text: str
     content: Any
@@ -28,7 +31,7 @@ class FileReader(NamedTuple):
     noun: str
     max_bytes: int
     is_likely: Callable[[str], object]  # From a quick look at its text.
-    read: Callable[[Document, Asked], Declarations | None]  # None if the document turns out to be something else.
+    read: Callable[[Document, Asked], Piece | None]  # None if the document turns out to be something else.
     is_built: bool = False  # It is read even where git ignores it.
 
 
@@ -36,4 +39,4 @@ class FolderReader(NamedTuple):
     """Of a format in which the files of a folder make one piece."""
 
     suffixes: tuple[str, ...]
-    read: Callable[[Sequence[Path], Asked], Iterable[Declarations]]
+    read: Callable[[Sequence[Path], Asked], Iterable[Piece | str]]  # Text says what was passed over.

@@ -12,7 +12,7 @@ from infrawise_py.base.files import display_path, real
 from infrawise_py.iac.fence import Fence, work_tree
 
 # Other people's code, and copies of the project's own.
-_SKIPPED = re.compile(
+SKIPPED = re.compile(
     r"node_modules|\.terraform|\.terragrunt-cache|\.git|\.hg|\.aws-sam|\.?venv|\.tox|site-packages|__pycache__"
     r"|\.\w+_cache|asset\.[0-9a-f]{16,}"
 )
@@ -43,7 +43,7 @@ class Search:
         ignored, entered = self._ignored(top), [real(top)]
 
         def is_searched(folder: Path) -> bool:
-            if _SKIPPED.fullmatch(folder.name) or self.excludes(folder, is_folder=True) or folder in ignored:
+            if SKIPPED.fullmatch(folder.name) or self.excludes(folder, is_folder=True) or folder in ignored:
                 return False
             if not folder.is_symlink():
                 return True

@@ -132,7 +132,7 @@ def finding_line(finding: Finding) -> FindingLine:
         severity=finding.severity.value,
         resource=arns.short_name(finding.resource),
         where=finding.site or finding.scope,
-        message=finding.message,
+        message=outline.statement(finding),
         fix=finding.fix.advice,
     )
 

@@ -21,7 +21,7 @@ from infrawise_py.queries import what_if
 from infrawise_py.queries.contract import UNSEEN_TRIGGERS, consumer_contract, queue_settings
 from infrawise_py.queries.simulation import simulate_consumer
 from infrawise_py.queries.terms import flattened
-from infrawise_py.render import outline
+from infrawise_py.render import coverage, outline
 from infrawise_py.render.simulation import story
 from infrawise_py.report.types import Finding, FunctionEntry, Report
 from infrawise_py.scan import lint
@@ -177,13 +177,17 @@ class Tools:
         self,
         path: Annotated[str, Meta(max_length=4096, pattern=r"^[^\x00]*$")] = ".",
         parameters: dict[str, str] | None = None,
+        stage: Annotated[str, Meta(description="Only this SAM environment or .tfvars file. By default, all.")]
+        | None = None,
         offset: Offset = 0,
         limit: Limit | None = None,
     ) -> answers.Findings:
         """Runs the same rules on CloudFormation, SAM, CDK output or Terraform, with no AWS call. The path is a file or
         a folder inside the one that the server was started in."""
         target = self._root / path
-        report = await asyncio.to_thread(lint, target, parameters=parameters, config=self._config, within=self._root)
+        report = await asyncio.to_thread(
+            lint, target, parameters=parameters, stage=stage, config=self._config, within=self._root
+        )
         return _findings(report, answers.provenance(report), report.open_findings, offset, limit)
 
     async def refresh(self) -> answers.Refreshed:
@@ -219,7 +223,7 @@ def _findings(
         next_offset=following,
         summary=outline.verdict(report),
         findings=lines,
-        not_checked=brief(outline.coverage_notes(report, 3)),
+        not_checked=brief(coverage.notes(report, 3)),
     )
 
 

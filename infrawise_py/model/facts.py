@@ -27,6 +27,8 @@ class Gap(Struct, frozen=True):
     skipped: bool = False  # The user left it out.
     broke_off: bool = False  # A listing that gave some pages.
     by_design: bool = False  # Outside what the rule promises, so it does not count against coverage.
+    needs: str | None = None  # The input of the linted code that would settle it.
+    way: str | None = None  # How a user can supply what is missing.
 
 
 NOT_ASKED = Gap("it was not read")

@@ -7,7 +7,7 @@ from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import cached_property, wraps
-from typing import Any, Concatenate, ParamSpec, Self, TypeVar
+from typing import Any, Concatenate, Literal, ParamSpec, Self, TypeVar
 
 from infrawise_py.model.facts import NOT_ASKED, Gap, Many, Outcome, attempt
 from infrawise_py.model.resource import Resource
@@ -17,6 +17,8 @@ T = TypeVar("T")
 AnyInventory = TypeVar("AnyInventory", bound="Inventory")
 P = ParamSpec("P")
 
+# What unseen code may do with a resource: end a mapping at it, push to it, send it failures, or set its retries.
+Use = Literal["polling", "pushing", "dead-letters", "invoking"]
 UNLISTED: Many[Any] = Many([], NOT_ASKED)  # A listing that nobody filled in is unread, not empty.
 
 
@@ -34,6 +36,9 @@ class Inventory(ABC):
     unreachable: dict[str, Gap] = field(default_factory=dict)  # What a direct read could neither find nor rule out.
     blind_spots: tuple[Gap, ...] = ()  # Code that was not expanded, and may hold more of anything.
     handed_out: dict[str, Gap] = field(default_factory=dict)  # What such code is given, and may attach triggers to.
+    handed_out_for: dict[Use, dict[str, Gap]] = field(default_factory=dict)  # Likewise, where its use is known.
+    unseen: dict[str, Gap] = field(default_factory=dict)  # Listings to which a loop over unknown items adds.
+    borrowed: dict[str, str] = field(default_factory=dict)  # What another scope declares and answers for, with its key.
 
     @property
     def arn(self) -> str:
@@ -55,6 +60,15 @@ class Inventory(ABC):
     @cached_property
     def memo(self) -> dict[Hashable, Any]:
         return {}
+
+    @cached_property
+    def with_the_unseen(self) -> Self:
+        """As it is for asking whether a rule has more subjects than are known."""
+        listings: dict[str, Any] = {name: self.listings[name] + Many([], gap) for name, gap in self.unseen.items()}
+        return dataclasses.replace(self, **listings)
+
+    def handed(self, arn: str, use: Use) -> Gap | None:
+        return self.handed_out.get(arn) or self.handed_out_for.get(use, {}).get(arn)
 
     def emptied(self, gap: Gap | None) -> Self:
         """With nothing in any listing: for this reason, or else because there is nothing."""

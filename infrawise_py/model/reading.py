@@ -1,5 +1,7 @@
 """What a source hands over for one scope, with what it could not read."""
 
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from msgspec import Struct
@@ -34,3 +36,35 @@ class Reading:
     failed: bool = False
     account_name: str | None = None
     passed_over: list[str] = field(default_factory=list)  # What was met and not read, and is not known to matter.
+    switched_off: dict[str, str] = field(default_factory=dict)  # What to say of each consumer that is not created.
+    created: frozenset[str] = frozenset()  # Those that are, by the same keys.
+
+
+class Variant(ABC):
+    """One way in which a scope may be deployed. A live scope has only the one."""
+
+    @property
+    @abstractmethod
+    def reading(self) -> Reading: ...
+
+    @property
+    def assumptions(self) -> dict[str, str]:
+        """What it takes each thing that can vary to be, in words."""
+        return {}
+
+    def alternatives(self) -> Iterable[tuple[str, "Variant"]]:
+        """The same with another of the values that the code allows for one input, and that input."""
+        return ()
+
+    def cases(self, needs: str) -> Sequence["Variant"]:
+        """The same under each case that the code tells apart for an input that is not known."""
+        return ()
+
+
+@dataclass(frozen=True, eq=False)
+class Only(Variant):
+    only: Reading
+
+    @property
+    def reading(self) -> Reading:
+        return self.only

@@ -18,6 +18,14 @@ class Written(Struct, frozen=True, omit_defaults=True):
     references: dict[str, Any] = field(name="references", default_factory=dict)
     repeat: str | None = field(name="repeat", default=None)  # Its block's count or for_each.
     holder: str | None = field(name="holder", default=None)  # What holds a queue's redrive policy, if not the queue.
+    module: str | None = field(name="module", default=None)  # The registry module that makes it from its inputs.
+    # The file or root that declares it, and its language, where that is not the finding's.
+    source: str | None = field(name="source", default=None)
+    language: str | None = field(name="language", default=None)
+
+    def own_name(self, id: str) -> str:
+        """What its own code calls a resource, whose id here may start with its source."""
+        return id.removeprefix(f"{self.source}#")
 
 
 NOT_IN_CODE = Written()
@@ -32,6 +40,7 @@ class Resource(Struct, frozen=True, eq=False, kw_only=True):
     arn: str = field(name="arn")  # In a lint, a logical id or a Terraform address.
     name: str = field(name="name")
     site: Location | None = field(name="site", default=None)
+    calls: tuple[str, ...] = field(name="calls", default=())  # The module calls or nested stacks that lead to it.
     # Where a SAM template declares it: (function,) or (function, event).
     sam_path: tuple[str, ...] = field(name="samPath", default=())
     written: Written = field(name="written", default=NOT_IN_CODE)

@@ -47,10 +47,14 @@ def diagram(report: Report, around: str | None = None) -> Diagram:
             ]
             kept = {member for centre in centres for member in graph.around(centre)}
         # A logical id is unique only within its own template.
-        prefix = f"{inventory.scope.key}#" if len(scopes) > 1 and not inventory.live else ""
-        nodes |= {prefix + n.id: Node(prefix + n.id, n.name, n.kind, n.scope) for n in found.nodes if n.id in kept}
+        ids = {node.id: _unique(inventory, node.id) if len(scopes) > 1 else node.id for node in found.nodes}
+        nodes |= {
+            ids[n.id]: Node(ids[n.id], n.name, n.kind, inventory.borrowed.get(n.id, n.scope))
+            for n in found.nodes
+            if n.id in kept
+        }
         drawn |= {
-            Edge(prefix + edge.source, prefix + edge.target, edge.kind): None
+            Edge(ids[edge.source], ids[edge.target], edge.kind): None
             for edge in found.edges
             if edge.source in kept and edge.target in kept
         }
@@ -59,6 +63,11 @@ def diagram(report: Report, around: str | None = None) -> Diagram:
     if around is not None and not nodes:
         raise unknown_name("resource", around, names)
     return Diagram(list(nodes.values()), list(drawn), sorted(incomplete))
+
+
+def _unique(inventory: AwsInventory, id: str) -> str:
+    source = inventory.borrowed.get(id, inventory.scope.key)
+    return id if inventory.live else f"{source}#{id.removeprefix(f'{source}#')}"
 
 
 def scope_diagram(inventory: AwsInventory) -> Diagram:

@@ -20,7 +20,8 @@ class Lookup:
         self.inventories = inventories(report)
         self._found: defaultdict[tuple[type[Resource], str], list[tuple[AwsInventory, Resource]]] = defaultdict(list)
         for inventory in self.inventories:
-            for resource in (inventory.functions + inventory.queues).known():
+            listed = (inventory.functions + inventory.queues).known()
+            for resource in (each for each in listed if each.arn not in inventory.borrowed):
                 for key in {resource.arn, resource.name, f"{inventory.scope.key}#{resource.name}"}:
                     self._found[type(resource), key.casefold()].append((inventory, resource))
 

@@ -1,7 +1,7 @@
 """One ordered set of changes per consumer, found by applying fixes to the model until no defect has one left."""
 
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from itertools import islice
 
@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from infrawise_py.checking.engine import Found
 from infrawise_py.model.facts import attempt, unseal
 from infrawise_py.model.fixes import Change
+from infrawise_py.model.inventory import group
 from infrawise_py.model.verdicts import Severity
 from infrawise_py.providers.aws.fixes.apply import apply, taken_from_pool
 from infrawise_py.providers.aws.fixes.concurrency import can_grant
@@ -21,7 +22,7 @@ from infrawise_py.providers.aws.resources import Database, Mapping
 from infrawise_py.providers.aws.rules import all_rules
 from infrawise_py.providers.aws.settings import RESERVATION
 from infrawise_py.providers.catalog import inventories
-from infrawise_py.report.types import Plan, Report, Step
+from infrawise_py.report.types import Finding, Plan, Report, Step
 
 MAX_ROUNDS = 20
 # Each step is safe once those before it are done: a queue exists before it is named, retention grows before the retries
@@ -53,11 +54,19 @@ class _Draft:
 def with_plan(report: Report) -> Report:
     """The report with its `plan`. Findings that are suppressed or filtered out are left as they are."""
     reported = {finding.id for finding in report.open_findings}
-    return replace(report, plan=[plan for inventory in inventories(report) for plan in plans(inventory, reported)])
+    fixable = group((each for each in report.open_findings if each.fix.changes), lambda each: each.scope)
+    return replace(
+        report,
+        plan=[plan for each in inventories(report) for plan in plans(each, reported, fixable.get(each.scope.key, ()))],
+    )
 
 
-def plans(inventory: AwsInventory, reported: Collection[str] | None = None) -> list[Plan]:
+def plans(
+    inventory: AwsInventory, reported: Collection[str] | None = None, fixable: Iterable[Finding] = ()
+) -> list[Plan]:
+    """The inventory is of the default deployment. What `fixable` shows of the others is left to be done by hand."""
     found = AWS.findings(inventory)
+    by_default = {each.id: each.verdict.values for each in found}
     ignored = set() if reported is None else {finding.id for finding in found if finding.id not in reported}
     draft = _Draft(inventory)
     # Defects first, so that their changes hold whether or not the optional ones are taken.
@@ -73,6 +82,10 @@ def plans(inventory: AwsInventory, reported: Collection[str] | None = None) -> l
         if finding.id not in ignored and finding.verdict.severity is not Severity.VERIFY:
             for consumer in _consumers(inventory, finding):
                 remaining[consumer].append(f"{finding.rule}: {finding.verdict.fix.advice}")
+    for other in fixable if not inventory.live else ():
+        if by_default.get(other.id) != other.values and other.severity is not Severity.VERIFY:
+            consumer = next(filter(inventory.is_function, (other.resource, *other.related)), other.subject)
+            remaining[consumer].append(f"{other.rule} where it is worst ({other.values}): {other.fix.advice}")
     made = {key: number for number, key in enumerate(draft.changes)}
     return [
         Plan(

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 from importlib import import_module
+from itertools import groupby
+from typing import Any
 
 from msgspec.structs import replace
 
@@ -24,6 +26,20 @@ def code(changes: Sequence[Change], language: str) -> Code | None:
         return None
 
 
+def _in_its_own_terms(change: Change) -> Change:
+    def own(value: Any) -> Any:
+        if isinstance(value, dict):
+            return {own(key): own(item) for key, item in value.items()}
+        if isinstance(value, list | tuple):
+            return type(value)(map(own, value))
+        return change.written.own_name(value) if isinstance(value, str) else value
+
+    written = replace(change.written, references=own(change.written.references))
+    return replace(
+        change, resource=own(change.resource), value=own(change.value), ends=own(change.ends), written=written
+    )
+
+
 class Coder:
     """Writes each scope's fixes in its own language, or in the one that was asked for."""
 
@@ -32,7 +48,14 @@ class Coder:
         self._asked = style.fix_format
 
     def __call__(self, scope: str, changes: Sequence[Change]) -> Code | None:
-        return code(changes, self._languages.get(scope) or self._asked)
+        """What another file declares is changed there, in that file's language."""
+        parts = []
+        for source, same in groupby(changes, lambda change: change.written.source):
+            own = [_in_its_own_terms(change) if source else change for change in same]
+            if (part := code(own, own[0].written.language or self._languages.get(scope) or self._asked)) is None:
+                return None
+            parts.append(replace(part, text=f"# In {source}:\n{part.text}") if source else part)
+        return replace(parts[0], text="\n\n".join(part.text for part in parts)) if parts else None
 
     def fix(self, finding: Finding) -> Code | None:
         return self(finding.scope, finding.fix.changes)

@@ -3,7 +3,7 @@
 from infrawise_py.base.words import printable
 from infrawise_py.model.location import Location
 from infrawise_py.model.verdicts import Severity
-from infrawise_py.render import Style, outline
+from infrawise_py.render import Style, coverage, outline
 from infrawise_py.report.types import Report
 
 _LEVELS = {Severity.HIGH: "error", Severity.MEDIUM: "warning", Severity.LOW: "warning", Severity.VERIFY: "notice"}
@@ -16,14 +16,14 @@ def render(report: Report, _: Style) -> str:
     for finding in outline.shown(report):
         site = Location.parse(finding.site)
         where = {} if site is None else {"file": site.file, "line": str(site.line)}
-        message = f"{finding.message} Fix: {finding.fix.advice}"
+        message = f"{outline.statement(finding)} Fix: {finding.fix.advice}"
         lines.append(
             _command(_LEVELS[finding.severity], message, **where, title=f"{finding.rule} ({finding.severity})")
         )
     unread = [*outline.unread_notes(report), *filter(None, [outline.remedy(report)])]
     if unread:
         lines.append(_command("warning", " ".join(unread), title="Infrawise could not read everything"))
-    summary = [outline.verdict(report), outline.coverage_summary(report), *outline.coverage_notes(report)]
+    summary = [outline.verdict(report), coverage.summary(report), *coverage.notes(report)]
     return "".join(lines) + _command("notice", " ".join(summary), title="Infrawise")
 
 

@@ -10,7 +10,7 @@ from markupsafe import Markup
 from infrawise_py.base.words import printable
 from infrawise_py.providers.aws import arns
 from infrawise_py.providers.catalog import inventories
-from infrawise_py.render import Style, drawing, outline
+from infrawise_py.render import Style, coverage, drawing, outline
 from infrawise_py.render.fix_code import with_code
 from infrawise_py.report.types import Finding, Report
 
@@ -37,6 +37,7 @@ def render(report: Report, style: Style) -> str:
     return environment.from_string(template).render(
         report=with_code(report, style),
         outline=outline,
+        coverage=coverage,
         drawing=drawing,
         short_name=arns.short_name,
         accounts=sorted(names.items()),

@@ -7,7 +7,7 @@ from infrawise_py.base.words import count, printable
 from infrawise_py.model.fixes import Code
 from infrawise_py.model.verdicts import Severity
 from infrawise_py.providers.aws import arns
-from infrawise_py.render import Style, outline
+from infrawise_py.render import Style, coverage, outline
 from infrawise_py.render.fix_code import Coder
 from infrawise_py.report.types import Finding, Plan, Report
 
@@ -35,7 +35,7 @@ def render(report: Report, style: Style) -> str:
         for heading, notes in (
             *lists,
             ("Suppressions to review", outline.suppression_notes(report)),
-            ("Coverage", [outline.coverage_summary(report), *outline.coverage_notes(report)]),
+            ("Coverage", [coverage.summary(report), *coverage.notes(report)]),
             ("Unread", [*filter(None, [outline.remedy(report)]), *outline.unread_notes(report)]),
         )
     )
@@ -96,7 +96,7 @@ def _variant(same: tuple[Finding, ...], report: Report, coder: Coder) -> str:
     )
     notes = " ".join(filter(None, (first.fix.choice, first.fix.caution)))
     return (
-        f"**{_text(first.rule)}**: {_text(what)}{mark}\n\n{_text(first.message)}\n\n"
+        f"**{_text(first.rule)}**: {_text(what)}{mark}\n\n{_text(outline.statement(first))}\n\n"
         f"Fix: {_text(first.fix.advice)} {_text(notes)}".rstrip()
         + "\n\n<details><summary>Evidence and change</summary>\n\n"
         f"| Resource | Setting | Value | Origin |\n|---|---|---|---|\n{rows}\n{_fenced(coder.fix(first))}</details>\n\n"

@@ -2,7 +2,6 @@
 
 import json
 import re
-from collections import Counter, defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -22,6 +21,7 @@ HEADINGS = {
     Severity.LOW: "Low",
     Severity.VERIFY: "Verify (check intent)",
 }
+MOST_CASES = 6
 PLAN_NOTE = (
     "Make each consumer's changes in order, and let a mapping finish updating before its next one. "
     "Infrawise runs none of them."
@@ -59,7 +59,12 @@ def sections(findings: Iterable[Finding]) -> dict[Severity, list[Group]]:
     by_severity = group(findings, lambda finding: finding.severity)
     return {
         severity: [
-            Group(rule, sorted(group(members, lambda finding: finding.values).values(), key=len, reverse=True))
+            Group(
+                rule,
+                sorted(
+                    group(members, lambda finding: f"{finding.values} {finding.when}").values(), key=len, reverse=True
+                ),
+            )
             for rule, members in group(by_severity[severity], lambda finding: finding.rule).items()
         ]
         for severity in Severity
@@ -145,6 +150,16 @@ def places(findings: Iterable[Finding], report: Report, limit: int) -> str:
     return some(named, limit)
 
 
+def circumstances(finding: Finding) -> list[str]:
+    """When it holds, and how its site is reached."""
+    when = [f"Only with: {'; '.join(finding.when[:MOST_CASES])}{'; and more' * (len(finding.when) > MOST_CASES)}."]
+    return when * bool(finding.when) + [f"Called from {' -> '.join(finding.calls)}."] * bool(finding.calls)
+
+
+def statement(finding: Finding) -> str:
+    return " ".join([finding.message, *circumstances(finding)])
+
+
 def telling(finding: Finding) -> list[Evidence]:
     return [item for item in finding.evidence if _USUAL.get(item.name, item) != item.value] or finding.evidence
 
@@ -172,27 +187,6 @@ def step_text(change: Change) -> str:
     parts = change.value.items() if isinstance(change.value, dict) else ()
     value = next((f": {name} {number}" for name, number in parts if type(number) is int), "")
     return f"Set {change.setting} of {target}{value if parts else f' to {value_text(change.value)}'}"
-
-
-def coverage_summary(report: Report) -> str:
-    statuses: Counter[str] = Counter(entry.status for entry in report.coverage)
-    order = ("checked", "partial", "blocked", "not-run", "not-applicable")
-    counts = ", ".join(f"{statuses[status]} {status.replace('-', ' ')}" for status in order if statuses[status])
-    return f"{count(len(report.coverage), 'rule')}: {counts}."
-
-
-def coverage_notes(report: Report, named: int = 6) -> list[str]:
-    """One note for each reason that left something undecided, with how many checks it blocked, or passed it over."""
-    by_reason: defaultdict[str, defaultdict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
-    for entry in sorted(report.coverage, key=lambda entry: -entry.unknown):
-        for reason, checks in entry.reasons.items():
-            by_reason[reason][entry.status].append(entry.rule + (f" ({checks})" if checks else ""))
-    notes = []
-    for reason, rules in sorted(by_reason.items(), key=lambda item: (list(item[1]) == ["not-run"], item[0])):
-        listed = (f"{status.replace('-', ' ').capitalize()}: {some(rules[status], named)}." for status in sorted(rules))
-        notes.append(f"{' '.join(listed)} Why: {reason}.")
-    passed_over = {what: times for entry in report.coverage for what, times in entry.passed_over.items()}
-    return notes + [f"Not read{f' ({n})' if n > 1 else ''}: {what}." for what, n in sorted(passed_over.items())]
 
 
 def unread_notes(report: Report) -> list[str]:

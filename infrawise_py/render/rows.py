@@ -31,6 +31,7 @@ class Row(Struct, rename="camel"):
     suppressed: bool
     suppression_reason: str | None
     scope_status: str | None  # Unless it is "complete", the scope may hold findings that no row shows.
+    when: str | None  # Separated by semicolons.
 
 
 def rows(report: Report, style: Style) -> Iterator[Row]:
@@ -57,4 +58,5 @@ def rows(report: Report, style: Style) -> Iterator[Row]:
             suppressed=finding.suppressed is not None,
             suppression_reason=None if finding.suppressed is None else finding.suppressed.reason,
             scope_status=None if scope is None else scope.status,
+            when="; ".join(finding.when) or None,
         )

@@ -10,7 +10,7 @@ from infrawise_py.model.location import Location
 from infrawise_py.model.verdicts import Severity
 from infrawise_py.providers.aws import arns
 from infrawise_py.providers.aws.rules import all_rules
-from infrawise_py.render import Style, outline
+from infrawise_py.render import Style, coverage, outline
 from infrawise_py.render.fix_code import Coder
 from infrawise_py.report.types import Finding, Report
 
@@ -30,7 +30,7 @@ def render(report: Report, style: Style) -> str:
         }
         for rule in all_rules().values()
     ]
-    notes = [("note", note) for note in outline.coverage_notes(report)]
+    notes = [("note", note) for note in coverage.notes(report)]
     notes += [("warning", note) for note in outline.unread_notes(report)]
     run = {
         "tool": {"driver": {"name": "Infrawise", "version": __version__, "rules": rules}},
@@ -48,16 +48,19 @@ def render(report: Report, style: Style) -> str:
 
 def _result(finding: Finding, coder: Coder) -> Json:
     logical = {"name": arns.short_name(finding.resource), "fullyQualifiedName": finding.resource, "kind": "resource"}
-    sited = {item.origin: item for item in reversed(outline.telling(finding)) if _physical(item.origin)}
+    telling = (item for item in reversed(outline.telling(finding)) if _physical(item.origin))
+    sited = dict.fromkeys(finding.calls, "Called here") | {
+        item.origin: f"{item.name} {outline.value_text(item.value)}" for item in telling
+    }
     code = coder.fix(finding)
     result: Json = {
         "ruleId": finding.rule,
         "level": _LEVELS[finding.severity],
-        "message": _message(f"{finding.message} Fix: {finding.fix.advice}"),
+        "message": _message(f"{outline.statement(finding)} Fix: {finding.fix.advice}"),
         "locations": [_physical(finding.site or "") | {"logicalLocations": [logical]}],
         "relatedLocations": [
-            _physical(origin) | {"id": number, "message": _message(f"{item.name} {outline.value_text(item.value)}")}
-            for number, (origin, item) in enumerate(sorted(sited.items()), 1)
+            _physical(origin) | {"id": number, "message": _message(text)}
+            for number, (origin, text) in enumerate(sorted(sited.items()), 1)
         ],
         "partialFingerprints": {"infrawise/v1": finding.id},
         "properties": {"severity": finding.severity} | ({} if code is None else {"fix": code.text}),

@@ -1,10 +1,12 @@
 """The report for a terminal."""
 
-from infrawise_py.base.words import count
+from msgspec.structs import replace
+
+from infrawise_py.base.words import count, some
 from infrawise_py.model.inventory import group
 from infrawise_py.model.verdicts import Severity
 from infrawise_py.providers.aws import arns
-from infrawise_py.render import Style, outline
+from infrawise_py.render import Style, coverage, outline
 from infrawise_py.render.fix_code import Coder
 from infrawise_py.render.terminal import Lines
 from infrawise_py.report.types import Finding, Plan, Report
@@ -35,8 +37,15 @@ class _Page:
         for heading, findings in outline.departed(report):
             self._notes(heading, [f"{rule}: {self._places(same)}" for rule, same in _by_rule(findings).items()])
         self._notes("Suppressions to review", outline.suppression_notes(report))
-        gaps = outline.coverage_notes(report, len(report.coverage)) if style.details else outline.coverage_notes(report)
-        self._notes("Coverage", [outline.coverage_summary(report), *gaps])
+        deployed = [
+            f"{scope.key} was judged as: {some(scope.deployments, len(scope.deployments) if style.details else NAMES)}."
+            for scope in report.scopes
+            if scope.deployments
+        ]
+        more = [f"And {count(len(deployed) - NAMES, 'more source')}, which --details lists."] * (len(deployed) > NAMES)
+        self._notes("Deployments", deployed if style.details else deployed[:NAMES] + more)
+        gaps = coverage.notes(report, len(report.coverage)) if style.details else coverage.notes(report)
+        self._notes("Coverage", [coverage.summary(report), *gaps])
         self._notes("Unread", [*outline.unread_notes(report), *filter(None, [outline.remedy(report)])], "bold red")
 
     def _notes(self, heading: str, notes: list[str], look: str = "bold") -> None:
@@ -73,6 +82,8 @@ class _Page:
         if len(same) > 1:
             lines.say(self._places(same), 4, "bold")
         lines.say(first.message, 4)
+        for sentence in outline.circumstances(first if len(same) == 1 else replace(first, calls=[])):
+            lines.say(sentence, 4)
         self._evidence(first, whole=whole)
         lines.say(f"Fix: {first.fix.advice}", 4, "green", hang=5)
         if whole:

@@ -85,6 +85,7 @@ def _coverage(reports: Sequence[Report]) -> list[Coverage]:
                 checked=sum(entry.checked for entry in entries),
                 unknown=sum(entry.unknown for entry in entries),
                 reasons=dict(sorted(reasons.items())),
+                ways=dict(sorted(pair for entry in entries for pair in entry.ways.items())),
                 passed_over=dict(sorted(passed_over.items())),
             )
         )

@@ -9,7 +9,7 @@ import msgspec
 from msgspec import UNSET, Struct, UnsetType, field
 
 from infrawise_py.model.facts import NOT_ASKED, Fact, Gap, Many, gap_of, unseal
-from infrawise_py.model.inventory import AnyInventory, Inventory
+from infrawise_py.model.inventory import AnyInventory, Inventory, Use
 from infrawise_py.model.location import Location
 from infrawise_py.model.resource import Resource
 from infrawise_py.model.scope import Scope
@@ -23,6 +23,7 @@ class Listing(Struct, omit_defaults=True):
 
     items: list[dict[str, Any]] = field(name="items", default_factory=list)
     incomplete: str | None = field(name="incomplete", default=None)
+    borrowed: list[dict[str, Any]] = field(name="borrowed", default_factory=list)  # Items of other scopes.
 
 
 class Snapshot(Struct, kw_only=True):
@@ -38,7 +39,9 @@ class Snapshot(Struct, kw_only=True):
     gaps: dict[str, str] = field(name="gaps", default_factory=dict)
     blind_spots: list[str] = field(name="blindSpots", default_factory=list)
     handed_out: dict[str, str] = field(name="handedOut", default_factory=dict)
+    handed_out_for: dict[Use, dict[str, str]] = field(name="handedOutFor", default_factory=dict)
     listings: dict[str, Listing] = field(name="listings", default_factory=dict)
+    borrowed: dict[str, str] = field(name="borrowed", default_factory=dict)
 
 
 _IN_A_SNAPSHOT = {info.encode_name: info.name for info in msgspec.structs.fields(Snapshot)}
@@ -91,11 +94,17 @@ def save(inventory: Inventory) -> Snapshot:
         gaps={arn: inventory.unreachable[arn].reason for arn in sorted(inventory.unreachable)},
         blind_spots=[gap.reason for gap in inventory.blind_spots],
         handed_out={arn: gap.reason for arn, gap in inventory.handed_out.items()},
+        handed_out_for={
+            use: {arn: gap.reason for arn, gap in gaps.items()} for use, gaps in inventory.handed_out_for.items()
+        },
+        borrowed=inventory.borrowed,
     )
     for each in _own_fields(type(inventory)):
         key, value = each.metadata["key"], getattr(inventory, each.name)
         if isinstance(value, Many):
-            saved.listings[key] = Listing(list(map(plain, value.known())), value.gap.reason if value.gap else None)
+            saved.listings[key] = listing = Listing(incomplete=value.gap.reason if value.gap else None)
+            for item in value.known():
+                (listing.borrowed if item.arn in inventory.borrowed else listing.items).append(plain(item))
         elif not isinstance(value, Fact):
             setattr(saved, _IN_A_SNAPSHOT[key], value)
         elif (gap := gap_of(value)) is None:
@@ -134,7 +143,9 @@ def restore(kind: type[AnyInventory], saved: Snapshot, scope: Scope, read_at: da
             # A listing that an older release did not save is unread, not empty.
             listing = saved.listings.get(key, Listing(incomplete=_NOT_SAVED.reason))
             gap = Gap(listing.incomplete) if listing.incomplete else None
-            own[each.name] = Many((_resource(get_args(each.type)[0], record) for record in listing.items), gap)
+            own[each.name] = Many(
+                (_resource(get_args(each.type)[0], item) for item in listing.items + listing.borrowed), gap
+            )
         elif (value := getattr(saved, _IN_A_SNAPSHOT[key])) is UNSET:
             own[each.name] = Fact.unread(why(key))
         else:
@@ -148,5 +159,9 @@ def restore(kind: type[AnyInventory], saved: Snapshot, scope: Scope, read_at: da
         unreachable={arn: why(arn) for arn in saved.unreachable},
         blind_spots=tuple(map(Gap, saved.blind_spots)),
         handed_out={arn: Gap(reason) for arn, reason in saved.handed_out.items()},
+        handed_out_for={
+            use: {arn: Gap(reason) for arn, reason in gaps.items()} for use, gaps in saved.handed_out_for.items()
+        },
+        borrowed=saved.borrowed,
         **own,
     )

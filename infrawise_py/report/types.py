@@ -27,6 +27,7 @@ class ScopeEntry(Record, frozen=True, kw_only=True):
     account_name: str | None = None
     source: str | None = None
     language: str | None = None
+    deployments: list[str] = []  # Those that were judged, if the code has several ways to deploy. The default is first.
 
     @property
     def scope(self) -> Scope:
@@ -89,6 +90,8 @@ class Finding(Record, frozen=True, kw_only=True):
     evidence: list[Evidence]
     fix: Fix
     site: str | None = None
+    calls: list[str] = []  # The module calls or nested stacks that lead to the site, outermost first.
+    when: list[str] = []  # The deployments or conditions under which it holds, unless that is all of them.
     rule_severity: Severity | None = None
     suppressed: Suppressed | None = None
     change: Literal["new", "worsened", "unchanged"] | None = None
@@ -102,6 +105,7 @@ class Coverage(Record, frozen=True, kw_only=True):
     checked: int
     unknown: int
     reasons: dict[str, int] = {}
+    ways: dict[str, str] = {}  # How to supply what a reason lacks.
     passed_over: dict[str, int] = {}  # What was met and, by design, not looked into. It does not change the status.
 
 

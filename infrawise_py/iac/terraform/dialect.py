@@ -1,6 +1,7 @@
 """What Terraform's evaluation is told about a provider. It yields that provider's own resource types."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
+from pathlib import Path
 from typing import Any, Protocol
 
 from infrawise_py.iac.declared import Declared, Value
@@ -11,11 +12,18 @@ from infrawise_py.model.location import Location
 
 
 class Dialect(Protocol):
-    types: Collection[str]  # The only ones that are evaluated.
+    consumers: Collection[str]  # The types that poll.
+    traced: Collection[str]  # The arguments whose values are followed to where they are written.
     identifying: Collection[str]  # The computed attributes by which one resource names another.
     environment: str  # The map that holds a function's environment.
     # The provider's block of values for every resource, and the attribute that a plan merges them into.
     inherited: tuple[str, str]
+
+    def reads(self, resource_type: str, literal: Callable[[str], str]) -> bool:
+        """Whether a block can matter, going by its type and by its arguments that are plain text."""
+
+    def uses(self, argument: str) -> bool:
+        """Whether an argument of a resource, or a block in one, can matter."""
 
     def adapt(self, native: Declared) -> Declared:
         """In the terms that the platform's model is built from."""
@@ -23,8 +31,14 @@ class Dialect(Protocol):
     def passed_over(self, resource_type: str) -> str | None:
         """What to say of a resource that is not evaluated, if anything."""
 
-    def within_reach(self, resource_type: str, arguments: dict[str, Any]) -> dict[str, Any]:
-        """The arguments through which a resource can give another a trigger, a consumer or a dead-letter role."""
+    def registry_name(self, source: str, version: str) -> str | None:
+        """Of a remote module whose inputs the dialect knows."""
+
+    def described(self, source: str, version: str) -> tuple[Path, int] | None:
+        """The file that describes such a module, and the release that this call would fetch."""
+
+    def is_harmless(self, source: str) -> bool:
+        """Whether a remote module is known to attach nothing to what it is handed."""
 
     def may_hold_a_consumer(self, source: str, inputs: dict[str, Any]) -> bool:
         """Of a module that cannot be seen into."""

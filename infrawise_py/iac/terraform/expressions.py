@@ -2,7 +2,9 @@
 
 import math
 import operator
+import re
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, Protocol
 
 from infrawise_py.iac import marks
@@ -22,6 +24,8 @@ _COMPARISONS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": ope
 
 
 class Surroundings(Protocol):
+    where: str  # Added to a test's words, to tell it from the same one in another module.
+
     def lookup(self, name: str) -> Any: ...
 
     def call(self, function: str, arguments: list[Any]) -> Any: ...
@@ -31,12 +35,29 @@ class Evaluation:
     def __init__(self, surroundings: Surroundings) -> None:
         self._surroundings = surroundings
         self._doubts: list[str] = []  # What was used and may turn out null or missing, which try() must know of.
+        self._trying = 0  # Above 0, an error here need not be the deployment's.
 
     def value(self, term: Term, names: Names) -> Any:
         values.spend()
         value = self._value(term, names)
-        if is_open(value) and not values.is_present(value):
+        if is_open(value) and is_open(value := self._assumed(value, term, names)) and not values.is_present(value):
             self._doubts.append(value)
+        return value
+
+    def _assumed(self, value: str, term: Term, names: Names) -> Any:
+        if values.is_an_input(value):
+            return values.choices().settled(value)
+        if marks.is_undecided(value) and terms.is_a_test(term):
+            words = terms.spelled(term)
+            # Inside a loop, the same words are another test each time.
+            if not names.keys() & set(re.findall(r"[\w*-]+", words)):
+                verdict = values.choices().test(value, words + self._surroundings.where)
+                return value if verdict is None else verdict
+        return value
+
+    def _flag(self, term: Term, names: Names) -> Any:
+        if is_open(value := self.value(term, names)) and values.is_an_input(value):
+            values.choices().possible(value, (True, False), closed=True)
         return value
 
     def _value(self, term: Term, names: Names) -> Any:
@@ -51,6 +72,8 @@ class Evaluation:
                 text = "".join([values.as_text(self.value(part, names)) for part in parts])
                 values.spend(len(text) // 20)
                 return text
+            case terms.Deferred(work):
+                return work()
             case terms.Call():
                 return self._call(term, names)
             case terms.Items(items):
@@ -58,11 +81,13 @@ class Evaluation:
             case terms.Entries(entries):
                 return _object([(self.value(key, names), self.value(item, names)) for key, item in entries])
             case terms.Choice(condition, then, otherwise):
-                if is_open(test := self.value(condition, names)):
+                if is_open(test := self._flag(condition, names)):
                     return either(test, self._possible([then, otherwise], names))
                 return self.value(then if values.as_flag(test) else otherwise, names)
             case terms.Operation("&&" | "||" as sign, operands):
                 return self._logic(sign == "||", operands, names)
+            case terms.Operation("!", [operand]):
+                return _operated("!", [self._flag(operand, names)])
             case terms.Operation(sign, operands):
                 return _operated(sign, [self.value(operand, names) for operand in operands])
             case terms.Loop():
@@ -77,22 +102,22 @@ class Evaluation:
     def _part(self, whole: Any, key: Any) -> Any:
         if isinstance(whole, values.Uncertain) and key == 0:
             return whole.first
-        return values.part(whole, key)
+        return values.part(whole, key, must_exist=not self._trying)
 
     def _possible(self, candidates: list[Term], names: Names) -> list[Any]:
         """One that Terraform would refuse is not the one that is deployed."""
         found = []
+        self._trying += 1
         for candidate in candidates:
-            try:
+            with suppress(Invalid):
                 found.append(self.value(candidate, names))
-            except Invalid:
-                continue
+        self._trying -= 1
         return found
 
     def _logic(self, decisive: bool, operands: list[Term], names: Names) -> Any:
         doubts = []
         for operand in operands:
-            if is_open(side := self.value(operand, names)):
+            if is_open(side := self._flag(operand, names)):
                 doubts.append(side)
             elif values.as_flag(side) == decisive:
                 return decisive
@@ -130,7 +155,7 @@ class Evaluation:
         found, doubts = [], []
         for key, item in values.pairs(over):
             inner = bound(key, item)
-            if is_open(test := True if loop.condition is None else self.value(loop.condition, inner)):
+            if is_open(test := True if loop.condition is None else self._flag(loop.condition, inner)):
                 doubts += [test, self._possible([loop.value], inner)]
             elif values.as_flag(test):
                 found.append((loop.key and self.value(loop.key, inner), self.value(loop.value, inner)))

@@ -32,14 +32,13 @@ def _whole(value: Any) -> int:
 
 
 def _lookup(whole: Any, key: Any, *default: Any) -> Any:
-    if is_open(whole) or is_open(key):
-        return values.either([whole, key], [values.part(whole, key), *default])
-    if isinstance(whole, dict | values.Lazy):
-        try:
-            return values.part(whole, key)
-        except Invalid:
-            return default[0]
-    raise Invalid
+    if not (isinstance(whole, dict | values.Lazy) or is_open(whole)):
+        raise Invalid
+    try:
+        found = values.part(whole, key, must_exist=not default)
+    except Invalid:
+        return default[0]
+    return values.either([whole, key], [found, *default]) if is_open(whole) or is_open(key) else found
 
 
 def _first(candidates: tuple[Any, ...], is_empty: Callable[[Any], bool]) -> Any:

@@ -45,10 +45,11 @@ class Root:
 class Expansion(NamedTuple):
     value: Any  # What a reference to the block means.
     instances: list[Instance]
-    doubt: str | None = None  # The setting that decides which instances exist, if it is not known.
+    doubt: str | None = None  # The input that decides which instances exist, if it is not known.
+    first_exists: bool = False  # Of an unknown count.
 
 
-class _Names(Lazy):
+class Parts(Lazy):
     """What follows `var.`, `local.` or a resource's type."""
 
     def __init__(self, find: Callable[[str], Any]) -> None:
@@ -91,14 +92,15 @@ class Instance(Lazy):
 class Call(Instance):
     @cached_property
     def inside(self) -> Scope | BadFile | None:
-        """None for a remote module that has not been fetched."""
+        """None for a remote module that has not been fetched, and that the dialect does not describe."""
         root, path = self.scope.root, (*self.scope.path, self.block.labels[0])
         try:
             folder = root.modules.local_source(self.scope.module, self.block) or root.fetched.get(".".join(path))
         except BadFile as fault:
             return fault
         if folder is None:
-            return None
+            described = root.dialect.described(self.block.literal("source"), self.block.literal("version"))
+            return None if described is None else Scope(root, root.modules.described(*described), self)
         if len(path) > MAX_DEPTH or (module := root.modules[folder]) in self.scope.callers:
             file = self.block.origin.file
             return BadFile(file, f"{self.block.origin}: the module calls itself, or is over {MAX_DEPTH} calls deep.")
@@ -106,14 +108,16 @@ class Call(Instance):
 
     def part(self, name: str) -> Any:
         if not isinstance(inside := self.inside, Scope):
-            return _outside(f"{self.address}.{name}")
-        if (output := inside.module.blocks.get(f"output.{name}")) is None or "value" not in output.arguments:
-            raise Invalid
-        return inside.once(output.address, lambda: inside.value(output.arguments["value"], {}))
+            return marks.named(f"{self.address}.{name}")
+        if inside.has_output(name):
+            return inside.output(name)
+        if inside.module.is_described:
+            return marks.named(f"{self.address}.{name}")
+        raise Invalid
 
     def whole(self) -> Any:
         if not isinstance(self.inside, Scope):
-            return _outside(self.address)
+            return marks.named(self.address)
         return {
             each.labels[0]: self.part(each.labels[0])
             for each in self.inside.module.of_kind("output")
@@ -129,8 +133,13 @@ class Scope:
         self.prefix: str = "" if call is None else f"{call.address}."
         self.path: tuple[str, ...] = () if call is None else (*call.scope.path, call.block.labels[0])
         self.callers: tuple[Module, ...] = (module,) if call is None else (*call.scope.callers, module)
+        self.where = "" if call is None else f" in {call.address}"
         self._known: dict[object, Any] = {}
         self._expansions: dict[str, Expansion] = {}
+
+    @property
+    def given(self) -> dict[str, Argument]:
+        return self.root.inputs if self.caller is None else self.caller.block.arguments
 
     def value(self, argument: Argument, names: Names) -> Any:
         try:
@@ -144,22 +153,30 @@ class Scope:
             self._known[key] = work()
         return self._known[key]
 
+    def has_output(self, name: str) -> bool:
+        return (block := self.module.blocks.get(f"output.{name}")) is not None and "value" in block.arguments
+
+    def output(self, name: str) -> Any:
+        return self.once(
+            ("output", name), lambda: self.value(self.module.blocks[f"output.{name}"].arguments["value"], {})
+        )
+
     def lookup(self, name: str) -> Any:
         match name:
             case "var":
-                return _Names(lambda key: self.once(("var", key), lambda: self._variable(key)))
+                return Parts(lambda key: self.once(("var", key), lambda: self._variable(key)))
             case "local":
-                return _Names(lambda key: self.once(("local", key), lambda: self._local(key)))
+                return Parts(lambda key: self.once(("local", key), lambda: self._local(key)))
             case "data":
-                return _Names(lambda kind: _Names(lambda key: self._referred(f"data.{kind}.{key}")))
+                return Parts(lambda kind: Parts(lambda key: self._referred(f"data.{kind}.{key}")))
             case "path":
                 root = self.root.module.folder
                 here = Path(os.path.relpath(self.module.folder, root)).as_posix()
                 return {"module": here, "root": ".", "cwd": root.as_posix()}
             case "terraform" | "tofu":
-                workspace = os.environ.get("TF_WORKSPACE") or _outside("terraform.workspace")
+                workspace = os.environ.get("TF_WORKSPACE") or marks.named("terraform.workspace")
                 return {"workspace": workspace, "env": workspace}
-        return _Names(lambda key: self._referred(f"{name}.{key}"))
+        return Parts(lambda key: self._referred(f"{name}.{key}"))
 
     def call(self, function: str, arguments: list[Any]) -> Any:
         if function in file_functions.FUNCTIONS:
@@ -182,13 +199,13 @@ class Scope:
 
     def _variable(self, name: str) -> Any:
         block = self.module.blocks.get(f"variable.{name}") or Block("variable", [name], NOWHERE)
-        given = self.root.inputs if self.caller is None else self.caller.block.arguments
+        given = self.given
         value = None
         if name in given:
             value = self.value(given[name], {}) if self.caller is None else self.caller.argument(name)
         if name not in given or (value is None and block.literal("nullable") == "False"):
             if "default" not in block.arguments:
-                return _outside(f"{self.prefix}var.{name}")
+                return _required(block, marks.named(f"{self.prefix}var.{name}"))
             value = self.value(block.arguments["default"], {})
         if "type" not in block.arguments:
             return value
@@ -205,17 +222,26 @@ class Scope:
         if "count" in block.arguments:
             count = self.value(block.arguments["count"], {})
             if not isinstance(number := _as(values.as_number, count), int):
-                first = instance("[0]", count={"index": 0})
+                first, name = instance("[0]", count={"index": 0}), self._waits_for(count, "count", block)
+                words = f"{terms.spelled(block.arguments['count'].term)} > 0{self.where}"
+                is_chosen = isinstance(block.arguments["count"].term, terms.Choice)
+                exists = None if is_chosen or not is_open(count) else values.choices().test(count, words)
+                if exists is False:
+                    return Expansion([], [])
                 value = values.Uncertain(unknown(count, marks.link(first.address)))
                 value.first = first
-                return Expansion(value, [first], "count")
+                return Expansion(value, [first], name, bool(exists))
             found = [instance(f"[{index}]", count={"index": index}) for index in range(number)]
             return Expansion(found, found)
         if "for_each" in block.arguments:
             over = values.opened(self.value(block.arguments["for_each"], {}))
             if None in (keyed := dict(_keyed(over))):
                 anything = unknown(over, name=f"for_each in {block.address}" if values.is_known(over) else None)
-                return Expansion(anything, [instance(each={"key": anything, "value": anything})], "for_each")
+                return Expansion(
+                    anything,
+                    [instance(each={"key": anything, "value": anything})],
+                    self._waits_for(over, "for_each", block),
+                )
             by_key = {
                 key: instance(
                     f"[{json.dumps(marks.shown(key or ''), ensure_ascii=False)}]", each={"key": key, "value": item}
@@ -224,9 +250,16 @@ class Scope:
             }
             return Expansion(by_key, list(by_key.values()))
         only = instance()
-        if (switch := next(switches, None)) is None or (enabled := _as(values.as_flag, self.value(switch, {}))):
+        if (switch := next(switches, None)) is None or (enabled := _as(values.as_flag, flag := self.value(switch, {}))):
             return Expansion(only, [only])
-        return Expansion(None, []) if enabled is False else Expansion(only, [only], "enabled")
+        return (
+            Expansion(None, [])
+            if enabled is False
+            else Expansion(only, [only], self._waits_for(flag, "enabled", block))
+        )
+
+    def _waits_for(self, value: Any, setting: str, block: Block) -> str:
+        return marks.first_name(list(values.open_parts(value))) or f"{setting} in {self.prefix}{block.address}"
 
     def provider(self, name: str) -> tuple[Scope, Block] | None:
         """The configuration that a name such as aws or aws.west stands for here."""
@@ -251,8 +284,17 @@ def dotted(term: terms.Term) -> str:
     return ""
 
 
-def _outside(name: str) -> str:
-    return marks.hole(name, spelled=name)
+def _required(variable: Block, unknown_value: str) -> str:
+    """Notes the values that a variable with none can have, where its type or its validation lists them."""
+    if "type" in variable.arguments and variable.arguments["type"].term == terms.Name("bool"):
+        values.choices().possible(unknown_value, (True, False), closed=True)
+    itself = terms.Part(terms.Name("var"), terms.Literal(variable.labels[0]))
+    for check in variable.nested("validation"):
+        match check.arguments["condition"].term if "condition" in check.arguments else None:
+            case terms.Call("contains", [terms.Items(items), tested]) if tested == itself:
+                if len(listed := [each.value for each in items if isinstance(each, terms.Literal)]) == len(items):
+                    values.choices().possible(unknown_value, listed, closed=True)
+    return unknown_value
 
 
 def _as(conversion: Callable[[Any], Any], value: Any) -> Any:

@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 
 from infrawise_py.base.errors import InfrawiseError
 from infrawise_py.iac import marks
-from infrawise_py.iac.declared import ABSENT, Declarations, Table, Value
+from infrawise_py.iac.declared import ABSENT, Table, Value
+from infrawise_py.iac.pieces import Declarations
 from infrawise_py.iac.terraform.dialect import Dialect, native
 from infrawise_py.iac.terraform.tracing import Binding, References, Tracer
 from infrawise_py.model import addresses
@@ -43,7 +44,7 @@ def read_plan(document: Table, file: str, dialect: Dialect) -> Declarations:
     for resource, configuration in resources:
         address, kind = resource.at("address"), resource.at("type").text
         arguments = Value(Table(), address.origin)
-        if kind in dialect.types:
+        if dialect.reads(kind, lambda _: ""):
             binding = Binding((), addresses.parse(address.text).module, address.text, _each(configuration))
             reader = _Arguments(
                 dialect, tracer, binding, address, {} if resource.at("mode").text == "data" else existing

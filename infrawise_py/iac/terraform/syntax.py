@@ -35,7 +35,7 @@ class Argument:
             return terms.compiled(self.written, self.origin)
         return _from_json(self.written, self.origin)
 
-    @property
+    @cached_property
     def text(self) -> str | None:
         return terms.text_of(self.written) if isinstance(self.written, Node) else None
 
@@ -48,7 +48,7 @@ class Block:
     arguments: dict[str, Argument] = field(default_factory=dict)
     blocks: list["Block"] = field(default_factory=list)
 
-    @property
+    @cached_property
     def address(self) -> str:
         return ".".join(self.labels if self.kind == "resource" else [self.kind, *self.labels])
 
@@ -77,11 +77,15 @@ def _parsed(text: str) -> Node:
 def parse_file(path: Path, *, lenient: bool = False) -> Block:
     """A lenient parse gives what can be made out of a file with errors."""
     file, text = display_path(path), read_text(path, "file", MAX_BYTES)
-    body = Block("", [], Location(file))
     if path.suffix == ".json":
+        body = Block("", [], Location(file))
         document = Value(load_document(text, file, typed=True), body.origin)
         return _json_variables(body, document) if ".tfvars" in path.name else _json_body(body, document)
-    root = _parsed(text)
+    return parse_text(text, file, lenient=lenient)
+
+
+def parse_text(text: str, file: str, *, lenient: bool = False) -> Block:
+    root, body = _parsed(text), Block("", [], Location(file))
     if root.has_error and not lenient:
         raise BadFile(file, f"{file}:{_first_error(root).start_point[0] + 1}: this is not valid HCL.")
     return _filled(body, root, None if text.isascii() else [*text.encode().splitlines(), b"", b""], 0)

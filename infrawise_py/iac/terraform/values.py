@@ -8,12 +8,14 @@ from contextvars import ContextVar
 from typing import Any
 
 from infrawise_py.iac import marks
+from infrawise_py.iac.choices import Choices
 
 MAX_STEPS = 10_000_000
 # A resource always has these, and they tell which one is meant.
 IDENTIFYING = re.compile(r"id|url|name|function_name|version|address|endpoint|(\w+_)?arn")
 
 _steps_left: ContextVar[list[int]] = ContextVar("steps_left")
+_choices: ContextVar[Choices] = ContextVar("choices")
 
 
 class Invalid(Exception):
@@ -44,6 +46,10 @@ class Named(str):
     link: str
 
 
+class Present(str):
+    """Unknown text that is sure not to be null or empty."""
+
+
 class Uncertain(str):
     """The instances of a block whose count is not known. The first may exist."""
 
@@ -51,13 +57,18 @@ class Uncertain(str):
 
 
 @contextmanager
-def budget() -> Iterator[None]:
+def evaluating(choices: Choices) -> Iterator[None]:
     """Work is counted and not timed, so that a busy machine gives the same result."""
-    token = _steps_left.set([MAX_STEPS])
+    steps, assumed = _steps_left.set([MAX_STEPS]), _choices.set(choices)
     try:
         yield
     finally:
-        _steps_left.reset(token)
+        _steps_left.reset(steps)
+        _choices.reset(assumed)
+
+
+def choices() -> Choices:
+    return _choices.get()
 
 
 def spend(steps: int = 1) -> None:
@@ -101,9 +112,14 @@ def unknown(*inputs: Any, name: str | None = None) -> str:
 
 def is_present(text: str) -> bool:
     """Whether text with open parts is sure to be neither null nor empty."""
-    if marks.literal(text):
+    if marks.literal(text) or isinstance(text, Present):
         return True
     return not marks.is_undecided(text) and any(IDENTIFYING.fullmatch(name) for _, name in marks.links(text))
+
+
+def is_an_input(text: str) -> bool:
+    """Whether it is one value that the deployment brings, and that no resource here computes."""
+    return marks.sole_label(text) is not None and all("data." in address for address, _ in marks.links(text))
 
 
 def either(doubt: Any, candidates: Iterable[Any]) -> Any:
@@ -128,7 +144,11 @@ def equal(left: Any, right: Any) -> bool | str:
     if is_open(left):
         if left == right and not marks.is_undecided(left):
             return True
-        return False if right in (None, "") and is_present(left) else unknown(left, right)
+        if right in (None, "") and is_present(left):
+            return False
+        is_plain = not is_open(right) and not isinstance(right, dict | list)
+        verdict = choices().equal(left, right) if is_plain and is_an_input(left) else None
+        return unknown(left, right) if verdict is None else verdict
     if isinstance(left, dict | list) and isinstance(right, dict | list):
         # Two that hold the same can still differ in type, as a list and a tuple do.
         is_other = len(left) != len(right) or (is_known([left, right]) and left != right)
@@ -179,7 +199,7 @@ def pairs(collection: Any) -> list[tuple[Any, Any]]:
     raise Invalid
 
 
-def part(whole: Any, key: Any) -> Any:
+def part(whole: Any, key: Any, *, must_exist: bool = False) -> Any:
     if isinstance(whole, Lazy) and not is_open(key):
         return whole.part(as_text(key))
     if is_open(whole := opened(whole)):
@@ -188,7 +208,9 @@ def part(whole: Any, key: Any) -> Any:
         if (key := as_text(key)) in whole and not marks.is_undecided(key):
             return whole[key]
         if is_open(key):
-            return either(key, whole.values())
+            is_asked = is_an_input(key) and not any(map(is_open, whole))
+            if names := choices().possible(key, whole, closed=must_exist) if is_asked else list(whole):
+                return either(key, (whole[name] for name in names))
         if doubts := list(filter(is_open, whole)):
             return unknown(doubts, whole)
     elif isinstance(whole, list) and not isinstance(whole, Unordered):

@@ -11,7 +11,7 @@ from infrawise_py.iac.terraform import terms
 from infrawise_py.iac.terraform.constraints import is_primitive
 from infrawise_py.iac.terraform.modules import Module
 from infrawise_py.iac.terraform.syntax import Argument, parse_expression, parse_file
-from infrawise_py.model.location import Location
+from infrawise_py.model.location import NOWHERE, Location
 
 _PREFIX = "TF_VAR_"
 
@@ -42,5 +42,5 @@ def given_inputs(root: Module, given: Mapping[str, str]) -> dict[str, Argument]:
         is_text = is_primitive(constraint) or not text.lstrip().startswith(("[", "{"))
         if (term := terms.Literal(text) if is_text else parse_expression(text, Location(name))) is None:
             raise InfrawiseError(f"The value that is given for {name} is not a valid list or map. Write it as JSON.")
-        inputs[name] = Argument(variable.origin, term)
+        inputs[name] = Argument(NOWHERE, term)
     return inputs

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any, TypeVar, cast
 
 from infrawise_py.model.facts import NOT_ASKED, UNREAD, Fact, Gap, Many, Unknown, read
-from infrawise_py.model.inventory import UNLISTED, Inventory, group, stored
+from infrawise_py.model.inventory import UNLISTED, Inventory, Use, group, stored
 from infrawise_py.model.resource import Resource
 from infrawise_py.providers.aws import arns
 from infrawise_py.providers.aws.resources import (
@@ -25,7 +25,6 @@ from infrawise_py.providers.aws.triggers import PUSHED, UNRESOLVED
 R = TypeVar("R", bound=Resource)
 
 OUT_OF_SCOPE = Gap("it is in another account or region")
-OUTSIDE_THE_CODE = Gap("it is defined outside the linted code")
 GONE = Gap("it does not exist")
 
 
@@ -84,15 +83,17 @@ class AwsInventory(Inventory):
             raise Unknown(self._why_absent(arn, None))
         return True
 
-    def gap_around(self, resource: Resource, listing: Many[Any]) -> Gap | None:
+    def gap_around(self, resource: Resource, listing: Many[Any], use: Use) -> Gap | None:
         """Why a listing may lack something that concerns this resource."""
-        return listing.gap or self.handed_out.get(resource.arn)
+        return listing.gap or self.handed(resource.arn, use)
 
     def mappings_of(self, function: Function) -> Many[Mapping]:
-        return Many(self._mappings_by_function.get(function.arn, ()), self.gap_around(function, self.mappings))
+        return Many(
+            self._mappings_by_function.get(function.arn, ()), self.gap_around(function, self.mappings, "polling")
+        )
 
     def mappings_on(self, queue: Queue) -> Many[Mapping]:
-        return Many(self._mappings_by_source.get(queue.arn, ()), self.gap_around(queue, self.mappings))
+        return Many(self._mappings_by_source.get(queue.arn, ()), self.gap_around(queue, self.mappings, "polling"))
 
     def pipes_on(self, queue: Queue) -> Many[PushTrigger]:
         return Many(self._pipes_by_source.get(queue.arn, ()), self.pipes.gap)
@@ -110,7 +111,9 @@ class AwsInventory(Inventory):
         return self.consumers(queue).first(lambda consumer: consumer.is_active()) is not None
 
     def triggers_of(self, function: Function) -> Many[PushTrigger]:
-        return Many(self._push_by_target.get(function.arn, ()), self.gap_around(function, self.push_triggers))
+        return Many(
+            self._push_by_target.get(function.arn, ()), self.gap_around(function, self.push_triggers, "pushing")
+        )
 
     def active_mappings(self, *kinds: str) -> Many[Mapping]:
         """The subjects of a rule about mappings of these kinds, or of any kind."""
@@ -162,10 +165,14 @@ class AwsInventory(Inventory):
         if arn in self.missing:
             return GONE
         if not self.live:
-            return OUTSIDE_THE_CODE
+            return self.unreachable.get(arn) or outside_the_code(arns.short_name(arn))
         if not arns.is_in(arn, self.scope):
             return OUT_OF_SCOPE
         return self.unreachable.get(arn) or listing_gap or NOT_ASKED
+
+
+def outside_the_code(name: str) -> Gap:
+    return Gap(f"{name} is defined outside the linted code", way="Lint the code that declares it in the same run")
 
 
 def is_kind(kind: str, wanted: Iterable[str]) -> bool:

@@ -23,7 +23,11 @@ def _listing_of(finding: Finding) -> str | None:
 
 
 def _functions(inventory: AwsInventory) -> list[FunctionEntry]:
-    return [_function(inventory, function) for function in inventory.functions.known()]
+    return [
+        _function(inventory, function)
+        for function in inventory.functions.known()
+        if function.arn not in inventory.borrowed
+    ]
 
 
 def _function(inventory: AwsInventory, function: Function) -> FunctionEntry:

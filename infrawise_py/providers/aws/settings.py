@@ -1,5 +1,6 @@
 """One row for each setting. The readers, the fix applier, the fix writers and `check_change` all go by it."""
 
+import re
 from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass
 from functools import cache, cached_property
@@ -155,3 +156,9 @@ DEFAULTS = {row.name: default for row in SETTINGS if (default := row.default_for
 def of(holder: ChangeKind, *but: str) -> list[Setting]:
     """The rows of one kind of resource, but for the fields that its reader has its own way with."""
     return [row for row in SETTINGS if row.holder == holder and row.field not in but]
+
+
+def in_terraform(holder: ChangeKind, name: str) -> str:
+    """The argument for a setting, or for a block on the way to one."""
+    renamed = (row.terraform for row in of(holder) if row.path[-1] == name)
+    return next(renamed, None) or re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name).lower()

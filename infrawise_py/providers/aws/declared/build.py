@@ -1,18 +1,21 @@
-"""Declared resources into an inventory."""
+"""What one deployment declares, as an inventory."""
 
-from collections.abc import Iterable, Sequence
-from typing import TypeVar
+import dataclasses
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeVar
 
 from msgspec.structs import replace
 
 from infrawise_py.iac import marks
-from infrawise_py.iac.declared import Declarations
+from infrawise_py.iac.pieces import Declarations, Deployment, Nested
 from infrawise_py.model.facts import Fact, Gap, Many
+from infrawise_py.model.inventory import Use
 from infrawise_py.model.reading import READ_CODE, Reading, Unread
 from infrawise_py.model.resource import Resource
 from infrawise_py.providers.aws.declared import consumers, senders, surroundings
 from infrawise_py.providers.aws.declared.linker import Linker
-from infrawise_py.providers.aws.declared.stack import built
+from infrawise_py.providers.aws.declared.values import choice
 from infrawise_py.providers.aws.inventory import AwsInventory
 from infrawise_py.providers.aws.triggers import PUSHED
 
@@ -20,44 +23,87 @@ R = TypeVar("R", bound=Resource)
 _NOT_READ = Gap("a piece of code could not be read")
 
 
-def build(declarations: Declarations, tag_keys: Sequence[str]) -> Reading:
-    source = declarations.scope.key
+@dataclass(frozen=True, eq=False)
+class Built:
+    deployment: Deployment
+    declarations: Declarations
+    stack: Linker
+    reading: Reading  # Of this piece alone.
+
+
+def build(deployment: Deployment, declarations: Declarations, tag_keys: Sequence[str]) -> Built:
+    scope, stack = declarations.scope, Linker(declarations, _unexpanded(deployment, declarations))
     unread = [
-        Unread(operation=READ_CODE, resource=path, reason=reason, iam_action="", scope=source, service="")
+        Unread(operation=READ_CODE, resource=path, reason=reason, iam_action="", scope=scope.key, service="")
         for path, reason in declarations.unread.items()
     ]
     if declarations.failed:
-        return Reading(AwsInventory(declarations.scope, all_reservations=True).emptied(_NOT_READ), unread, failed=True)
-    stack = Linker(declarations)
+        nothing = AwsInventory(scope, all_reservations=True).emptied(_NOT_READ)
+        return Built(deployment, declarations, stack, Reading(nothing, unread, failed=True))
+    for call in declarations.nested.values():
+        _hand_to_child(stack, call, deployment.children.get(call.id))
     functions = {function.arn: function for function in consumers.functions(stack)}
-    listings = {
+    listings: dict[str, Any] = {
+        "functions": _listing(functions.values()),
         "versions": _listing(consumers.versions(stack, functions)),
         "mappings": _listing(consumers.mappings(stack)),
         "queues": _listing(consumers.queues(stack)),
         "streams": _listing(consumers.streams(stack)),
-        "topics": _listing(built(Resource, topic) for topic in stack.all("SNS::Topic")),
+        "topics": _listing(stack.built(Resource, topic) for topic in stack.all("SNS::Topic")),
         **{PUSHED[kind].listing: _listing(reader(stack)) for kind, reader in senders.READERS.items()},
         "databases": _listing(surroundings.databases(stack)),
         "warm_capacity": _listing(consumers.warm_capacity(stack)),
         "alarms": surroundings.alarms(stack),
     }
-    anything = stack.handed_out.get(marks.ANYTHING)
-    ids = [resource.id for resource in stack.all("Lambda::Function", "SQS::Queue")]
-    handed_out = {id: gap for id in ids if (gap := stack.handed_out.get(id) or anything)}
-    handed_out = {id: replace(gap, by_design=False) for id, gap in handed_out.items()}
     inventory = AwsInventory(
-        declarations.scope,
-        all_reservations=True,
-        functions=_listing(
-            replace(function, invoke_configs=Fact.unread(handed_out[id])) if id in handed_out else function
-            for id, function in functions.items()
-        ),
-        handed_out=handed_out,
-        blind_spots=tuple(dict.fromkeys(gap for gap, _ in declarations.unexpanded)),
-        **listings,  # type: ignore[arg-type]  # Each listing has the type that its name calls for.
+        scope, all_reservations=True, blind_spots=tuple(stack.blind_spots), unseen=stack.unseen, **listings
     )
-    passed_over = [*declarations.passed_over, *(gap.reason for gap in inventory.blind_spots if gap.by_design)]
-    return Reading(inventory, unread, surroundings.tags(declarations.resources, tag_keys), passed_over=passed_over)
+    reading = Reading(
+        with_hand_outs(inventory, stack.handed_out),
+        unread,
+        surroundings.tags(declarations.resources, tag_keys),
+        passed_over=[*declarations.passed_over, *(gap.reason for gap in stack.blind_spots if gap.by_design)],
+        switched_off={str(site): words for site, words in declarations.switched_off.items()},
+        created=frozenset(str(each.site) for each in (*stack.all("Lambda::EventSourceMapping"), *declarations.unseen)),
+    )
+    return Built(deployment, declarations, stack, reading)
+
+
+def with_hand_outs(inventory: AwsInventory, handed: dict[Use | None, dict[str, Gap]]) -> AwsInventory:
+    ids = [each.arn for each in (inventory.functions + inventory.queues).known()]
+    by_use: dict[Use | None, dict[str, Gap]] = {None: inventory.handed_out}
+    by_use.update(inventory.handed_out_for.items())
+    for use, gaps in handed.items():
+        own = {id: replace(gap, by_design=False) for id in ids if (gap := gaps.get(id) or gaps.get(marks.ANYTHING))}
+        by_use[use] = own | by_use.get(use, {})
+    inventory = dataclasses.replace(
+        inventory, handed_out=by_use[None], handed_out_for={use: gaps for use, gaps in by_use.items() if use and gaps}
+    )
+    functions = (
+        replace(each, invoke_configs=Fact.unread(gap)) if (gap := inventory.handed(each.arn, "invoking")) else each
+        for each in inventory.functions.known()
+    )
+    return dataclasses.replace(inventory, functions=Many(functions, inventory.functions.gap))
+
+
+def _unexpanded(deployment: Deployment, declarations: Declarations) -> Iterator[tuple[Gap, object]]:
+    yield from declarations.unexpanded
+    for call in declarations.nested.values():
+        if call.exists and call.id not in deployment.children:
+            way = "Lint its template in the same run"
+            yield Gap(f"the template of {call.id} is not among the files", way=way), call.parameters.data
+
+
+def _hand_to_child(stack: Linker, call: Nested, child: Deployment | None) -> None:
+    """A child that is read whole is joined. Any other may do anything with what it is given."""
+    inner = None if child is None else child.under({})
+    if child is None or inner is None or not call.exists:
+        return
+    if inner.failed or inner.unseen or any(_unexpanded(child, inner)):
+        stack.hand_out(call.parameters.data, Gap(f"a part of {child.source} could not be read"), None)
+    for value in (call.parameters, *(each for _, each in call.parameters.entries())):
+        if gap := choice(value):
+            stack.hand_out(value.data, gap, None)
 
 
 def _listing(resources: Iterable[R]) -> Many[R]:

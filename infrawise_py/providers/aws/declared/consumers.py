@@ -12,9 +12,9 @@ from infrawise_py.model.facts import Fact, Gap, attempt, read, unseal
 from infrawise_py.model.resource import Written
 from infrawise_py.providers.aws import limits, settings
 from infrawise_py.providers.aws.declared.linker import Linker
-from infrawise_py.providers.aws.declared.stack import Identity, built
+from infrawise_py.providers.aws.declared.stack import Identity
 from infrawise_py.providers.aws.declared.values import choice, filters, flag, number, setting_facts
-from infrawise_py.providers.aws.inventory import OUTSIDE_THE_CODE
+from infrawise_py.providers.aws.inventory import outside_the_code
 from infrawise_py.providers.aws.limits import AWS_DEFAULT
 from infrawise_py.providers.aws.reasoning import keys
 from infrawise_py.providers.aws.reasoning.references import references
@@ -22,18 +22,25 @@ from infrawise_py.providers.aws.resources import Function, InvokeConfig, Mapping
 from infrawise_py.providers.aws.triggers import UNRESOLVED
 
 _SUBNET_ID = re.compile(r"subnet-(?!0?12345|(.)\1{5}|abcdef)([0-9a-f]{8}|[0-9a-f]{17})")
+_TWO_POLICIES = Gap("a queue is given two redrive policies")
 _QUEUE_URL = re.compile(r"https://sqs\.[^/]+/[^/]+/(.+)")
 
 
 def functions(stack: Linker) -> Iterator[Function]:
     configs: defaultdict[str, list[tuple[Declared, Identity]]] = defaultdict(list)
     for config in stack.all("Lambda::EventInvokeConfig"):
-        invoked = stack.link(config.at("FunctionName"), f"{config.id}.FunctionName", "lambda")
+        invoked = stack.link(config.at("FunctionName"), f"{config.id}.FunctionName", "lambda", "invoking")
+        if invoked.outside is not None:
+            stack.handed_out["invoking"].setdefault(
+                invoked.id, Gap(f"its invoke settings are apart from it, at {config.site}")
+            )
+        if gap := config.doubt or choice(config.at("Qualifier")):
+            stack.hand_out(config.at("DestinationConfig").data, gap, "dead-letters")
         configs[invoked.id].append((config, invoked))
     for declared in stack.all("Lambda::Function"):
         at, id = declared.at, declared.id
         managed = at("CapacityProviderConfig")
-        yield built(
+        yield stack.built(
             Function,
             declared,
             **setting_facts(stack, declared, settings.of("function")),
@@ -119,8 +126,12 @@ def versions(stack: Linker, declared_functions: dict[str, Function]) -> Iterator
         version, weights = declared.at("FunctionVersion"), declared.at("RoutingConfig", "AdditionalVersionWeights")
         behind = [stack.get(id, "Lambda::Version", "Lambda::Function") for id, _ in marks.links(version.data)]
         current = declared.type == "Lambda::Version" or version.text == "$LATEST" or (behind and None not in behind)
-        pinned = None if current and not (weights.data or choice(version)) else OUTSIDE_THE_CODE
-        yield built(
+        pinned = (
+            None
+            if current and not (weights.data or choice(version))
+            else outside_the_code(f"the version behind {declared.id}")
+        )
+        yield stack.built(
             Version,
             declared._replace(id=f"{named.id}:{named.qualifier}", doubt=declared.doubt or pinned),
             function=named.id,
@@ -137,7 +148,7 @@ def warm_capacity(stack: Linker) -> Iterator[WarmCapacity]:
         if (amount := declared.at("ProvisionedConcurrencyConfig", name).otherwise(declared.at(name))).data is not None:
             function = stack.link(declared.at("FunctionName"), f"{declared.id}.FunctionName", "lambda").id
             warm, allocated = declared._replace(id=f"{declared.id}#provisioned"), number(amount, name, declared.id, 0)
-            yield built(WarmCapacity, warm, function=function, qualifier=declared.id, allocated=allocated)
+            yield stack.built(WarmCapacity, warm, function=function, qualifier=declared.id, allocated=allocated)
 
 
 def queues(stack: Linker) -> Iterator[Queue]:
@@ -145,9 +156,18 @@ def queues(stack: Linker) -> Iterator[Queue]:
     for separate in stack.all("SQS::RedrivePolicy"):
         url = separate.at("QueueUrl")
         if (queue := stack.find(url, "SQS::Queue")) is not None:
+            if (other := attached.get(queue.id)) is not None:  # Which of them wins is not known.
+                stack.hand_out(
+                    other.at("RedrivePolicy").data,
+                    doubt := other.doubt or separate.doubt or _TWO_POLICIES,
+                    "dead-letters",
+                )
+                separate = separate._replace(doubt=doubt)
             attached[queue.id] = separate
         else:  # The target is some queue's DLQ, though the queue is not known.
-            stack.hand_out([url.data, separate.at("RedrivePolicy").data], url.gap or OUTSIDE_THE_CODE)
+            gap = Gap(f"a redrive policy is apart from its queue, at {separate.site}", needs=marks.first_name(url.data))
+            stack.hand_out([url.data, separate.at("RedrivePolicy").data], gap, "dead-letters")
+            stack.handed_out["dead-letters"].setdefault(stack.link(url, f"{separate.id}.QueueUrl", "sqs").id, gap)
     for declared in stack.all("SQS::Queue"):
         at, id = declared.at, declared.id
         holder = attached.get(id, declared)
@@ -158,16 +178,17 @@ def queues(stack: Linker) -> Iterator[Queue]:
             "dead_letter_target": stack.target(target, "deadLetterTargetArn" if target.data else "RedrivePolicy", id),
             "max_receive_count": number(receives, "maxReceiveCount", id, usual),
         }
-        if doubt := holder.doubt or (Gap("a redrive policy is malformed") if policy.data and not target.data else None):
-            redrive = dict.fromkeys(redrive, Fact.unread(doubt))
+        if unsure := holder.doubt or (
+            Gap("a redrive policy is malformed") if policy.data and not target.data else None
+        ):
+            stack.hand_out(policy.data, unsure, "dead-letters")
+            redrive = dict.fromkeys(redrive, Fact.unread(unsure))
         named = unseal(redrive["dead_letter_target"], None)
-        yield built(
+        yield stack.built(
             Queue,
             declared,
             written=Written(
-                stack.spelling(named, target) if named else {},
-                declared.repeat,
-                None if holder is declared else holder.id,
+                stack.spelling(named, target) if named else {}, holder=None if holder is declared else holder.id
             ),
             fifo=flag(at("FifoQueue"), "FifoQueue", id, False, True),
             **setting_facts(stack, declared, settings.of("queue", *redrive)),
@@ -180,7 +201,7 @@ def _key(stack: Linker, setting: Value, queue: str) -> dict[str, Fact[object]]:
         name = keys.AWS_MANAGED if setting.text else None
         return {"kms_key": setting.presence("KmsMasterKeyId", name, queue)}
     id = stack.link(setting, f"{queue}.KmsMasterKeyId", "kms").id
-    admits: Fact[object] = Fact.unread(OUTSIDE_THE_CODE)
+    admits: Fact[object] = Fact.unread(outside_the_code(id))
     if (key := stack.get(id, "KMS::Key")) is not None:
         apart = [
             each for each in stack.all("KMS::KeyPolicy") if stack.find(each.at("KeyId"), "KMS::Key") in (key, None)
@@ -206,7 +227,7 @@ def streams(stack: Linker) -> Iterator[Stream]:
     for declared in stack.all("Kinesis::Stream"):
         shards, hours = declared.at("ShardCount"), declared.at("RetentionPeriodHours")
         kept = attempt(read, number(hours, "RetentionPeriodHours", declared.id, 24))
-        yield built(
+        yield stack.built(
             Stream,
             declared,
             shards=grows if shards.text in ("", "0") else number(shards, "ShardCount", declared.id, 0),
@@ -214,7 +235,7 @@ def streams(stack: Linker) -> Iterator[Stream]:
         )
     for declared in stack.all("DynamoDB::Table", "DynamoDB::GlobalTable"):
         retention = Fact("Retention", limits.TABLE_STREAM_RETENTION, AWS_DEFAULT, declared.id)
-        yield built(Stream, declared, shards=grows, retention=retention)
+        yield stack.built(Stream, declared, shards=grows, retention=retention)
 
 
 def mappings(stack: Linker) -> Iterator[Mapping]:
@@ -223,10 +244,13 @@ def mappings(stack: Linker) -> Iterator[Mapping]:
 
 def _mapping(stack: Linker, declared: Declared) -> Mapping:
     at, id = declared.at, declared.id
-    function, source = stack.link(at("FunctionName"), f"{id}.FunctionName", "lambda"), _source(stack, declared)
+    function, source = (
+        stack.link(at("FunctionName"), f"{id}.FunctionName", "lambda", "polling"),
+        _source(stack, declared),
+    )
     kind = source.source_kind
     mode = at(*settings.CONSUMPTION_MODE).data
-    return built(
+    return stack.built(
         Mapping,
         declared,
         kind=kind,
@@ -249,4 +273,6 @@ def _source(stack: Linker, declared: Declared) -> Identity:
     telling = {"Topics": "kafka", "Queues": "mq", "DocumentDBEventSourceConfig": "rds", "StartingPosition": "kinesis"}
     given = [(at(name), service) for name, service in telling.items() if at(name).data not in (None, [], "")]
     implied = next((UNRESOLVED if choice(setting) else service for setting, service in given), "sqs")
-    return stack.link(at("EventSourceArn"), f"{declared.id}.EventSourceArn", at("SourceService").text or implied)
+    return stack.link(
+        at("EventSourceArn"), f"{declared.id}.EventSourceArn", at("SourceService").text or implied, "polling"
+    )

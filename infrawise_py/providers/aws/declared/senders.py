@@ -6,10 +6,11 @@ from typing import Any
 from infrawise_py.iac import marks
 from infrawise_py.iac.declared import ABSENT, Declared, Value, table
 from infrawise_py.model.facts import Fact
+from infrawise_py.model.inventory import Use
 from infrawise_py.model.location import NOWHERE
 from infrawise_py.model.resource import Written
 from infrawise_py.providers.aws.declared.linker import Linker
-from infrawise_py.providers.aws.declared.stack import Identity, built
+from infrawise_py.providers.aws.declared.stack import Identity
 from infrawise_py.providers.aws.declared.values import filters, number
 from infrawise_py.providers.aws.reasoning.integrations import (
     HTTP_TIMEOUT_MILLIS,
@@ -37,11 +38,13 @@ def _trigger(
         "uses_role": Fact("UsesRole", False, site, id),
     }
     ends = {"source": source, "target": target.id, "target_kind": target.target_kind, "qualifier": target.qualifier}
-    return built(PushTrigger, declared, kind=kind, **ends | usual | facts)
+    return stack.built(PushTrigger, declared, kind=kind, **ends | usual | facts)
 
 
-def _named(stack: Linker, declared: Declared, *path: str, service: str = UNRESOLVED) -> Identity:
-    return stack.link(declared.at(*path), ".".join((declared.id, *path)), service)
+def _named(
+    stack: Linker, declared: Declared, *path: str, service: str = UNRESOLVED, use: Use | None = "pushing"
+) -> Identity:
+    return stack.link(declared.at(*path), ".".join((declared.id, *path)), service, use)
 
 
 def _enabled(declared: Declared, state: str = "State") -> Fact[bool]:
@@ -65,11 +68,11 @@ def subscriptions(stack: Linker) -> Iterator[PushTrigger]:
         if target.service == UNRESOLVED:
             target = Identity(f"{declared.id}.Endpoint", UNRESOLVED)
         dlq = declared.at("RedrivePolicy").parsed().at("deadLetterTargetArn")
-        source = _named(stack, declared, "TopicArn", service="sns").id
+        source = _named(stack, declared, "TopicArn", service="sns", use=None).id
         references = stack.spelling(source, declared.at("TopicArn"))
         if target.target_kind in ("function", "queue"):
             references |= stack.spelling(target.id, declared.at("Endpoint"))
-        yield _trigger(stack, declared, "sns", source, target, dlq, written=Written(references, declared.repeat))
+        yield _trigger(stack, declared, "sns", source, target, dlq, written=Written(references))
 
 
 def rule_targets(stack: Linker) -> Iterator[PushTrigger]:
@@ -88,7 +91,7 @@ def rule_targets(stack: Linker) -> Iterator[PushTrigger]:
             target.at("DeadLetterConfig", "Arn"),
             uses_role=role.presence("UsesRole", bool(role.text), target.id),
             # The name of a rule that is declared elsewhere does not give its ARN.
-            written=Written({named: None} if rule is None else {}, target.repeat),
+            written=Written({named: None} if rule is None else {}),
             **active,
         )
 
@@ -114,18 +117,20 @@ def notifications(stack: Linker) -> Iterator[PushTrigger]:
     for declared in stack.all("S3::Bucket", "S3::Notification", "Custom::S3BucketNotifications"):
         settings = declared.at("NotificationConfiguration")
         bucket = (
-            declared.id if declared.type == "S3::Bucket" else _named(stack, declared, "BucketName", service="s3").id
+            declared.id
+            if declared.type == "S3::Bucket"
+            else _named(stack, declared, "BucketName", service="s3", use=None).id
         )
         for kind, (key, service) in _NOTIFIED.items():
             # The CDK's custom resource spells these as the API does.
             api_kind = "LambdaFunction" if kind == "Lambda" else kind
             for each in settings.at(f"{kind}Configurations").otherwise(settings.at(f"{api_kind}Configurations")).each():
                 endpoint = each.at(key).otherwise(each.at(f"{api_kind}Arn"))
-                target = stack.link(endpoint, f"{declared.id}.{kind}Configurations", service)
+                target = stack.link(endpoint, f"{declared.id}.{kind}Configurations", service, "pushing")
                 id = ":".join(filter(None, (f"{bucket}#{target.id}", target.qualifier)))
                 yield _trigger(stack, declared.part(id, "", endpoint), "s3", bucket, target)
     for declared in stack.all("Custom::S3"):  # The Serverless Framework's, for a bucket that exists already.
-        bucket = _named(stack, declared, "BucketName", service="s3").id
+        bucket = _named(stack, declared, "BucketName", service="s3", use=None).id
         yield _trigger(stack, declared, "s3", bucket, _named(stack, declared, "FunctionName", service="lambda"))
 
 
@@ -138,7 +143,7 @@ def pipes(stack: Linker) -> Iterator[PushTrigger]:
             stack,
             declared,
             "pipe",
-            f"kafka:{declared.id}" if brokers else _named(stack, declared, "Source").id,
+            f"kafka:{declared.id}" if brokers else _named(stack, declared, "Source", use="polling").id,
             _named(stack, declared, "Target"),
             stream.at("DeadLetterConfig", "Arn"),
             name=declared.id,
@@ -156,7 +161,7 @@ def integrations(stack: Linker) -> Iterator[PushTrigger]:
         if (
             not uri.text
             or is_backend_url
-            or (target := stack.link(uri, f"{owner.id}.Uri")).service not in ("lambda", UNRESOLVED)
+            or (target := stack.link(uri, f"{owner.id}.Uri", use="pushing")).service not in ("lambda", UNRESOLVED)
         ):
             return
         if target.service == UNRESOLVED or "${stageVariables." in uri.text:
@@ -177,15 +182,17 @@ def integrations(stack: Linker) -> Iterator[PushTrigger]:
         )
 
     for method in stack.all("ApiGateway::Method"):
-        at, api = method.at("Integration").at, _named(stack, method, "RestApiId", service="apigateway").id
+        at, api = method.at("Integration").at, _named(stack, method, "RestApiId", service="apigateway", use=None).id
         yield from trigger(method, api, at("Uri"), at("TimeoutInMillis"), at("RequestParameters"))
     for each in stack.all("ApiGatewayV2::Integration"):
-        at, api = each.at, _named(stack, each, "ApiId", service="apigateway").id
+        at, api = each.at, _named(stack, each, "ApiId", service="apigateway", use=None).id
         yield from trigger(each, api, at("IntegrationUri"), at("TimeoutInMillis"), at("RequestParameters"))
     for owner in stack.all("ApiGateway::RestApi", "ApiGatewayV2::Api"):
         yield from trigger(owner, owner.id, owner.at("Target"), ABSENT, ABSENT)
         elsewhere = owner.at("BodyS3Location")
-        if elsewhere.data or marks.is_undecided(owner.at("Body").parsed().at("paths").data):
+        if (elsewhere.data and not owner.at("Body").data) or marks.is_undecided(
+            owner.at("Body").parsed().at("paths").data
+        ):
             yield from trigger(owner, owner.id, Value(marks.undecided("its definition"), owner.site), ABSENT, ABSENT)
         for _, path in owner.at("Body").parsed().at("paths").entries():
             for at in (operation.at(OPENAPI_INTEGRATION).at for _, operation in path.entries()):

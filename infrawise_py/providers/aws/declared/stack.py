@@ -2,17 +2,15 @@
 
 import re
 from collections import defaultdict
-from typing import Any, NamedTuple, TypeVar
+from collections.abc import Iterator
+from typing import Any, NamedTuple
 
 from infrawise_py.iac import marks
-from infrawise_py.iac.declared import Declarations, Declared, Value
-from infrawise_py.model.facts import Fact, Gap, unseal
-from infrawise_py.model.resource import Resource, Written
+from infrawise_py.iac.declared import Declared, Value
+from infrawise_py.iac.pieces import Declarations
+from infrawise_py.model.facts import Gap
 from infrawise_py.providers.aws import arns
-from infrawise_py.providers.aws.resources import Queue
 from infrawise_py.providers.aws.triggers import UNRESOLVED, SourceKind, TargetKind, as_source, as_target
-
-R = TypeVar("R", bound=Resource)
 
 # The service in the ARN of each type that something can name.
 _SERVICES = {
@@ -58,7 +56,7 @@ class Identity(NamedTuple):
     service: str  # As in an ARN, or "unresolved".
     qualifier: str | None = None
     doubt: tuple[str, Gap] | None = None  # Text with the resources that it may mean instead, and why.
-    nameless: str | None = None  # Its text, if `id` is only the place where that is written.
+    outside: str | None = None  # What names it, if this code does not declare it.
 
     @property
     def target_kind(self) -> TargetKind:
@@ -120,7 +118,13 @@ class Stack:
             return Identity(place, service, doubt=doubt)
         outside = text.removesuffix(f":{parts[2]}") if qualifier and parts else text
         label = marks.label(outside)
-        return Identity(arns.split_qualifier(label or place)[0], service, qualifier, doubt, None if label else outside)
+        return Identity(arns.split_qualifier(label or place)[0], service, qualifier, doubt, None if doubt else outside)
+
+    def names(self) -> Iterator[tuple[str, str, Declared]]:
+        """The service and the name of each resource that another piece of code could name."""
+        for (kind, name), resource in self._by_name.items():
+            if resource is not None and kind in _SERVICES:
+                yield _SERVICES[kind], name, resource
 
     def spelling(self, id: str, setting: Value) -> dict[str, Any]:
         """How a fix must write what this setting names, where its id would not do. None if there is no way."""
@@ -140,27 +144,11 @@ class Stack:
         if found.type in ("Kinesis::StreamConsumer", "KMS::Alias") and not found.outside:
             behind = found.at("StreamARN").otherwise(found.at("TargetKeyId"))
             return self.identify(behind, found.id, _SERVICES[found.type], depth + 1)
-        return Identity(found.id, _SERVICES.get(found.type, "other"), qualifier)
+        looked_up = found.at(_NAMED_BY.get(found.type, "")).text if found.outside else None
+        return Identity(found.id, _SERVICES.get(found.type, "other"), qualifier, outside=looked_up)
 
 
 def _is_own(arn: arns.Arn) -> bool:
     """Whether it is in the account and region that the stack is deployed to, whichever those are."""
     account, region = marks.first_name(arn.account), marks.first_name(arn.region)
     return not arn.resource or all(re.search(_OWN, name) for name in (account or "", region or "AWS::Region"))
-
-
-def built(kind: type[R], declared: Declared, /, **fields: Any) -> R:
-    """The model's resource. Of one that may not be deployed, nothing is known but what it is."""
-    identity: dict[str, Any] = {
-        "arn": declared.id,
-        "name": declared.id,
-        "site": declared.site,
-        "sam_path": declared.sam_path,
-        "written": Written(repeat=declared.repeat),
-    }
-    if declared.doubt:
-        # That it has no failure path holds either way, and lets the roles of the queues around it be known.
-        paths = () if kind is Queue else ("on_failure", "dead_letter_target")
-        kept = {k: v for k, v in fields.items() if not isinstance(v, Fact) or (k in paths and unseal(v, "") is None)}
-        return kind.unread(declared.doubt, **identity | kept)
-    return kind(**identity | fields)

@@ -5,14 +5,14 @@ from collections.abc import Iterator, Sequence
 from infrawise_py.iac import marks
 from infrawise_py.iac.declared import ABSENT, Declared, Value
 from infrawise_py.model.facts import Gap, Many
-from infrawise_py.providers.aws.declared.stack import Stack, built
-from infrawise_py.providers.aws.inventory import OUTSIDE_THE_CODE
+from infrawise_py.providers.aws.declared.linker import Linker
+from infrawise_py.providers.aws.inventory import outside_the_code
 from infrawise_py.providers.aws.reasoning.connections import Engine, Limit, connection_limit
 from infrawise_py.providers.aws.reasoning.watches import watches
 from infrawise_py.providers.aws.resources import Alarm, Database
 
 
-def databases(stack: Stack) -> Iterator[Database]:
+def databases(stack: Linker) -> Iterator[Database]:
     members = {
         cluster.id: instance
         for instance in reversed(stack.all("RDS::DBInstance"))  # The first is the writer.
@@ -26,15 +26,17 @@ def databases(stack: Stack) -> Iterator[Database]:
             limit = Limit.unread(Gap("the limit of a proxy, or of a cluster without instances, needs a live account"))
         else:
             limit = _limit(stack, instance, cluster, declared.id)
-        yield built(Database, declared, hosts=(declared.id,), proxy=declared.type == "RDS::DBProxy", **limit._asdict())
+        yield stack.built(
+            Database, declared, hosts=(declared.id,), proxy=declared.type == "RDS::DBProxy", **limit._asdict()
+        )
 
 
-def _limit(stack: Stack, instance: Declared, cluster: Declared | None, id: str) -> Limit:
+def _limit(stack: Linker, instance: Declared, cluster: Declared | None, id: str) -> Limit:
     def shared(*path: str) -> Value:
         return instance.at(*path).otherwise(ABSENT if cluster is None else cluster.at(*path))
 
     if cluster is None and instance.at("DBClusterIdentifier").data:
-        return Limit.unread(OUTSIDE_THE_CODE)
+        return Limit.unread(outside_the_code(f"the cluster of {instance.id}"))
     name, size = shared("Engine"), instance.at("DBInstanceClass")
     capacities = (shared("ServerlessV2ScalingConfiguration", key).text for key in ("MaxCapacity", "MinCapacity"))
     acus = (float(text) if text.replace(".", "", 1).isdecimal() else None for text in capacities)
@@ -44,14 +46,14 @@ def _limit(stack: Stack, instance: Declared, cluster: Declared | None, id: str) 
         named = shared(f"{kind}Name")
         if named.text and not named.text.startswith("default.") and chosen.data is None:
             if (group := stack.find(named, f"RDS::{kind}")) is None:
-                return Limit.unread(OUTSIDE_THE_CODE)
+                return Limit.unread(outside_the_code(f"the parameter group of {instance.id}"))
             chosen = group.at("Parameters", engine.parameter)
     if gap := chosen.gap or name.gap or (None if chosen.text.isdecimal() else size.gap):
         return Limit.unread(gap)
     return connection_limit(engine, chosen.text, chosen.origin, id)
 
 
-def alarms(stack: Stack) -> Many[Alarm]:
+def alarms(stack: Linker) -> Many[Alarm]:
     found, gap = [], None
     for declared in stack.all("CloudWatch::Alarm"):
         try:
@@ -60,14 +62,13 @@ def alarms(stack: Stack) -> Many[Alarm]:
             watched, gap = [], gap or declared.properties.gap or Gap("an alarm is malformed")
         for name, metric in watched:
             queue = stack.find(Value(name), "SQS::Queue")
-            if queue is not None or name == "*":
-                target = "*" if queue is None else queue.id
+            if target := name if name == "*" else stack.named(name, "sqs") if queue is None else queue.id:
                 watch = declared._replace(id=f"{declared.id}#{target}#{metric}")
-                found.append(built(Alarm, watch, queue=target, metric=marks.shown(str(metric))))
+                found.append(stack.built(Alarm, watch, queue=target, metric=marks.shown(str(metric))))
                 gap = gap or declared.doubt or Value(metric).gap
             elif marks.is_undecided(name):
                 gap = gap or Value(name).gap
-    return Many(found, gap)
+    return Many(found, gap or stack.unseen.get("alarms"))
 
 
 def tags(resources: Sequence[Declared], keys: Sequence[str]) -> dict[str, dict[str, str]] | None:

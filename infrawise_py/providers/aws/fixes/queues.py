@@ -54,8 +54,11 @@ def create_queue(arn: str, *, fifo: bool, sender: tuple[str, str] | None = None)
 def _identify(inventory: AwsInventory, name: str, beside: Resource, fifo: bool) -> str:
     scope = inventory.scope
     words = re.findall(r"[A-Za-z0-9]+", _NOT_OF_THE_NAME.sub(" ", name))
-    if scope.language == "terraform":  # One block serves every instance of its owner's.
-        owner = addresses.parse(beside.arn)
+    if (beside.written.language or scope.language) == "terraform":  # One block serves every instance of its owner's.
+        owner = addresses.parse(beside.written.own_name(beside.arn))
+        if beside.written.module:  # It goes beside the call, and is named after that.
+            owner = addresses.parse(owner.module.removesuffix("."))
+            words = [*re.findall(r"[A-Za-z0-9]+", owner.label), words[-1]]
         return f"{owner.module}aws_sqs_queue.{'_' * words[0][0].isdigit()}{'_'.join(words)}{owner.key}"
     if not inventory.live:
         return "".join(word[0].upper() + word[1:] for word in words)

@@ -80,7 +80,9 @@ def _by_target(inventory: AwsInventory, roles: Many[Role]) -> dict[str, tuple[Ro
 def roles_of(inventory: AwsInventory, queue: Queue, roles: Many[Role]) -> Many[Role]:
     # A subscription to another account's topic may never be readable, but its DLQ needs a policy that admits SNS.
     is_closed = roles.gap and roles is all_roles(inventory) and attempt(read, queue.has_policy).value is False
-    gap = inventory.gap_around(queue, _own_roles(inventory) if is_closed else roles)
+    # In code, a target that is not known still shows which queues it may be.
+    doubted = (_own_roles(inventory) if is_closed else roles) if inventory.live else inventory.queues
+    gap = inventory.gap_around(queue, doubted, "dead-letters")
     return Many(_by_target(inventory, roles).get(queue.arn, ()), gap)
 
 

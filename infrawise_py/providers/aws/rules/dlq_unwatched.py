@@ -12,22 +12,27 @@ https://docs.aws.amazon.com/AWSSimpleQueueService/latest/SQSDeveloperGuide/dead-
 
 from infrawise_py.base.words import some
 from infrawise_py.checking.engine import Verdict, whole_region
-from infrawise_py.model.facts import Fact, read
+from infrawise_py.model.facts import Fact, Many, read
 from infrawise_py.model.fixes import Fix
 from infrawise_py.model.verdicts import Severity
 from infrawise_py.providers.aws.inventory import AwsInventory
 from infrawise_py.providers.aws.reasoning.dead_letters import dead_letter_queues
+from infrawise_py.providers.aws.resources import Queue
 from infrawise_py.providers.aws.rules._shared import rule
 
 MOVED_BY_DEAD_LETTERING = ("ApproximateNumberOfMessagesVisible", "ApproximateAgeOfOldestMessage")
 
 
-@rule("dlq-unwatched", lambda inventory: whole_region(inventory, dead_letter_queues(inventory)))
+def _own(inventory: AwsInventory) -> Many[Queue]:
+    return dead_letter_queues(inventory).where(lambda queue: queue.arn not in inventory.borrowed)
+
+
+@rule("dlq-unwatched", lambda inventory: whole_region(inventory, _own(inventory)))
 def check(inventory: AwsInventory, _: AwsInventory) -> Verdict | None:
     watched = {alarm.queue for alarm in read(inventory.alarms) if alarm.metric in MOVED_BY_DEAD_LETTERING}
     if "*" in watched:
         return None
-    unwatched = dead_letter_queues(inventory).where(
+    unwatched = _own(inventory).where(
         lambda queue: queue.arn not in watched and inventory.exists(queue.arn) and not inventory.is_polled(queue)
     )
     if not unwatched.first():

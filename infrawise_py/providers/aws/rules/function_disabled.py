@@ -32,7 +32,9 @@ PAUSE = "If this is a deliberate pause, disable the trigger first."
 def _subjects(inventory: AwsInventory) -> Many[Function]:
     polled = inventory.polled_functions
     arns = {function.arn for function in polled.known()}
-    others = inventory.functions.where(lambda function: function.arn not in arns)
+    others = inventory.functions.where(
+        lambda function: function.arn not in arns and function.arn not in inventory.borrowed
+    )
     if inventory.all_reservations:
         return polled + others.where(lambda function: inventory.triggers_of(function).first())
     return polled + others

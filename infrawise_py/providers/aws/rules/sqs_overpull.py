@@ -5,7 +5,9 @@ surplus is throttled. Each throttled batch uses up a receive, and a good message
 without ever having been run.
 
 Severity: high if maxReceiveCount is 1, or if it and the reservation are both below 5; medium if either is below 5;
-otherwise quiet. On a FIFO queue it is verify, since the number of message groups limits the pollers.
+otherwise quiet. On a FIFO queue it is verify, since the number of message groups limits the pollers. Where
+the queue is in another account or outside the code, a reservation below 5 is still a finding: medium, or verify if the
+queue may be FIFO.
 
 Cap the mapping at the reservation. A cap cannot go below 2.
 
@@ -18,7 +20,7 @@ from infrawise_py.model.facts import read
 from infrawise_py.model.fixes import Fix, first_fix
 from infrawise_py.model.inventory import remembered
 from infrawise_py.model.verdicts import Severity
-from infrawise_py.providers.aws import limits
+from infrawise_py.providers.aws import arns, limits
 from infrawise_py.providers.aws.fixes.concurrency import cappable, reserve, set_cap, unreserve
 from infrawise_py.providers.aws.inventory import AwsInventory
 from infrawise_py.providers.aws.reasoning.capacity import cap, is_uncapped, working_reservation
@@ -31,9 +33,10 @@ MOST_CAPS_IN_A_FIX = 10
 def severity(inventory: AwsInventory, mapping: Mapping) -> Severity | None:
     if not is_uncapped(mapping) or not (reserved := working_reservation(inventory.function(mapping.function))):
         return None
-    queue = inventory.queue(mapping.source)
+    queue, tight = inventory.queue(mapping.source), reserved < limits.ADVISED_RESERVATION
+    if tight and _is_elsewhere(inventory, mapping):
+        return Severity.MEDIUM if _is_standard(mapping) else Severity.VERIFY
     receives = read(queue.max_receive_count)
-    tight = reserved < limits.ADVISED_RESERVATION
     impatient = receives is not None and receives < limits.ADVISED_RECEIVES
     if not (tight or impatient):
         return None
@@ -42,23 +45,42 @@ def severity(inventory: AwsInventory, mapping: Mapping) -> Severity | None:
     return Severity.HIGH if receives == 1 or (tight and impatient) else Severity.MEDIUM
 
 
+def _is_elsewhere(inventory: AwsInventory, mapping: Mapping) -> bool:
+    """Whether the queue is out of reach by its nature, and not because a read failed."""
+    if inventory.live:
+        return not arns.is_in(mapping.source, inventory.scope)
+    return mapping.source not in inventory.resources and mapping.source not in inventory.unreachable
+
+
+def _is_standard(mapping: Mapping) -> bool:
+    """A FIFO queue's name ends in .fifo, and it takes neither a window nor a large batch."""
+    if (name := arns.parse(mapping.source).resource) and not name.endswith("}"):
+        return not name.endswith(".fifo")
+    return read(mapping.batching_window) > 0 or read(mapping.batch_size) > limits.MAX_UNBUFFERED_BATCH
+
+
 @rule("sqs-overpull", lambda inventory: inventory.active_mappings("sqs"))
 def check(inventory: AwsInventory, mapping: Mapping) -> Verdict | None:
     if not (level := severity(inventory, mapping)):
         return None
     function, queue = inventory.function(mapping.function), inventory.queue(mapping.source)
-    reserved, receives = read(function.reserved_concurrency) or 0, read(queue.max_receive_count)
-    if receives is None:
+    reserved, is_elsewhere = read(function.reserved_concurrency) or 0, _is_elsewhere(inventory, mapping)
+    receives = None if is_elsewhere else read(queue.max_receive_count)
+    redrive = "queue not seen" if is_elsewhere else f"maxReceiveCount {receives}" if receives else "no redrive policy"
+    if is_elsewhere:
+        harm = "Each throttle uses up a receive. The queue is not in sight, and a low maxReceiveCount makes this worse."
+    elif receives is None:
         harm = "Throttled messages wait out the visibility timeout again and again, and can expire."
     else:
         harm = f"After {count(receives, 'throttled receive')} a good message is dead-lettered without being run."
     if level is Severity.VERIFY:
-        harm += f" No change is needed if at most {count(reserved, 'message group')} can be active at once."
+        groups = f"at most {count(reserved, 'message group')} can be active at once"
+        harm += f" No change is needed if {'the queue is FIFO and ' * is_elsewhere}{groups}."
     return Verdict(
         severity=level,
         message=f"{function.name} reserves {reserved}, but its mapping on {queue.name} has no cap, so under a backlog "
         f"the pollers take more than it may run. {harm}",
-        values=f"reserved {reserved}, " + (f"maxReceiveCount {receives}" if receives else "no redrive policy"),
+        values=f"reserved {reserved}, {redrive}",
         resource=function.arn,
         related=ends(mapping),
         fix=first_fix(

@@ -1,13 +1,18 @@
-"""Parameters, conditions and intrinsic functions. What only a deployment knows is left marked, never guessed."""
+"""Intrinsic functions. What only a deployment knows is left marked, never guessed."""
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Collection
 from typing import Any
 
 from infrawise_py.base.errors import InfrawiseError
 from infrawise_py.iac import marks
-from infrawise_py.iac.declared import Table, Value
+from infrawise_py.iac.choices import Choices
+from infrawise_py.iac.declared import ABSENT, Table, Value, table, unresolved
+from infrawise_py.model.facts import Gap
+from infrawise_py.model.location import NOWHERE, Location
+from infrawise_py.providers.aws.declared.cloudformation import conditions
+from infrawise_py.providers.aws.declared.cloudformation.parameters import Parameters
 
 MAX_STEPS = 2_000_000
 MAX_TEXT = 2**20
@@ -20,13 +25,12 @@ _SAM_PARTS = (".Alias", ".Version")
 
 
 class Resolver:
-    def __init__(self, template: Value, given: Mapping[str, str]) -> None:
+    def __init__(self, template: Value, parameters: Parameters, choices: Choices, present: Collection[str]) -> None:
         self._file = template.origin.file
         self._mappings = template.at("Mappings")
-        self._verdicts: dict[str, bool | None] = {}
+        self._parameters, self._choices, self._present = parameters, choices, present
+        self._verdicts: dict[str, str] = {}
         self._steps = 0
-        self.parameters = {name: _parameter(name, entry, given) for name, entry in template.at("Parameters").entries()}
-        self.parameters |= {name: value for name, value in given.items() if name.startswith("AWS::")}
         self.conditions: dict[str, Value] = {}
         self.resources: dict[str, Value] = {}
 
@@ -36,11 +40,19 @@ class Resolver:
         except RecursionError:
             raise InfrawiseError(f"{setting.origin}: its conditions refer to each other too deeply.") from None
 
-    def condition(self, name: str) -> bool | None:
+    def holds(self, name: str) -> bool | Gap:
+        """Whether a condition does, or why that is not known. No condition always holds."""
+        verdict = self._condition(name) if name else "true"
+        return (
+            known if (known := conditions.truth(verdict)) is not None else unresolved(marks.first_name(verdict) or name)
+        )
+
+    def _condition(self, name: str) -> str:
         if name not in self._verdicts:
-            self._verdicts[name] = None  # One that refers to itself stays unknown.
-            if name in self.conditions:
-                self._verdicts[name] = _truth(self.resolve(self.conditions[name]).data)
+            self._verdicts[name] = marks.undecided(f"condition {name}")  # One that refers to itself stays unknown.
+            if (written := self.conditions.get(name, ABSENT)).data is not None:
+                # As the only part of an And, it may be a bare !Condition too.
+                self._verdicts[name] = self.resolve(table(written.origin, **{"Fn::And": Value([written.data])})).data
         return self._verdicts[name]
 
     def spend(self, steps: int = 1) -> None:
@@ -72,16 +84,34 @@ class Resolver:
                 return self._call(name.removeprefix("Fn::"), value[name])
             except (TypeError, ValueError, IndexError, KeyError, AttributeError):  # Arguments that it cannot take.
                 return marks.undecided(f"{name} at {value.origins[name]}", [marks.link(marks.ANYTHING)])
-        return Table((key, Value(self._value(item), value.origins[key], _written(item))) for key, item in value.items())
+        return Table((key, self._entry(item, value.origins[key])) for key, item in value.items())
+
+    def _entry(self, item: Any, place: Location) -> Value:
+        data, written = self._value(item), _written(item)
+        source = self._source(item) if written and not marks.is_marked(data) else NOWHERE
+        return Value(data, place if source == NOWHERE else source, written)
+
+    def _source(self, item: Any) -> Location:
+        """Where the value that a function gives is written, if that is somewhere else."""
+        match item:
+            case {"Ref": str(name)} if name in self._parameters:
+                return self._parameters[name].origin
+            case {"Fn::If": [str(name), then, otherwise]}:
+                return self._source(then if self.holds(name) is True else otherwise)
+            case {"Fn::FindInMap": [*path]} if all(isinstance(key, str) for key in self._value(path[:3])):
+                return self._mappings.at(*self._value(path[:3])).origin
+        return NOWHERE
 
     def _call(self, function: str, raw: Any) -> Any:
         if function == "If":
             name, *branches = raw
-            if (verdict := self.condition(name)) is None:
-                return marks.undecided(f"condition {name}", map(self._value, branches))
+            if isinstance(verdict := self.holds(name), Gap):
+                options = [self._value(branch) for branch in branches]
+                is_alike = len(options) == 2 and options[0] == options[1] and not marks.is_undecided(options[0])
+                return options[0] if is_alike else marks.undecided(verdict.needs or name, options)
             return self._value(branches[0 if verdict else 1])
         if function in ("And", "Or", "Not"):
-            return _combined(function, [self._test(part) for part in raw])
+            return conditions.combined(function, [self._test(part) for part in raw])
         if function == "Sub":
             text, local = (raw, {}) if isinstance(raw, str) else (raw[0], self._value(raw[1]) if raw[1:] else {})
             return self._value(self._substitute(text, local))
@@ -99,7 +129,7 @@ class Resolver:
                     else marks.hole(f"import {name}", like=name)
                 )
             case "Equals", [left, right]:
-                return _equal(left, right)
+                return conditions.equal(left, right, self._choices, self._present)
             case "GetAZs", _:
                 return list(_ZONES)
             case "Join", [str(separator), list(parts)]:
@@ -125,20 +155,20 @@ class Resolver:
         name = marks.first_name(argument) or f"Fn::{function}"
         if any(map(marks.is_undecided, marks.texts(argument))) or any(marks.links(argument)):
             return marks.undecided(name, [argument])
-        return marks.hole(f"Fn::{function} of {name}", like=repr(argument))
+        return marks.hole(name, like=repr([function, argument]))
 
-    def _test(self, part: Any) -> bool | None:
+    def _test(self, part: Any) -> object:
         if isinstance(part, dict) and list(part) == ["Condition"]:
-            return self.condition(part["Condition"])
-        return _truth(self._value(part))
+            return self._condition(part["Condition"])
+        return self._value(part)
 
     def _reference(self, name: str) -> Any:
-        if name in self.parameters:
-            return self.parameters[name]
+        if name in self._parameters:
+            return self._parameters[name].data
         if name == "AWS::NoValue":
             return None
         if name.startswith("AWS::"):
-            return marks.hole(name, spelled=name)
+            return self._choices.settled(marks.named(name))
         function = name.rpartition("Alias")[0]  # SAM calls the alias that it publishes <Function>Alias<name>.
         if name not in self.resources and function in self.resources and not name.endswith(_SAM_PARTS):
             return marks.link(f"{function}.Alias")
@@ -158,19 +188,22 @@ class Resolver:
         return self.bounded(_VARIABLE.sub(filled, text))
 
     def _look_up(self, name: str, first: str, second: str, default: list[Any]) -> Any:
-        if (unknown := marks.first_name([name, first, second])) is None:
-            found = self._mappings.at(name, first, second).data
-            return self._value(found) if found is not None else default[0]["DefaultValue"]
-        return marks.undecided(unknown)
-
-
-def _parameter(name: str, entry: Value, given: Mapping[str, str]) -> Any:
-    kind = entry.at("Type").text
-    # The default of an SSM parameter is the name of the value, not the value.
-    value = given.get(name, None if kind.startswith("AWS::SSM::Parameter::Value") else entry.at("Default").data)
-    if isinstance(value, str) and "List" in kind and not marks.is_marked(value):
-        return [item.strip() for item in value.split(",")]
-    return marks.hole(f"parameter {name}", spelled=name) if value is None else value
+        reached = [self._mappings]
+        for key in (name, first, second):
+            if not marks.is_marked(key):
+                reached = [each.at(key) for each in reached]
+                continue
+            listed = dict.fromkeys(name for each in reached for name, _ in each.entries())
+            left = self._choices.possible(key, listed, closed=not default and len(reached) == 1)
+            reached = [each.at(name) for each in reached for name in left] + [ABSENT] * bool(default)
+        options = [
+            self._value(each.data) if each.data is not None else default[0]["DefaultValue"]
+            for each in reached
+            if each.data is not None or default
+        ]
+        if options and options.count(options[0]) == len(options):
+            return options[0]
+        return marks.undecided(marks.first_name([name, first, second]) or f"the missing key of {name}")
 
 
 def _written(value: object) -> object:
@@ -181,23 +214,3 @@ def _written(value: object) -> object:
 
 def _splits(separator: str, text: str) -> bool:
     return not marks.is_marked(text) and not marks.is_marked(separator)
-
-
-def _truth(value: object) -> bool | None:
-    return {"true": True, "false": False}.get(value) if isinstance(value, str) else None
-
-
-def _verdict(value: bool | None) -> str:
-    return marks.hole("a condition") if value is None else str(value).lower()
-
-
-def _equal(left: object, right: object) -> str:
-    same = left == right and not marks.is_undecided(left)
-    return _verdict(True if same else None if marks.is_marked([left, right]) else False)
-
-
-def _combined(function: str, parts: list[bool | None]) -> str:
-    if function == "Not":
-        return _verdict(None if parts[0] is None else not parts[0])
-    decisive = function == "Or"
-    return _verdict(decisive if decisive in parts else None if None in parts else not decisive)

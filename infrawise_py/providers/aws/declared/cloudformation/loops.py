@@ -3,7 +3,8 @@
 import re
 
 from infrawise_py.iac import marks
-from infrawise_py.iac.declared import Declarations, Table, Value
+from infrawise_py.iac.declared import Declared, Table, Value, table
+from infrawise_py.iac.pieces import Declarations
 from infrawise_py.model.facts import Gap
 from infrawise_py.providers.aws.declared.cloudformation.intrinsics import Resolver
 
@@ -17,11 +18,23 @@ def unrolled(section: Value, resolver: Resolver, found: Declarations) -> dict[st
         name, collection, body = [*(entry.data if isinstance(entry.data, list) else []), None, None, None][:3]
         items = resolver.resolve(Value(collection, entry.origin))
         if not isinstance(items.data, list) or items.gap:
-            found.unexpanded.append((Gap(f"the items of {key} are not known"), marks.link(marks.ANYTHING)))
+            gap = items.gap or Gap(f"the items of {key} are not known")
+            found.unseen += (_any_of(id, each, gap) for id, each in Value(body, entry.origin).entries())
             continue
         for item in items.each():
             entries |= unrolled(Value(_filled(body, str(name), item.text, resolver), entry.origin), resolver, found)
     return entries
+
+
+def _any_of(id: str, entry: Value, gap: Gap) -> Declared:
+    """A resource of a loop that cannot be run. Whatever is not a plain text in it may name anything."""
+    anything = marks.undecided(gap.needs or id, [marks.link(marks.ANYTHING)])
+    settings = {
+        key: each if each.text and "${" not in each.text else anything for key, each in entry.at("Properties").entries()
+    }
+    return Declared(
+        id, entry.at("Type").text.removeprefix("AWS::"), table(entry.origin, **settings), entry.origin, doubt=gap
+    )
 
 
 def _filled(value: object, name: str, item: str, resolver: Resolver) -> object:

@@ -8,8 +8,10 @@ from collections.abc import Iterator
 
 from infrawise_py.base.errors import unknown_name
 from infrawise_py.iac import marks
-from infrawise_py.iac.declared import ABSENT, Declarations, Declared, Table, Value, table
+from infrawise_py.iac.declared import ABSENT, Declared, Table, Value, table
+from infrawise_py.iac.pieces import Declarations
 from infrawise_py.model.facts import Gap
+from infrawise_py.model.location import Location
 from infrawise_py.providers.aws.declared.senders import OPENAPI_INTEGRATION
 
 # Each polled event's service, and the property that names its source.
@@ -34,7 +36,7 @@ def expand(found: Declarations, shared: Value, entries: dict[str, Value]) -> Non
     for declared in found.resources:
         if declared.type == "Serverless::Function":
             ignored = [each.text for each in entries[declared.id].at("IgnoreGlobals").each()]
-            merged = _merged(_without(shared.at("Function"), ignored), declared.properties)
+            merged = _merged(_without(shared, ignored), declared.properties)
             declared = declared._replace(properties=merged)
             expanded += _function(declared)
         elif declared.type in _PLAIN_APIS:
@@ -56,6 +58,15 @@ def expand(found: Declarations, shared: Value, entries: dict[str, Value]) -> Non
                 elif event.data:
                     expanded += _event(declared, name, event, apis)
     found.resources = expanded
+
+
+def consumers(id: str, kind: str, entry: Value) -> Iterator[tuple[str, Location]]:
+    """The mappings that a resource stands for, as it is written."""
+    if kind == "Lambda::EventSourceMapping":
+        yield f"the mapping {id}", entry.origin
+    for name, event in entry.at("Properties", "Events").entries() if kind == "Serverless::Function" else ():
+        if event.at("Type").text in _POLLED:
+            yield f"the event {name} of {id}", event.origin
 
 
 def _without(shared: Value, ignored: list[str]) -> Value:
@@ -178,7 +189,8 @@ def _unless_defined(route: Declared, api: Declared | None, event: Value) -> Iter
     """An integration in the API's own definition wins over the one that the event would add."""
     method = event.at("Method").text.lower().replace("any", "x-amazon-apigateway-any-method")
     defined = ABSENT if api is None else api.at("DefinitionBody", "paths", event.at("Path").text, method)
-    if api is not None and (api.at("DefinitionUri").data or marks.is_undecided(defined.data)):
-        yield route._replace(doubt=Gap("an API's definition is in another file"))
-    elif defined.at(OPENAPI_INTEGRATION).data is None:
+    is_apart = api is not None and api.at("DefinitionUri").data  # SAM adds nothing to such a definition.
+    if marks.is_undecided(defined.data) or (api is not None and is_apart and api.at("DefinitionBody").data is None):
+        yield route._replace(doubt=Gap("an API's definition is not in a local file"))
+    elif defined.at(OPENAPI_INTEGRATION).data is None and not is_apart:
         yield route

@@ -2,15 +2,17 @@
 
 import json
 import re
-from collections.abc import Collection
+from collections.abc import Callable, Collection
+from pathlib import Path
 from typing import Any
 
 from infrawise_py.iac import marks
 from infrawise_py.iac.declared import Declared
 from infrawise_py.iac.terraform.tracing import Trace
 from infrawise_py.model import addresses
+from infrawise_py.providers.aws import settings
 from infrawise_py.providers.aws.declared.stack import NAMEABLE
-from infrawise_py.providers.aws.declared.terraform import types
+from infrawise_py.providers.aws.declared.terraform import registry, types
 
 # Providers that make nothing which takes or sends messages.
 _UTILITIES = {
@@ -30,7 +32,24 @@ _UTILITIES = {
 _HARMLESS = re.compile(r"\b(acm|alarms?|ecr|iam|kms|label|metric|route53|vpc)\b")
 _CONSUMING = re.compile(r"\b(consumers?|functions?|handler|kinesis|lambdas?|pipes?|queues?|serverless|sqs|workers?)\b")
 _CONSUMING_INPUTS = re.compile(r"event_source|handler|(queue|sqs|stream)\w*_arns?$")
-_ONLY_SENT_TO = {("aws_s3_bucket_notification", "queue")}
+_ALSO_TRACED = {
+    "fifo_queue",
+    "instance_class",
+    "kms_master_key_id",
+    "retention_period",
+    "shard_count",
+    "timeout_milliseconds",
+}
+_ONLY_IF = {
+    "aws_cloudwatch_metric_alarm": ("namespace", ("AWS/SQS",)),
+    "aws_api_gateway_integration": ("type", ("AWS", "AWS_PROXY")),
+}
+# Those that are often costly to work out. An unknown in one would also be asked about for nothing.
+_UNUSED = re.compile(
+    r"(alarm_)?description|alarm_name|\w+_actions|threshold|role|layers|handler|filename|source_code_hash|s3_\w+|image_uri"
+    r"|\w+_templates|resource_id|http_method|input(_\w+)?|event_pattern|security_group_ids|(logging|tracing)_config"
+    r"|attribute|\w+_secondary_index|delivery_policy|\w+_feedback_\w+|redrive_allow_policy"
+)
 _POLLED = ("aws_sqs_queue", "aws_kinesis_stream")
 _IDENTIFIERS = (
     "arn",
@@ -48,10 +67,20 @@ _HOST = re.compile(r"[\w.-]+\.rds\.[\w.-]+")
 
 
 class AwsDialect:
-    types: Collection[str] = types.TYPES.keys()
+    consumers: Collection[str] = ("aws_lambda_event_source_mapping",)
+    traced: Collection[str] = {
+        settings.in_terraform(row.holder, key) for row in settings.SETTINGS for key in row.path
+    } | _ALSO_TRACED
     identifying: Collection[str] = _IDENTIFIERS
     environment = "variables"
     inherited = ("default_tags", "tags_all")
+
+    def reads(self, resource_type: str, literal: Callable[[str], str]) -> bool:
+        argument, wanted = _ONLY_IF.get(resource_type, ("", ()))
+        return resource_type in types.TYPES and (not argument or literal(argument) in ("", *wanted))
+
+    def uses(self, argument: str) -> bool:
+        return not _UNUSED.fullmatch(argument)
 
     def adapt(self, native: Declared) -> Declared:
         return types.adapt(native)
@@ -60,13 +89,21 @@ class AwsDialect:
         name = resource_type.partition("_")[0]
         return None if name == "aws" or name in _UTILITIES else f"resources of the Terraform provider {name}"
 
-    def within_reach(self, resource_type: str, arguments: dict[str, Any]) -> dict[str, Any]:
-        return {name: value for name, value in arguments.items() if (resource_type, name) not in _ONLY_SENT_TO}
+    def registry_name(self, source: str, version: str) -> str | None:
+        described = registry.description(source, version)
+        return None if described is None else described[0].stem
+
+    def described(self, source: str, version: str) -> tuple[Path, int] | None:
+        return registry.description(source, version)
+
+    def is_harmless(self, source: str) -> bool:
+        last = source.lower().replace("_", "-").rpartition("//")[2]
+        return bool(_HARMLESS.search(last)) and not _CONSUMING.search(last)
 
     def may_hold_a_consumer(self, source: str, inputs: dict[str, Any]) -> bool:
-        words = source.lower().replace("_", "-")
-        if _HARMLESS.search(words.rpartition("//")[2]) and not _CONSUMING.search(words.rpartition("//")[2]):
+        if self.is_harmless(source):
             return False
+        words = source.lower().replace("_", "-")
         handed = ((addresses.parse(address).type, attribute) for address, attribute in marks.links(inputs))
         takes_a_source = any(name == "stream_arn" or (kind in _POLLED and name in ("", "arn")) for kind, name in handed)
         return takes_a_source or bool(_CONSUMING.search(words)) or any(map(_CONSUMING_INPUTS.search, inputs))

@@ -1,14 +1,15 @@
 """Changes as Terraform fragments: the arguments to set in each resource."""
 
-import json
 import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 from infrawise_py.model import addresses
 from infrawise_py.model.addresses import Address
-from infrawise_py.model.fixes import Change, ChangeKind
+from infrawise_py.model.fixes import Change
 from infrawise_py.providers.aws import arns
+from infrawise_py.providers.aws.fixes.writers import registry
+from infrawise_py.providers.aws.fixes.writers.hcl import Expression, body
 from infrawise_py.providers.aws.fixes.writers.naming import (
     Unwritable,
     as_written,
@@ -16,7 +17,6 @@ from infrawise_py.providers.aws.fixes.writers.naming import (
     is_deployed,
     name_words,
 )
-from infrawise_py.providers.aws.settings import SETTINGS
 
 _TYPES = {
     "function": "aws_lambda_function",
@@ -27,14 +27,8 @@ _TYPES = {
     "subscription": "aws_sns_topic_subscription",
     "rule-target": "aws_cloudwatch_event_target",
 }
-_RENAMED = {(row.holder, row.path[-1]): row.terraform for row in SETTINGS if row.terraform}
-_POLICIES = ("RedrivePolicy", "Policy")
 _BLOCK = re.compile(r"(?:data\.)?aws_\w+\.[\w-]+")
 _MAX_PREFIX = 48  # Of a name's 80 characters, the provider's suffix and ".fifo" take the rest.
-
-
-class _Expression(str):
-    """Written as it is, without quotes."""
 
 
 def as_text(changes: Sequence[Change]) -> str:
@@ -42,7 +36,10 @@ def as_text(changes: Sequence[Change]) -> str:
     blocks: dict[tuple[str, str], list[Change]] = {}
     for change in changes:
         blocks.setdefault((change.kind, change.resource), []).append(change)
-    return "\n\n".join("\n".join(_resource(members, created)) for members in blocks.values())
+    in_modules = [change for change in changes if change.written.module]
+    own = (members for members in blocks.values() if not registry.takes_over(members[0]))
+    parts = [*(_resource(members, created) for members in own), *registry.calls(in_modules)]
+    return "\n\n".join("\n".join(lines) for lines in parts)
 
 
 def _resource(changes: list[Change], created: set[str]) -> Iterator[str]:
@@ -71,11 +68,11 @@ def _resource(changes: list[Change], created: set[str]) -> Iterator[str]:
     # A plan does not show how the instances come about.
     repeat = [f"  {first.written.repeat or '# The same count or for_each as its owner.'}"] if address.key else []
     yield from (f'resource "{_TYPES[first.kind]}" "{label}" {{', *(repeat if is_new else ["  # ..."]))
-    yield from (*_body(settings, first.kind, "  "), "}")
+    yield from (*body(settings, first.kind, "  "), "}")
     if policy is not None:  # A queue cannot refer to itself, so its policy is a resource of its own.
-        url = _Expression(_reference(first.resource, address).removesuffix("arn") + "url")
+        url = Expression(_reference(first.resource, address).removesuffix("arn") + "url")
         yield from ("", f'resource "aws_sqs_queue_policy" "{label}" {{', *repeat)
-        yield from (*_body({"QueueUrl": url, "Policy": policy}, first.kind, "  "), "}")
+        yield from (*body({"QueueUrl": url, "Policy": policy}, first.kind, "  "), "}")
 
 
 def _can_rewrite_redrive(change: Change, policy: dict[str, Any], here: Address) -> bool:
@@ -119,9 +116,9 @@ def _linked(value: Any, change: Change, here: Address, created: set[str]) -> Any
     if not isinstance(value, str):
         return value
     if isinstance(written := as_written(change, value), str):
-        return _Expression(written[2:-1])
+        return Expression(written[2:-1])
     is_resource = value in created or _BLOCK.fullmatch(addresses.parse(value).block)
-    return _Expression(_reference(value, here)) if is_resource else value
+    return Expression(_reference(value, here)) if is_resource else value
 
 
 def _reference(resource: str, here: Address) -> str:
@@ -133,29 +130,3 @@ def _reference(resource: str, here: Address) -> str:
     if key and here.key:
         key = "[each.key]" if key.startswith('["') else "[count.index]"
     return f"{block}{key}.arn"
-
-
-def _body(settings: dict[str, Any], kind: ChangeKind, indent: str) -> Iterator[str]:
-    holder = "queue" if kind == "new-queue" else kind
-    for setting, value in settings.items():
-        name = _RENAMED.get((holder, setting)) or re.sub(r"(?<=[a-z])(?=[A-Z])", "_", setting).lower()
-        if setting in _POLICIES:
-            yield f"{indent}{name} = jsonencode({_value(value, indent)})"
-        elif value == {}:
-            yield f"{indent}# Remove the {name} block."
-        elif isinstance(value, dict):
-            yield from (f"{indent}{name} {{", *_body(value, kind, f"{indent}  "), f"{indent}}}")
-        else:
-            yield f"{indent}{name} = {_value(value, indent)}"
-
-
-def _value(value: object, indent: str) -> str:
-    if isinstance(value, _Expression):
-        return value
-    if isinstance(value, list):
-        return f"[{', '.join(_value(item, indent) for item in value)}]"
-    if isinstance(value, dict):
-        keys = (key if key.isidentifier() else _value(key, indent) for key in value)
-        pairs = zip(keys, (_value(item, f"{indent}  ") for item in value.values()), strict=True)
-        return "{\n" + "".join(f"{indent}  {key} = {text}\n" for key, text in pairs) + f"{indent}}}"
-    return json.dumps(value).replace("${", "$${").replace("%{", "%%{")

@@ -1,0 +1,130 @@
+"""A piece of code, the deployments that the repository describes for it, and what each of them declares."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from infrawise_py.base.errors import BadFile, InfrawiseError
+from infrawise_py.iac.choices import Assumed, Choices
+from infrawise_py.iac.declared import Declared, Value
+from infrawise_py.model.facts import Gap
+from infrawise_py.model.location import Location
+from infrawise_py.model.scope import Scope
+
+
+class Nested(NamedTuple):
+    """A call of a child template."""
+
+    id: str
+    location: str
+    parameters: Value
+    site: Location
+    exists: bool | Gap
+    switch: str  # What decides that, in words.
+
+
+class Output(NamedTuple):
+    value: Value
+    export: str = ""  # The name under which any other stack can import it.
+
+
+class Elsewhere(NamedTuple):
+    """Text as another deployment writes it."""
+
+    deployment: Deployment
+    text: str
+
+
+@dataclass(eq=False)
+class Declarations:
+    """What one deployment makes, under some assumptions."""
+
+    scope: Scope
+    choices: Choices = field(default_factory=lambda: Choices({}))
+    resources: list[Declared] = field(default_factory=list)
+    unseen: list[Declared] = field(default_factory=list)  # Each stands for instances that cannot be listed.
+    parameters: set[str] = field(default_factory=set)
+    # Code that cannot be seen into, such as a remote module, with the values that it is handed.
+    unexpanded: list[tuple[Gap, object]] = field(default_factory=list)
+    nested: dict[str, Nested] = field(default_factory=dict)
+    outputs: Callable[[], dict[str, Output]] = dict  # Worked out only if another piece asks.
+    given: dict[str, Elsewhere] = field(default_factory=dict)  # Inputs that name another piece's resources, by label.
+    switched_off: dict[Location, str] = field(default_factory=dict)  # Each consumer that is not created, in words.
+    calls: tuple[Location, ...] = ()  # The nested stacks that lead to all of it.
+    passed_over: set[str] = field(default_factory=set)
+    unread: dict[str, str] = field(default_factory=dict)  # The paths that could not be read, and why.
+    failed: bool = False  # Nothing of it could be.
+
+
+@dataclass(eq=False)
+class Deployment:
+    source: str
+    evaluate: Callable[[Choices], Declarations]
+    name: str = ""  # Empty where the repository describes none.
+    stage: str = ""  # What pairs it with the deployments of other pieces, and what --stage picks.
+    sets: Mapping[str, str] = field(default_factory=dict)  # The inputs that it gives as plain text.
+    children: dict[str, Deployment] = field(default_factory=dict)  # By the id of each nested stack.
+    _evaluated: dict[frozenset[tuple[str, object]], Declarations] = field(default_factory=dict)
+
+    def under(self, assumed: Assumed) -> Declarations:
+        """It is evaluated again only for an assumption that it has a use for."""
+        taken: dict[str, object] = {}
+        while True:
+            if (key := frozenset(taken.items())) not in self._evaluated:
+                self._evaluated[key] = self._attempt(Choices(dict(taken)))
+            found = self._evaluated[key]
+            if not (more := (found.choices.consulted & assumed.keys()) - taken.keys()):
+                return found
+            taken |= {label: assumed[label] for label in more}
+
+    def _attempt(self, choices: Choices) -> Declarations:
+        try:
+            return self.evaluate(choices)
+        except InfrawiseError as fault:
+            path = fault.path if isinstance(fault, BadFile) else self.source
+            return Declarations(Scope(source=self.source), choices, unread={path: str(fault)}, failed=True)
+
+
+@dataclass(eq=False)
+class Piece:
+    """One template, plan or root module. Its default deployment is first."""
+
+    source: str
+    deployments: list[Deployment]
+    # For a template: its deployment as the child of this one, through a nested stack of this id.
+    as_child: Callable[[Deployment, str, bool], Deployment] | None = None
+
+    @property
+    def declarations(self) -> list[Declarations]:
+        return [deployment.under({}) for deployment in self.deployments]
+
+    @property
+    def failed(self) -> bool:
+        return all(each.failed for each in self.declarations)
+
+
+def single(source: str, evaluate: Callable[[Choices], Declarations]) -> Piece:
+    return Piece(source, [Deployment(source, evaluate)])
+
+
+def unreadable(source: str, reason: str, path: str | None = None) -> Piece:
+    def fail(_: Choices) -> Declarations:
+        raise BadFile(path or source, reason)
+
+    return single(source, fail)
+
+
+def is_stage(deployment: Deployment, name: str) -> bool:
+    """A Terragrunt unit's stage is a path, of which any folder names it."""
+    return f"/{name.casefold()}/" in f"/{deployment.stage.casefold()}/"
+
+
+def pinned(deployments: list[Deployment], stage: str | None, parameters: Mapping[str, str]) -> list[Deployment]:
+    """A given value that one deployment sets picks that one: laid over the others, it would mix them."""
+    staged = [each for each in deployments if stage and is_stage(each, stage)]
+    deployments = staged or deployments
+    for name, value in parameters.items():
+        deployments = [each for each in deployments if each.sets.get(name) == value] or deployments
+    return deployments
