@@ -14,6 +14,7 @@ import yaml
 
 from benchmarks.estate import Estate
 from examples.sweep_stack import handlers
+from tests.code import consumer_hcl, write
 from tests.conftest import INFRAWISE, ROOT, run
 
 
@@ -48,14 +49,37 @@ def test_the_sweep_stacks_handlers(shop, monkeypatch, impatient):
     assert (merged["complete"], merged["change"]["fixed"], merged["change"]["notRechecked"]) == (False, 0, 1)
 
 
-def test_the_actions_script(tmp_path):
+def action(tmp_path, **given):
     (tmp_path / "infrawise/bin").mkdir(parents=True)
     (tmp_path / "infrawise/bin/infrawise").symlink_to(INFRAWISE)
     shutil.copy(ROOT / "examples/shop/template.yaml", "my stack.yaml")
     script = yaml.safe_load((ROOT / "action.yml").read_text())["runs"]["steps"][-1]["run"]
-    inputs = {"PATHS": "my stack.yaml\n", "FAIL_ON": "high", "BASELINE": "", "SARIF": "out.sarif"}
+    declared = yaml.safe_load((ROOT / "action.yml").read_text())["inputs"]
+    inputs = {name.upper().replace("-", "_"): given.get(name, each["default"]) for name, each in declared.items()}
     runner = {"RUNNER_TEMP": str(tmp_path), "GITHUB_STEP_SUMMARY": "summary.md"}
-    done = subprocess.run(["bash", "-ec", script], env=os.environ | inputs | runner, capture_output=True, text=True)
+    return subprocess.run(["bash", "-ec", script], env=os.environ | inputs | runner, capture_output=True, text=True)
+
+
+@pytest.mark.parametrize(
+    ("given", "status"),
+    [
+        ({}, 1),
+        ({"stage": "calm"}, 0),
+        ({"var-files": "app/calm.tfvars"}, 0),
+        ({"parameters": "seconds=2\r\n"}, 0),
+        ({"exclude": "*.yaml\nbusy.tfvars"}, 0),
+        ({"var-files": "app/none.tfvars", "strict": "true"}, 3),
+        ({"strict": "maybe"}, 2),
+    ],
+)
+def test_the_actions_inputs(tmp_path, given, status):
+    write({"app/main.tf": 'variable "seconds" {}\n' + consumer_hcl("var.seconds"), "app/none.tfvars": ""})
+    write({"app/calm.tfvars": "seconds = 2", "app/busy.tfvars": "seconds = 60"})
+    assert action(tmp_path, paths="app", **given).returncode == status
+
+
+def test_the_actions_script(tmp_path):
+    done = action(tmp_path, paths="my stack.yaml\n", sarif="out.sarif")
     assert done.returncode == 1
     assert done.stdout.startswith("::error file=my stack.yaml")
     assert "### High" in Path("summary.md").read_text()

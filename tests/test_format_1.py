@@ -19,7 +19,7 @@ from tests.mcp_client import talk
 
 FOLDER = ROOT / "tests/format1"
 REPORTS = [FOLDER / "scan.json", FOLDER / "lint.json", FOLDER / "measured.json", ROOT / "recordings/v1-report.json"]
-ADDED_SINCE = {"written", "hasPolicy"}
+ADDED_SINCE = {"written", "hasPolicy", "calls"}
 
 
 def holds(new, old):

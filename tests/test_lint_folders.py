@@ -65,7 +65,7 @@ def test_a_piece_that_cannot_be_read_is_named_and_the_rest_is_reported(name, tex
         ("root/main.tf", remote("terraform-aws-modules/vpc/aws"), "vpc/aws"),
         ("root/main.tf", 'resource "alicloud_mns_queue" "a" {}', "alicloud"),
         ("parts/queue.yml", "Jobs:\n  Type: AWS::SQS::Queue", "parts/queue.yml"),
-        ("live/terragrunt.hcl", "", "live/terragrunt.hcl"),
+        ("live/terragrunt.hcl", 'terraform { source = "git::https://example.test/m" }', "live/terragrunt.hcl"),
         ("wrangler.toml", "", "Cloudflare"),
     ],
     ids=range(5),

@@ -63,7 +63,7 @@ Conditions:
         ("!FindInMap [Stages, !Ref Stage, Timeout]", SHORT),
         ("!If [Either, 60, 1]", SHORT),
         ("!If [IsProd, !Ref 'AWS::NoValue', 60]", "checked"),
-        ("!If [Both, 60, 60]", "blocked"),
+        ("!If [Both, 60, 60]", SHORT),
         ("!Ref Open", "blocked"),
         ("!Ref Stored", "blocked"),
         ("!ImportValue timeout", "blocked"),
@@ -163,15 +163,16 @@ Config:
 )
 def test_what_is_or_may_be_a_dead_letter_target_is_not_accused(user):
     report = linted(f"Dead: {{Type: AWS::SQS::Queue}}\nLonely: {{Type: AWS::SQS::Queue}}\nUser: {user}", HEAD)
-    accused = [finding.resource for finding in report.findings if finding.rule == "missing-dlq"]
-    assert accused == ([] if "!If" in user else ["Lonely"])
+    accused = [finding.resource for finding in report.findings if finding.rule == "missing-dlq" and not finding.when]
+    assert accused == ["Lonely"]
 
 
-def test_mappings_that_may_not_both_exist_do_not_compete():
+def test_mappings_compete_only_when_both_exist():
     second = (
         "Again: {Type: AWS::Lambda::EventSourceMapping, Condition: %s, Properties: {EventSourceArn: !GetAtt Jobs.Arn}}"
     )
-    assert verdict(linted(polled() + second % "IsOpen", HEAD), "competing-consumers") == "blocked"
+    findings = linted(polled() + second % "IsOpen", HEAD).findings
+    assert [finding.when for finding in findings if finding.rule == "competing-consumers"] == [["Open=yes"]]
     assert verdict(linted(polled() + second % "IsProd", HEAD), "competing-consumers") == ["2 consumers, same filter"]
 
 
@@ -246,7 +247,7 @@ def test_two_placeholders_are_not_one_queue():
         ("stacks/child.yaml", ["{Slow: 5}"], "checked"),
         ("!Sub 'https://${Open}/v1/stacks/child.yaml'", ["{Slow: 5}"], "checked"),
         ("stacks/child.yaml", ["{Slow: !Ref Open}"], "blocked"),
-        ("stacks/child.yaml", ["{Slow: 5}", "{Slow: 6}"], "blocked"),
+        ("stacks/child.yaml", ["{Slow: 5}", "{Slow: 6}"], ["visibility 30 s, timeout 6 s"]),
         ("stacks/child.yaml", ["{}"], SHORT),
     ],
 )
@@ -256,8 +257,7 @@ def test_a_nested_stack_has_the_parameters_that_it_is_passed(url, passed, expect
     Path("template.yaml").rename("stacks/child.yaml")
     call = "Child{}: {{Type: AWS::CloudFormation::Stack, Properties: {{TemplateURL: {}, Parameters: {}}}}}"
     linted("\n".join(call.format(number, url, each) for number, each in enumerate(passed)), HEAD)
-    status = verdict(lint("."), "visibility-timeout")
-    assert status == {"checked": "partial"}.get(str(expected), expected)  # The parent's own stack is a blind spot.
+    assert verdict(lint("."), "visibility-timeout") == expected
 
 
 @pytest.mark.parametrize(

@@ -57,8 +57,8 @@ def jobs(*arguments):
         ("var.open", "blocked"),
         ("var.open * 6", "blocked"),
         ("try(data.aws_region.here.size, 30)", "blocked"),
-        ('data.aws_region.here.name == "eu-west-1" ? 360 : 30', "blocked"),
-        ('terraform.workspace == "prod" ? 360 : 30', "blocked"),
+        ('data.aws_region.here.name == "eu-west-1" ? 360 : 30', SHORT),
+        ('terraform.workspace == "prod" ? 360 : 30', SHORT),
         ('try(jsondecode(file("not-built.json")).seconds, 360)', "blocked"),
     ],
 )
@@ -104,7 +104,7 @@ resource "aws_lambda_event_source_mapping" "jobs" {
     assert verdict(report, "low-max-receive-count") == ["maxReceiveCount 2"] * 2
 
 
-def test_forty_queues_from_one_default_are_one_group_with_forty_sites():
+def test_forty_queues_from_one_default_are_one_group_at_the_default():
     module = (
         'variable "seconds" { default = 30 }\n' + WORKER + MAPPING + jobs("visibility_timeout_seconds = var.seconds")
     )
@@ -112,8 +112,11 @@ def test_forty_queues_from_one_default_are_one_group_with_forty_sites():
     report = linted(
         calls + 'module "fine" {\n  source = "./consumer"\n  seconds = 360\n}\n', {"consumer/main.tf": module}
     )
-    sites = {finding.site for finding in report.findings if finding.rule == "visibility-timeout"}
-    assert sites == {f"main.tf:{1 + 3 * n}" for n in range(40)}
+    short = [finding for finding in report.findings if finding.rule == "visibility-timeout"]
+    assert {(finding.site, finding.evidence[1].origin) for finding in short} == {
+        ("consumer/main.tf:13", "consumer/main.tf:1")
+    }
+    assert {tuple(finding.calls) for finding in short} == {(f"main.tf:{1 + 3 * n}",) for n in range(40)}
     assert render(report).count("visibility-timeout: ") == 1
     assert len(report.scopes) == 1
 
@@ -130,8 +133,7 @@ def test_a_computed_attribute_is_followed_through_a_module():
     ("unseen", "reason"),
     [
         ('module "theirs" {\n source = "someone/consumer/aws"\n queue = aws_sqs_queue.jobs.arn\n}', "remote module"),
-        (MAPPING.replace("{\n", "{\n for_each = var.open\n"), "for_each in"),
-        (MAPPING.replace("{\n", "{\n count = var.open\n"), "count in"),
+        (MAPPING.replace("{\n", "{\n for_each = var.open\n"), "var.open"),
     ],
 )
 def test_what_is_not_expanded_blocks_only_what_it_is_handed(unseen, reason):
@@ -195,7 +197,9 @@ def test_resources_over_a_file_are_judged_or_blocked(source, expected):
 
 def test_the_workspace_is_not_guessed_in_a_switch(monkeypatch):
     main = WORKER + jobs() + MAPPING.replace("{\n", '{\n enabled = terraform.workspace != "default"\n')
-    assert verdict(linted(main), "mapping-disabled") == "blocked"
+    when = {finding.rule: finding.when for finding in linted(main).findings}
+    assert when["mapping-disabled"] == ["terraform.workspace=default"]
+    assert when["visibility-timeout"] == ["terraform.workspace is not default"]
     monkeypatch.setenv("TF_WORKSPACE", "prod")
     assert verdict(lint("."), "visibility-timeout") == SHORT
 

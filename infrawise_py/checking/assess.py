@@ -7,7 +7,6 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from infrawise_py.base.words import some
 from infrawise_py.checking import engine
 from infrawise_py.checking.config import Config
 from infrawise_py.checking.provider import Provider
@@ -89,7 +88,8 @@ def _passed_over(judgment: Judgment, readings: list[Reading]) -> list[str]:
     off = {key: words for reading in readings for key, words in reading.switched_off.items() if key not in created}
     notes = [*(note for reading in readings for note in reading.passed_over), *off.values()]
     if judgment.left_out:
-        names = some(list(map(judgment.name, judgment.left_out)), NAMED)
+        left = list(map(judgment.name, judgment.left_out))
+        names = "; ".join(left[:NAMED]) + (f"; and {len(left) - NAMED} more" if len(left) > NAMED else "")
         notes.append(f"the deployments of {readings[0].inventory.scope.key} past the first {MAX_VARIANTS}: {names}")
     return list(dict.fromkeys(notes))
 

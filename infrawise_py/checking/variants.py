@@ -13,10 +13,11 @@ from typing import Any
 from infrawise_py.checking.engine import Found, RuleResult
 from infrawise_py.checking.provider import Provider
 from infrawise_py.model.facts import Gap
-from infrawise_py.model.reading import Variant
+from infrawise_py.model.reading import Assumption, Variant
 from infrawise_py.report import stored
 
 MAX_VARIANTS = 64
+Cause = dict[str, Assumption]
 Check = tuple[str, str | Gap]  # A rule, with a subject or with the reason that it may have more of them.
 
 
@@ -61,7 +62,7 @@ class Judgment:
         return list(self._judged)
 
     def name(self, variant: Variant) -> str:
-        return " and ".join(self._telling(variant).values())
+        return _words(self._telling(variant))
 
     def results(self) -> list[RuleResult]:
         """One for each rule, with the first finding on each subject."""
@@ -94,7 +95,7 @@ class Judgment:
                 holding.append(self._told[variant])
             elif check not in judged.blocked or variant in self._open.get(check, ()):
                 failing.append(self._told[variant])
-        causes: list[dict[str, str]] = []
+        causes: list[Cause] = []
         for needed in holding:
             if any(cause.items() <= needed.items() for cause in causes):
                 continue
@@ -103,9 +104,9 @@ class Judgment:
                 if not any(all(other.get(k, words) == words for k, words in fewer.items()) for other in failing):
                     needed = fewer
             causes.append(needed)
-        return [" and ".join(cause.values()) for cause in causes] if all(causes) else []
+        return list(map(_words, _condensed(causes))) if all(causes) else []
 
-    def _telling(self, variant: Variant) -> dict[str, str]:
+    def _telling(self, variant: Variant) -> Cause:
         return {key: words for key, words in variant.assumptions.items() if key not in self._idle}
 
     def _judge(self, variant: Variant) -> bool:
@@ -173,3 +174,25 @@ class Judgment:
 
 def _model(variant: Variant) -> object:
     return stored.save(variant.reading.inventory), variant.reading.tags
+
+
+def _words(cause: Cause) -> str:
+    return " and ".join(map(str, cause.values()))
+
+
+def _condensed(causes: list[Cause]) -> list[Cause]:
+    """Those that differ only in the value of one input are said as one."""
+    kept: list[Cause] = []
+    for cause in causes:
+        for earlier in kept:
+            differing = [key for key in earlier.keys() | cause.keys() if earlier.get(key) != cause.get(key)]
+            if (
+                len(differing) == 1
+                and earlier.keys() == cause.keys()
+                and (both := earlier[differing[0]].either(cause[differing[0]]))
+            ):
+                earlier[differing[0]] = both
+                break
+        else:
+            kept.append(dict(cause))
+    return kept

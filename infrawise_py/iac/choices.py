@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from infrawise_py.iac import marks
+from infrawise_py.model.reading import Assumption
 
 
 class NoneOf(NamedTuple):
@@ -107,12 +108,12 @@ class Choices:
         question.is_closed |= closed
 
 
-def in_words(label: str, case: object) -> str:
+def assumption(label: str, case: object) -> Assumption:
     if isinstance(case, Test):
-        return case.words if case.holds else f"not ({case.words})"
+        return Assumption(case.words if case.holds else f"not ({case.words})")
     if isinstance(case, NoneOf):
-        return f"{label} is not {' or '.join(map(_spelled, case.values))}"
-    return f"{label}={_spelled(case)}"
+        return Assumption(label, tuple(map(_spelled, case.values)), negated=True)
+    return Assumption(label, (_spelled(case),))
 
 
 def _spelled(value: object) -> str:

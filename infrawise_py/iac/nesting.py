@@ -58,13 +58,16 @@ def nest(pieces: dict[Path, Piece], load: Callable[[Path], Piece | None]) -> Non
 
 
 def _children(parent: Path, location: str, by_name: Mapping[str, list[Path]]) -> list[Path]:
-    """The template at a local path; or, for a URL, those whose paths end most like it."""
+    """The template at a local path; or, for a URL, the nearest of those whose paths end most like it."""
     parts = marks.shown(location).split("/")
     candidates = [file for file in by_name.get(parts[-1], ()) if file != parent]
     local = os.path.normpath((parent.parent / location).absolute())
     exact = [file for file in candidates if os.path.normpath(file.absolute()) == local]
     shared = {
-        file: sum(list(file.absolute().parts[-n:]) == parts[-n:] for n in range(1, len(parts) + 1))
+        file: (
+            sum(list(file.absolute().parts[-n:]) == parts[-n:] for n in range(1, len(parts) + 1)),
+            len(Path(os.path.commonpath([file.absolute(), parent.absolute()])).parts),
+        )
         for file in candidates
     }
     return exact or [file for file in candidates if shared[file] == max(shared.values())]

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from msgspec import Struct
 
@@ -40,6 +41,26 @@ class Reading:
     created: frozenset[str] = frozenset()  # Those that are, by the same keys.
 
 
+class Assumption(NamedTuple):
+    input: str
+    values: tuple[str, ...] = ()  # With none, `input` says it all.
+    negated: bool = False
+
+    def __str__(self) -> str:
+        listed = " or ".join(self.values)
+        return f"{self.input} is not {listed}" if self.negated else f"{self.input}={listed}" if listed else self.input
+
+    def either(self, other: "Assumption") -> "Assumption | None":
+        """One that says that this or the other holds, if that can be said as briefly."""
+        if self.input != other.input or not (self.values and other.values) or (self.negated and other.negated):
+            return None
+        if not (self.negated or other.negated):
+            return self._replace(values=self.values + other.values)
+        denial, choice = (self, other) if self.negated else (other, self)
+        left = tuple(value for value in denial.values if value not in choice.values)
+        return denial._replace(values=left) if left else None
+
+
 class Variant(ABC):
     """One way in which a scope may be deployed. A live scope has only the one."""
 
@@ -48,8 +69,8 @@ class Variant(ABC):
     def reading(self) -> Reading: ...
 
     @property
-    def assumptions(self) -> dict[str, str]:
-        """What it takes each thing that can vary to be, in words."""
+    def assumptions(self) -> dict[str, Assumption]:
+        """What it takes each thing that can vary to be."""
         return {}
 
     def alternatives(self) -> Iterable[tuple[str, "Variant"]]:

@@ -77,3 +77,12 @@ def _passed_over(report: Report, named: int) -> list[str]:
     notes = [f"Not read{f' ({n})' if n > 1 else ''}: {what}." for what, n in sorted(passed_over.items())]
     room = len(notes) if named >= len(report.coverage) else 2 * named
     return notes[:room] + [f"Not read: {len(notes) - room} more, which --details lists."] * (len(notes) > room)
+
+
+def deployments(report: Report, named: int | None) -> list[str]:
+    """What each source was judged as, where it can be deployed in several ways."""
+
+    def cut(items: list[str]) -> list[str]:
+        return items[:named] + [f"and {len(items[named:])} more" for _ in items[named:][:1] if named]
+
+    return cut([f"{scope.key}: {'; '.join(cut(scope.deployments))}." for scope in report.scopes if scope.deployments])

@@ -2,7 +2,7 @@
 
 from msgspec.structs import replace
 
-from infrawise_py.base.words import count, some
+from infrawise_py.base.words import count
 from infrawise_py.model.inventory import group
 from infrawise_py.model.verdicts import Severity
 from infrawise_py.providers.aws import arns
@@ -37,13 +37,7 @@ class _Page:
         for heading, findings in outline.departed(report):
             self._notes(heading, [f"{rule}: {self._places(same)}" for rule, same in _by_rule(findings).items()])
         self._notes("Suppressions to review", outline.suppression_notes(report))
-        deployed = [
-            f"{scope.key} was judged as: {some(scope.deployments, len(scope.deployments) if style.details else NAMES)}."
-            for scope in report.scopes
-            if scope.deployments
-        ]
-        more = [f"And {count(len(deployed) - NAMES, 'more source')}, which --details lists."] * (len(deployed) > NAMES)
-        self._notes("Deployments", deployed if style.details else deployed[:NAMES] + more)
+        self._notes("Deployments", coverage.deployments(report, None if style.details else NAMES))
         gaps = coverage.notes(report, len(report.coverage)) if style.details else coverage.notes(report)
         self._notes("Coverage", [coverage.summary(report), *gaps])
         self._notes("Unread", [*outline.unread_notes(report), *filter(None, [outline.remedy(report)])], "bold red")

@@ -3,6 +3,7 @@
 import dataclasses
 import os
 import posixpath
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache, partial
@@ -13,7 +14,7 @@ from infrawise_py.base.errors import BadFile, InfrawiseError
 from infrawise_py.base.files import display_path, real
 from infrawise_py.base.words import some
 from infrawise_py.iac import marks
-from infrawise_py.iac.choices import Choices
+from infrawise_py.iac.choices import Assumed, Choices
 from infrawise_py.iac.pieces import Declarations, Deployment, Elsewhere, Piece, unreadable
 from infrawise_py.iac.readers import Asked
 from infrawise_py.iac.terraform import terms, terragrunt, values
@@ -27,6 +28,7 @@ from infrawise_py.iac.terraform.variables import automatic_inputs, file_inputs, 
 from infrawise_py.model.location import NOWHERE, Location
 
 NAMED = 20
+MAX_TRIES = 3
 Inputs = dict[str, Argument]
 
 
@@ -116,11 +118,7 @@ class Roots:
         for folder in folders:
             shown = display_path(folder / terragrunt.FILE)
             try:
-                with values.evaluating(Choices({})):
-                    source = terragrunt.Unit(
-                        folder, self._asked, self._parse, lambda _, label: marks.named(label)
-                    ).source()
-                if source is None or (source and not is_local(source) and not (folder / source).is_dir()):
+                if (source := self._local_source(folder, {})) is None:
                     remote.append(shown)
                     continue
                 call = Block(
@@ -141,6 +139,15 @@ class Roots:
                 self._units[folder] = module, Deployment(key, evaluate, display_path(folder))
         if remote:
             yield f"the Terragrunt units {some(remote, NAMED)}, whose source is not local (lint the JSON of a plan)"
+
+    def _local_source(self, folder: Path, assumed: Assumed) -> str | None:
+        """Of one that is local only in some environments, too."""
+        with values.evaluating(choices := Choices(assumed)):
+            source = terragrunt.Unit(folder, self._asked, self._parse, lambda _, label: marks.named(label)).source()
+        if not values.is_open(source):
+            return source if is_local(source) or not re.match(r"[^/]*[:@.]", source) else None
+        cases = choices.cases(marks.first_name(source) or "")[:MAX_TRIES] if len(assumed) < MAX_TRIES else []
+        return next(filter(None, (self._local_source(folder, {**assumed, **case}) for case in cases)), None)
 
     def _unit_inputs(
         self,
@@ -173,10 +180,9 @@ class Roots:
             return _handed_over(value, label, deployment, theirs, given)
 
         module = self._units[folder][0]
-        inputs = terragrunt.Unit(folder, self._asked, self._parse, outputs).inputs()
-        if inputs is None:
-            variables = (block.labels[0] for block in module.of_kind("variable"))
-            return {name: Argument(NOWHERE, terms.Literal(marks.named(f"var.{name}"))) for name in variables}
+        inputs, is_whole = terragrunt.Unit(folder, self._asked, self._parse, outputs).inputs()
+        for name in () if is_whole else (block.labels[0] for block in module.of_kind("variable")):
+            inputs.setdefault(name, Argument(NOWHERE, terms.Literal(marks.named(f"var.{name}"))))
         # Terragrunt passes them in the environment, so a variable file wins.
         return (
             inputs

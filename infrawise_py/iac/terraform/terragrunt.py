@@ -35,17 +35,17 @@ class Unit:
         self.folder, self.asked, self.parse, self.outputs = folder, asked, parse, outputs
         self.config = Config(self, folder / FILE, 0)
 
-    def source(self) -> str | None:
-        """None if it cannot be worked out. Empty if it deploys its own folder."""
+    def source(self) -> str:
+        """Empty if it deploys its own folder."""
         for config in self.config.chain():
             for block in config.body.nested("terraform"):
                 if "source" in block.arguments:
                     source = config.value(block.arguments["source"].term)
-                    return source if isinstance(source, str) and not values.is_open(source) else None
+                    return source if isinstance(source, str) else ""
         return ""
 
-    def inputs(self) -> dict[str, Argument] | None:
-        """None if some are given in a way that cannot be read, so that no default can be trusted."""
+    def inputs(self) -> tuple[dict[str, Argument], bool]:
+        """Those that are sure, and whether they are all. If they are not, no default can be trusted."""
         extras = (
             each
             for config in self.config.chain()
@@ -57,7 +57,7 @@ class Unit:
             for each in extras
             for name, argument in each.arguments.items()
         ):
-            return None
+            return {}, False
         return self.config.inputs()
 
 
@@ -84,20 +84,22 @@ class Config(Lazy):
         except Invalid:
             return unknown(name=f"an expression in {display_path(self._file)}")
 
-    def inputs(self) -> dict[str, Argument] | None:
-        is_deep = any(strategy == "deep" for _, strategy in self._includes.values())
+    def inputs(self) -> tuple[dict[str, Argument], bool]:
+        is_whole, is_deep = True, any(strategy == "deep" for _, strategy in self._includes.values())
         merged: dict[str, Argument] = {}
         for config in reversed(self.chain()):
             if (own := config._own_inputs()) is None:
-                return None
-            for name, argument in own.items():
+                if is_deep:
+                    return {}, False
+                merged, is_whole = {}, False
+            for name, argument in (own or {}).items():
                 below = merged.get(name) if is_deep else None
                 merged[name] = (
                     argument
                     if below is None
                     else Argument(argument.origin, terms.Deferred(partial(self._deeply, below, argument)))
                 )
-        return merged
+        return merged, is_whole
 
     def lookup(self, name: str) -> Any:
         if name == "local":
@@ -152,8 +154,8 @@ class Config(Lazy):
     def part(self, name: str) -> Any:
         if name == "locals":
             return _Locals(self)
-        if name == "inputs" and (inputs := self.inputs()) is not None:
-            return {key: self.value(argument.term) for key, argument in inputs.items()}
+        if name == "inputs" and (inputs := self.inputs())[1]:
+            return {key: self.value(argument.term) for key, argument in inputs[0].items()}
         return self.lookup("dependency") if name == "dependency" else self.whole()
 
     def whole(self) -> Any:

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -39,14 +39,26 @@ def described_deployments(root: Module, asked: Asked, usable: Callable[[Path], s
         if folder != root.folder and has_twin and len(variables) == len(set(variables)):
             found.append(Described(display_path(folder if len(files) > 1 else files[0]), folder.name, [*under, *files]))
         else:
-            stages = (folder.name if _stem(file) == "terraform" else _stem(file) for file in files)
-            found += (
-                Described(display_path(file), stage, [*under, file]) for file, stage in zip(files, stages, strict=True)
-            )
+            for first, *parts in _with_their_parts(files, sets):
+                stage = folder.name if _stem(first) == "terraform" else _stem(first)
+                found.append(Described(display_path(first), stage, [*under, first, *parts]))
     at_the_top = [
         layer for layer in layers if layer.parent == root.folder or len({each.parent for each in layers}) == 1
     ]
     return sorted(found, key=lambda each: each.stage != "default") or [Described("", "", at_the_top)]
+
+
+def _with_their_parts(files: Sequence[Path], sets: dict[Path, set[str] | None]) -> list[list[Path]]:
+    """prod-sizing.tfvars belongs to prod.tfvars, unless it sets the same variables, as prod-eu.tfvars would."""
+    wholes: list[list[Path]] = []
+    for file in sorted(files, key=_stem):
+        own = sets[file] or set()
+        above = (each for each in reversed(wholes) if re.match(rf"{re.escape(_stem(each[0]))}[._-]", _stem(file)))
+        whole = next((each for each in above if own and not any(own & (sets[part] or own) for part in each)), None)
+        if whole is None:
+            wholes.append(whole := [])
+        whole.append(file)
+    return wholes
 
 
 def _stem(file: Path) -> str:

@@ -5,13 +5,11 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from infrawise_py.iac.choices import Assumed, Choices, in_words
+from infrawise_py.iac.choices import Assumed, Choices, assumption
 from infrawise_py.iac.pieces import Deployment, Piece
-from infrawise_py.model.reading import Reading, Variant
+from infrawise_py.model.reading import Assumption, Reading, Variant
 from infrawise_py.providers.aws.declared.borrowing import Borrowing
 from infrawise_py.providers.aws.declared.joins import PICK, Joins
-
-_WORKSPACE = "terraform.workspace"
 
 
 @dataclass(eq=False)
@@ -40,10 +38,10 @@ class _Deployed(Variant):
         return self._joined[0]
 
     @property
-    def assumptions(self) -> dict[str, str]:
+    def assumptions(self) -> dict[str, Assumption]:
         values = {**self._defaults, **self._assumed}
-        named = {"": self._deployment.name} if self._deployment.name else {}
-        return named | {label: in_words(label, case) for label, case in values.items()}
+        named = {"": Assumption(self._deployment.name)} if self._deployment.name else {}
+        return named | {label: assumption(label, case) for label, case in values.items()}
 
     def alternatives(self) -> Iterator[tuple[str, Variant]]:
         for label, (default, values) in self._joined[1].allowed.items():
@@ -52,10 +50,15 @@ class _Deployed(Variant):
 
     def cases(self, needs: str) -> list[Variant]:
         cases = self._joined[1].cases(needs) or self._picks(needs)
-        if needs == _WORKSPACE:  # prod.tfvars goes with the workspace prod, and no other file does.
-            own = [case for case in cases if self._deployment.stage and case.get(needs) == self._deployment.stage]
-            cases = own or [case for case in cases if case.get(needs) not in self._stages]
-        return list(map(self._with, cases))
+        # prod.tfvars goes with the workspace or the stage prod, and no other file does.
+        stage = self._deployment.stage
+        own = [case for case in cases if stage and stage in case.values()]
+        return list(
+            map(
+                self._with,
+                own or [case for case in cases if not any(each in self._stages for each in case.values())] or cases,
+            )
+        )
 
     def _picks(self, needs: str) -> list[Assumed]:
         return self._joins.picks(needs) if needs.startswith(PICK) and needs not in self._assumed else []

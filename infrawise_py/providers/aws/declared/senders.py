@@ -155,6 +155,10 @@ def pipes(stack: Linker) -> Iterator[PushTrigger]:
             yield _trigger(stack, part, "pipe", declared.id, enricher, active=active)
 
 
+def _is_no_function(integration_type: Value) -> bool:
+    return integration_type.text.upper() in ("HTTP", "HTTP_PROXY", "MOCK")
+
+
 def integrations(stack: Linker) -> Iterator[PushTrigger]:
     def trigger(owner: Declared, api: str, uri: Value, timeout: Value, headers: Value) -> Iterator[PushTrigger]:
         is_backend_url = uri.text.startswith("http")  # It can hold a key.
@@ -183,10 +187,12 @@ def integrations(stack: Linker) -> Iterator[PushTrigger]:
 
     for method in stack.all("ApiGateway::Method"):
         at, api = method.at("Integration").at, _named(stack, method, "RestApiId", service="apigateway", use=None).id
-        yield from trigger(method, api, at("Uri"), at("TimeoutInMillis"), at("RequestParameters"))
+        if not _is_no_function(at("Type")):
+            yield from trigger(method, api, at("Uri"), at("TimeoutInMillis"), at("RequestParameters"))
     for each in stack.all("ApiGatewayV2::Integration"):
         at, api = each.at, _named(stack, each, "ApiId", service="apigateway", use=None).id
-        yield from trigger(each, api, at("IntegrationUri"), at("TimeoutInMillis"), at("RequestParameters"))
+        if not _is_no_function(at("IntegrationType")):
+            yield from trigger(each, api, at("IntegrationUri"), at("TimeoutInMillis"), at("RequestParameters"))
     for owner in stack.all("ApiGateway::RestApi", "ApiGatewayV2::Api"):
         yield from trigger(owner, owner.id, owner.at("Target"), ABSENT, ABSENT)
         elsewhere = owner.at("BodyS3Location")
@@ -196,7 +202,8 @@ def integrations(stack: Linker) -> Iterator[PushTrigger]:
             yield from trigger(owner, owner.id, Value(marks.undecided("its definition"), owner.site), ABSENT, ABSENT)
         for _, path in owner.at("Body").parsed().at("paths").entries():
             for at in (operation.at(OPENAPI_INTEGRATION).at for _, operation in path.entries()):
-                yield from trigger(owner, owner.id, at("uri"), at("timeoutInMillis"), at("requestParameters"))
+                if not _is_no_function(at("type")):
+                    yield from trigger(owner, owner.id, at("uri"), at("timeoutInMillis"), at("requestParameters"))
 
 
 READERS: dict[PushKind, Callable[[Linker], Iterable[PushTrigger]]] = {

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from infrawise_py.iac import marks
 from infrawise_py.iac.declared import Declared, Value
 from infrawise_py.iac.pieces import Declarations
+from infrawise_py.model import addresses
 from infrawise_py.model.facts import Gap
 from infrawise_py.providers.aws import arns
 from infrawise_py.providers.aws.triggers import UNRESOLVED, SourceKind, TargetKind, as_source, as_target
@@ -109,6 +110,8 @@ class Stack:
         found = self._by_name.get((_TYPES_BY_SERVICE.get(service, ""), name.split("/consumer/")[0]))
         if found is None and (match := marks.LINK.fullmatch(name)):
             found = self._resources.get(marks.linked(match)[0])
+        if service == UNRESOLVED and (other := marks.LINK.fullmatch(text)) and _is_of_no_concern(*marks.linked(other)):
+            return Identity(marks.linked(other)[0], "other")
         doubt = None
         if found is not None and not _is_own(arn):
             doubt = marks.link(found.id), Gap("an ARN may or may not mean a resource in this code")
@@ -146,6 +149,15 @@ class Stack:
             return self.identify(behind, found.id, _SERVICES[found.type], depth + 1)
         looked_up = found.at(_NAMED_BY.get(found.type, "")).text if found.outside else None
         return Identity(found.id, _SERVICES.get(found.type, "other"), qualifier, outside=looked_up)
+
+
+def _is_of_no_concern(address: str, attribute: str) -> bool:
+    """Whether it is the ARN of a Terraform resource that no rule looks at, such as a state machine."""
+    kind = addresses.parse(address).type
+    return (
+        attribute == "arn"
+        and re.match(r"aws_(?!arn$|lambda_|sqs_|sns_|kinesis_stream|dynamodb_|msk_|mq_|docdb_|kms_)", kind) is not None
+    )
 
 
 def _is_own(arn: arns.Arn) -> bool:

@@ -1,6 +1,5 @@
 """The logic of conditions. A truth is "true", "false", or marked text that names the input which it waits for."""
 
-import json
 from collections.abc import Collection
 
 from infrawise_py.iac import marks
@@ -25,7 +24,7 @@ def equal(left: object, right: object, choices: Choices, present: Collection[str
         elif marks.sole_label(left) and not marks.is_marked(right):
             verdict = choices.equal(left, right)
         else:
-            sides = (marks.label(side) or json.dumps(marks.shown(side)) for side in (left, right))
+            sides = (marks.label(side) or (f"text made from {name}" if side else '""') for side in (left, right))
             verdict = choices.test(left, " = ".join(sides), like=left + right)
     return marks.undecided(name) if verdict is None else str(verdict).lower()
 

@@ -49,7 +49,7 @@ class Resolver:
 
     def _condition(self, name: str) -> str:
         if name not in self._verdicts:
-            self._verdicts[name] = marks.undecided(f"condition {name}")  # One that refers to itself stays unknown.
+            self._verdicts[name] = marks.undecided(f"the undefined condition {name}")  # Or one that refers to itself.
             if (written := self.conditions.get(name, ABSENT)).data is not None:
                 # As the only part of an And, it may be a bare !Condition too.
                 self._verdicts[name] = self.resolve(table(written.origin, **{"Fn::And": Value([written.data])})).data

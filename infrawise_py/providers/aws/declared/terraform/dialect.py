@@ -43,6 +43,7 @@ _ALSO_TRACED = {
 _ONLY_IF = {
     "aws_cloudwatch_metric_alarm": ("namespace", ("AWS/SQS",)),
     "aws_api_gateway_integration": ("type", ("AWS", "AWS_PROXY")),
+    "aws_apigatewayv2_integration": ("integration_type", ("AWS", "AWS_PROXY")),
 }
 # Those that are often costly to work out. An unknown in one would also be asked about for nothing.
 _UNUSED = re.compile(
