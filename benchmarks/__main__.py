@@ -151,6 +151,19 @@ def lint():
     show("lint, 25 templates, CLI", seconds := cli("lint", "stacks"), f"{yardstick / seconds:.1f} × as fast")
     show("the same, Python API", took(api.lint, "stacks"))
     show("the same, MCP", asyncio.run(through_mcp(["--demo"], ("lint_path", {"path": "stacks"})))[0])
+    for number in range(100):
+        Path(f"roots/{number}").mkdir(parents=True)
+        shutil.copy(HERE.parent / "examples/shop/main.tf", f"roots/{number}")
+    seconds, other = cli("lint", "roots"), os.environ.get("OTHER_INFRAWISE")
+    show(
+        "lint, 100 Terraform roots, CLI",
+        seconds,
+        (other and f"{cli('lint', 'roots', program=other) / seconds:.1f} × as fast") or "",
+    )
+    show("the same, Python API", took(api.lint, "roots"))
+    for number in range(20):
+        Path(f"roots/0/stage{number}.tfvars").write_text(f'role_arn = "{number}"')
+    show("lint, one root with 20 deployments, CLI", cli("lint", "roots/0"))
     for size in (500, 5000):
         queues = {f"Q{n}": {"Type": "AWS::SQS::Queue"} for n in range(size)}
         events = {name: {"Jobs": {"Type": "SQS", "Properties": {"Queue": {"Ref": name}}}} for name in queues}

@@ -233,7 +233,7 @@ INCLUDE = 'include "root" {\n path = find_in_parent_folders("root.hcl")\n expose
             [("high", "live/prod/app and env.E=b")],
         ),
         (INCLUDE % "" + 'inputs = yamldecode(sops_decrypt_file("s.yaml"))', "blocked"),
-        (INCLUDE % "" + 'terraform {\n extra_arguments "v" { required_var_files = ["x"] }\n}', "partial"),
+        (INCLUDE % "" + 'terraform {\n extra_arguments "v" { required_var_files = ["x"] }\n}', "blocked"),
     ],
 )
 def test_each_terragrunt_unit_is_a_deployment(unit, expected):

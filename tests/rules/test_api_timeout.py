@@ -1,9 +1,21 @@
 import pytest
 
 from infrawise_py.providers.aws.rules.api_timeout import check
-from tests.build import account, expect, function, push
+from tests.build import account, expect, function, mapping, push
 
 CASES = {
+    "measured, and quick": (
+        account(function(timeout=60, duration_p99=23.0), push("api"), measured_days=7),
+        "medium",
+        "Lower the",
+    ),
+    "measured, and slow": (
+        account(function(timeout=60, duration_p99=24.0), push("api"), measured_days=7),
+        "medium",
+        "Serve it",
+    ),
+    "it has another trigger": (account(function(timeout=60), push("api"), push("pipe")), "medium", "Serve it"),
+    "it polls too": (account(function(timeout=60), push("api"), mapping()), "medium", "Serve it"),
     "two seconds over": (account(function(timeout=31), push("api")), "medium", "29 s", "31 s"),
     "30 behind 29": (account(function(timeout=30), push("api")), "quiet"),
     "asynchronous": (account(function(timeout=900), push("api", asynchronous=True)), "quiet"),

@@ -4,6 +4,8 @@ from infrawise_py.providers.aws.rules.cap_exceeds_reservation import check
 from tests.build import account, consumer, expect, function, mapping
 
 CASES = {
+    "six are summed": (consumer(function(reserved=5), *(mapping(name) for name in "abcde")), "medium", "+ 10)"),
+    "seven are not": (consumer(function(reserved=5), *(mapping(name) for name in "abcdef")), "medium", "allow 70,"),
     "one over": (consumer(function(reserved=12), mapping(cap=13)), "medium", "to 13"),
     "across aliases": (
         consumer(function(reserved=25), mapping(cap=20), mapping("b", cap=17, qualifier="live")),

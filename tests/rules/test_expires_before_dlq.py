@@ -1,9 +1,14 @@
 import pytest
 
 from infrawise_py.providers.aws.rules.expires_before_dlq import check
-from tests.build import DENIED, consumer, expect, queue
+from tests.build import DAY, DENIED, consumer, expect, queue
 
 CASES = {
+    "the retention is at its most": (
+        consumer(queue(visibility=43_200, receives=28, retention=14 * DAY)),
+        "high",
+        "to 14",
+    ),
     "equal": (consumer(queue(retention=300)), "high", "= 300 s"),
     "past any retention": (consumer(queue(visibility=43_200, receives=100)), "high", "Lower maxReceiveCount to 14"),
     "just inside": (consumer(queue(retention=301)), "quiet"),

@@ -6,6 +6,17 @@ from infrawise_py.providers.aws.rules.retry_amplification import check
 from tests.build import DENIED, consumer, expect, fn, function, kinesis, mapping, push, q, queue
 
 CASES = {
+    "a layer of two is named": (
+        consumer(
+            function(references=(q("b"),)),
+            queue(receives=50),
+            queue("b", receives=2),
+            function("next"),
+            mapping("b", "next"),
+        ),
+        "verify",
+        "50 (worker) × 2 (next)",
+    ),
     "ten by ten": (
         consumer(
             function(references=(q("b"),)),

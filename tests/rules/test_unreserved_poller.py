@@ -4,6 +4,16 @@ from infrawise_py.providers.aws.rules.unreserved_poller import check
 from tests.build import DENIED, consumer, expect, function, kinesis, mapping, queue, stream
 
 CASES = {
+    "kafka": (consumer(mapping("topic", kind="kafka")), "verify", "one invocation per partition"),
+    "a broker": (consumer(mapping("broker", kind="mq")), "verify", "as far as its source allows"),
+    "kafka beside a queue": (consumer(mapping(cap=None), mapping("topic", kind="kafka")), "verify", "at least 1250"),
+    "fifo": (consumer(mapping("a.fifo", cap=None), queue("a.fifo")), "verify", "one per message group"),
+    "six are summed": (consumer(*(mapping(name, cap=None) for name in "abcdef")), "verify", "+ 1250)"),
+    "seven are not": (
+        consumer(*(mapping(name, cap=None) for name in "abcdefg")),
+        "verify",
+        "8750 concurrent invocations.",
+    ),
     "open ramp": (consumer(mapping(cap=None)), "verify", 1250, "Cap the mapping"),
     "once for two queues": (consumer(mapping(cap=None), mapping("more", cap=None), queue("more")), "verify", 2500),
     "stream": (consumer(kinesis(parallelization_factor=3), stream(shards=4)), "verify", "to 12 "),

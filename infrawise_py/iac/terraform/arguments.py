@@ -6,8 +6,9 @@ from typing import Any
 from infrawise_py.iac.declared import ABSENT, Encoded, Table, Value
 from infrawise_py.iac.terraform import terms, values
 from infrawise_py.iac.terraform.expressions import Names
-from infrawise_py.iac.terraform.instances import Instance, Scope, dotted
+from infrawise_py.iac.terraform.instances import Instance, Scope
 from infrawise_py.iac.terraform.origins import written_at
+from infrawise_py.iac.terraform.spelling import dotted
 from infrawise_py.iac.terraform.syntax import Argument, Block
 
 _META_ARGUMENTS = ("count", "for_each", "depends_on", "provider")

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from infrawise_py.iac.terraform import terms, values
+from infrawise_py.iac.terraform.syntax import Block
 from infrawise_py.iac.terraform.terms import Call, Entries, Items, Name, Term
 
 _PRIMITIVES: dict[str, Callable[[Any], Any]] = {
@@ -50,3 +51,16 @@ def _attribute(whole: Any, name: str, kind: Term, evaluate: Callable[[Term], Any
         given = None
     kind, *default = kind.arguments
     return converted(evaluate(default[0]) if given is None and default else given, kind, evaluate)
+
+
+def with_its_values_noted(variable: Block, unknown_value: str) -> str:
+    """Notes the values that a variable with none can have, where its type or its validation lists them."""
+    if "type" in variable.arguments and variable.arguments["type"].term == terms.Name("bool"):
+        values.choices().possible(unknown_value, (True, False), closed=True)
+    itself = terms.Part(terms.Name("var"), terms.Literal(variable.labels[0]))
+    for check in variable.nested("validation"):
+        match check.arguments["condition"].term if "condition" in check.arguments else None:
+            case terms.Call("contains", [terms.Items(items), tested]) if tested == itself:
+                if len(listed := [each.value for each in items if isinstance(each, terms.Literal)]) == len(items):
+                    values.choices().possible(unknown_value, listed, closed=True)
+    return unknown_value

@@ -9,6 +9,7 @@ from typing import Any, Protocol
 
 from infrawise_py.iac import marks
 from infrawise_py.iac.terraform import terms, values
+from infrawise_py.iac.terraform.spelling import is_a_test, spelled
 from infrawise_py.iac.terraform.terms import Term
 from infrawise_py.iac.terraform.values import Invalid, either, is_open, unknown
 
@@ -47,8 +48,8 @@ class Evaluation:
     def _assumed(self, value: str, term: Term, names: Names) -> Any:
         if values.is_an_input(value):
             return values.choices().settled(value)
-        if marks.is_undecided(value) and terms.is_a_test(term):
-            words = terms.spelled(term)
+        if marks.is_undecided(value) and is_a_test(term):
+            words = spelled(term)
             # Inside a loop, the same words are another test each time.
             if not names.keys() & set(re.findall(r"[\w*-]+", words)):
                 verdict = values.choices().test(value, words + self._surroundings.where)

@@ -13,10 +13,11 @@ from typing import Any, NamedTuple
 from infrawise_py.base.errors import BadFile
 from infrawise_py.iac import marks
 from infrawise_py.iac.terraform import file_functions, functions, terms, values
-from infrawise_py.iac.terraform.constraints import converted
+from infrawise_py.iac.terraform.constraints import converted, with_its_values_noted
 from infrawise_py.iac.terraform.dialect import Dialect
 from infrawise_py.iac.terraform.expressions import Evaluation, Names
 from infrawise_py.iac.terraform.modules import MAX_DEPTH, Module, Modules
+from infrawise_py.iac.terraform.spelling import dotted, spelled
 from infrawise_py.iac.terraform.syntax import Argument, Block
 from infrawise_py.iac.terraform.values import Invalid, Lazy, is_open, unknown
 from infrawise_py.model.location import NOWHERE
@@ -205,7 +206,7 @@ class Scope:
             value = self.value(given[name], {}) if self.caller is None else self.caller.argument(name)
         if name not in given or (value is None and block.literal("nullable") == "False"):
             if "default" not in block.arguments:
-                return _required(block, marks.named(f"{self.prefix}var.{name}"))
+                return with_its_values_noted(block, marks.named(f"{self.prefix}var.{name}"))
             value = self.value(block.arguments["default"], {})
         if "type" not in block.arguments:
             return value
@@ -223,7 +224,7 @@ class Scope:
             count = self.value(block.arguments["count"], {})
             if not isinstance(number := _as(values.as_number, count), int):
                 first, name = instance("[0]", count={"index": 0}), self._waits_for(count, "count", block)
-                words = f"{terms.spelled(block.arguments['count'].term)} > 0{self.where}"
+                words = f"{spelled(block.arguments['count'].term)} > 0{self.where}"
                 is_chosen = isinstance(block.arguments["count"].term, terms.Choice)
                 exists = None if is_chosen or not is_open(count) else values.choices().test(count, words)
                 if exists is False:
@@ -270,31 +271,6 @@ class Scope:
         return self.caller.scope.provider(
             next((dotted(theirs) for ours, theirs in entries if dotted(ours) == name), name)
         )
-
-
-def dotted(term: terms.Term) -> str:
-    """A name that is written as a reference."""
-    match term:
-        case terms.Part(whole, terms.Literal(key)):
-            return f"{dotted(whole)}.{key}"
-        case terms.Part(whole):
-            return dotted(whole)
-        case terms.Name(name) | terms.Literal(name):
-            return str(name)
-    return ""
-
-
-def _required(variable: Block, unknown_value: str) -> str:
-    """Notes the values that a variable with none can have, where its type or its validation lists them."""
-    if "type" in variable.arguments and variable.arguments["type"].term == terms.Name("bool"):
-        values.choices().possible(unknown_value, (True, False), closed=True)
-    itself = terms.Part(terms.Name("var"), terms.Literal(variable.labels[0]))
-    for check in variable.nested("validation"):
-        match check.arguments["condition"].term if "condition" in check.arguments else None:
-            case terms.Call("contains", [terms.Items(items), tested]) if tested == itself:
-                if len(listed := [each.value for each in items if isinstance(each, terms.Literal)]) == len(items):
-                    values.choices().possible(unknown_value, listed, closed=True)
-    return unknown_value
 
 
 def _as(conversion: Callable[[Any], Any], value: Any) -> Any:

@@ -4,9 +4,7 @@ The grammar is built for highlighting: it skips the spaces in a string, and grou
 Both are put right here.
 """
 
-import json
 import re
-import zlib
 from collections.abc import Callable, Iterator
 from textwrap import dedent
 from typing import Any
@@ -22,7 +20,6 @@ _ESCAPE = re.compile(r"\\(?:u([0-9a-fA-F]{4})|U(000[0-9a-fA-F]{5})|(.))|([$%])\4
 _DOUBLED = re.compile(r"([$%])\1\{")
 _ESCAPED = {"n": "\n", "r": "\r", "t": "\t"}
 _WRAPPERS = ("literal_value", "collection_value", "template_expr", "operation", "for_expr")
-_TESTS = ("alltrue", "anytrue", "can", "contains", "endswith", "fileexists", "startswith", "strcontains")
 _GAP = "\ue0ff"  # Holds an interpolation's place while a heredoc loses its indentation.
 
 
@@ -93,34 +90,6 @@ class Deferred(Term, frozen=True):
     """A value that is worked out somewhere else."""
 
     value: Callable[[], Any]
-
-
-def is_a_test(term: Term) -> bool:
-    if isinstance(term, Operation):
-        return term.operator in ("==", "!=", "<", "<=", ">", ">=")
-    return isinstance(term, Call) and term.function in _TESTS
-
-
-def spelled(term: Term) -> str:
-    """Short enough for a message. Two terms that are spelled alike are alike."""
-    match term:
-        case Literal(value):
-            return json.dumps(value, default=str)
-        case Name(name):
-            return name
-        case Part(whole, Literal(str(key))):
-            return f"{spelled(whole)}.{key}"
-        case Part(whole, key):
-            return f"{spelled(whole)}[{spelled(key)}]"
-        case Call(function, arguments):
-            return f"{function}({', '.join(map(spelled, arguments))})"
-        case Items(items):
-            return f"[{', '.join(map(spelled, items))}]"
-        case Operation(sign, operands):
-            sides = [f"({spelled(each)})" if isinstance(each, Operation) else spelled(each) for each in operands]
-            return f" {sign} ".join(sides) if len(sides) > 1 else sign + sides[0]
-    names = dict.fromkeys(re.findall(r"Name\(name='([\w*-]+)'", written := repr(term)))
-    return f"<{' '.join(names)} {zlib.crc32(written.encode(errors='replace')):08x}>"
 
 
 def text_of(node: Node) -> str:

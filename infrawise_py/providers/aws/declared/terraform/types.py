@@ -119,7 +119,8 @@ def _renamed(value: Any, names: dict[str, str], origin: Location, own_name: str 
         data = setting.data
         if isinstance(data, list) and len(data) == 1 and isinstance(data[0], dict) and key not in _REPEATED:
             data = data[0]
-        name = names.get(key) or "".join(map(str.title, key.split("_")))
+        # A block's `name` is not its resource's.
+        name = (names.get(key) if own_name or key != "name" else None) or "".join(map(str.title, key.split("_")))
         if data not in ([], ""):
             is_kept = key in _MAPS or key == own_name
             renamed.put(name, setting._replace(data=data if is_kept else _renamed(data, names, setting.origin)))
