@@ -1,5 +1,7 @@
 """Every deployment that a repository describes is judged, and no two are mixed."""
 
+import json
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -306,3 +308,11 @@ def test_the_cases_are_what_giving_each_value_would_show(random):
         where = {values for values, found in each.items() if finding.id in found}
         assert where == {values for values in each if not finding.when or any(holds(c, values) for c in finding.when)}
         assert finding.severity.rank == max(each[values][finding.id].rank for values in where)
+
+
+def test_the_plan_takes_the_case_that_shows_the_most_and_says_so():
+    module = 'module "m" {\n source = "./m"\n count = var.on ? 1 : 0\n}'
+    report = with_plan(linted({"main.tf": 'variable "on" {}\n' + module, "m/main.tf": consumer_hcl()}))
+    assert "VisibilityTimeout" in {step.change.setting for plan in report.plan for step in plan.steps}
+    assert "For ., this assumes var.on=true." in render(report)
+    assert "reservedConcurrency" not in json.loads(render(report, "json"))["functions"][0]

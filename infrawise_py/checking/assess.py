@@ -36,7 +36,7 @@ def assess(reading: Reading, config: Config, provider: Provider[Any]) -> Report:
 
 
 def assess_all(deployments: Sequence[Variant], config: Config, provider: Provider[Any]) -> Report:
-    """The first deployment is the default, which `functions` and the stored model describe."""
+    """The first deployment is the default, which `functions` describes."""
     judgment = Judgment(deployments, provider)
     reading, readings = deployments[0].reading, [variant.reading for variant in judgment.variants]
     inventory, triage = reading.inventory, Triage(config, reading)
@@ -57,6 +57,7 @@ def assess_all(deployments: Sequence[Variant], config: Config, provider: Provide
         coverage.append(_coverage(result, passed_over))
         undecided += _undecided(result, [key for key, finding in judged.items() if finding is None])
     scope = inventory.scope
+    fullest = judgment.fullest
     entry = ScopeEntry(
         account=scope.account,
         region=scope.region,
@@ -65,6 +66,7 @@ def assess_all(deployments: Sequence[Variant], config: Config, provider: Provide
         source=scope.source,
         language=scope.language,
         deployments=list(dict.fromkeys(filter(None, map(judgment.name, judgment.described)))),
+        model_assumes=None if fullest is deployments[0] else judgment.name(fullest),
     )
     functions = [function for function in provider.functions(inventory) if triage.keeps(function.arn)]
     return Report(
@@ -79,7 +81,7 @@ def assess_all(deployments: Sequence[Variant], config: Config, provider: Provide
         functions=sorted(functions, key=lambda function: function.arn),
         suppressions=triage.uses(),
         undecided=undecided,
-        inventory=[stored.save(inventory)],
+        inventory=[stored.save(fullest.reading.inventory)],
     )
 
 

@@ -54,12 +54,18 @@ class Judgment:
         for deployment in list(self._judged):
             self._vary(deployment)
         self.described = list(self._judged)
+        self._of_the_default = dict.fromkeys(deployments[:1])
         self._split()
         self._told = {variant: self._telling(variant) for variant in self._judged}
 
     @property
     def variants(self) -> list[Variant]:
         return list(self._judged)
+
+    @property
+    def fullest(self) -> Variant:
+        """The default deployment, or the case of it in which the most checks are decided."""
+        return max(self._of_the_default, key=lambda each: sum(result.checked for result in self._judged[each].results))
 
     def name(self, variant: Variant) -> str:
         return _words(self._telling(variant))
@@ -148,6 +154,8 @@ class Judgment:
             gap = before.blocked[check]
             is_new = {case: case not in self._judged for case in (variant.cases(gap.needs) if gap.needs else ())}
             cases = list(filter(self._judge, is_new))
+            if variant in self._of_the_default:
+                self._of_the_default |= dict.fromkeys(cases)
             if len(cases) < len(is_new) or not cases:
                 self._open[check][variant] = gap
             for case in cases:

@@ -91,7 +91,7 @@ class Value(NamedTuple):
 
     @property
     def gap(self) -> Gap | None:
-        name = marks.first_name(self.data)
+        name = None if self.data is None else marks.first_name(self.data)
         return None if name is None else unresolved(name)
 
     def fact(self, name: str, value: T, resource: str) -> Fact[T]:

@@ -83,7 +83,7 @@ def linked(match: re.Match[str]) -> tuple[str, str]:
 
 def first_name(value: object) -> str | None:
     """What the first marked part stands for."""
-    found = next((match for text in texts(value) if (match := _MARK.search(text))), None)
+    found = _MARK.search(value) if isinstance(value, str) else next(filter(None, map(_MARK.search, texts(value))), None)
     return found and (_spelling(found) if found[1] == _LINK else found[2].translate(_DECODING))
 
 

@@ -9,7 +9,7 @@ from msgspec import UNSET, Meta, UnsetType
 
 from infrawise_py.model.reading import Record
 from infrawise_py.providers.aws import arns
-from infrawise_py.render import outline
+from infrawise_py.render import coverage, outline
 from infrawise_py.report.types import Finding, Report
 
 T = TypeVar("T")
@@ -120,8 +120,11 @@ def brief(notes: Sequence[str]) -> list[str]:
     return cut + ([f"And {len(notes) - NOTES} more."] if len(notes) > NOTES else [])
 
 
-def provenance(report: Report) -> Provenance:
-    unread = brief([*filter(None, [outline.remedy(report)]), *outline.unread_notes(report)])
+def provenance(report: Report, *, stored: bool = True) -> Provenance:
+    """`stored` says that the answer may rest on the stored model, and not on the findings alone."""
+    unread = brief(
+        [*filter(None, [outline.remedy(report)]), *outline.unread_notes(report), *coverage.assumptions(report) * stored]
+    )
     return Provenance(read_at=report.read_at, complete=report.complete, unread=unread, notice=UNTRUSTED)
 
 

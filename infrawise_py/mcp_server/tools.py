@@ -188,7 +188,7 @@ class Tools:
         report = await asyncio.to_thread(
             lint, target, parameters=parameters, stage=stage, config=self._config, within=self._root
         )
-        return _findings(report, answers.provenance(report), report.open_findings, offset, limit)
+        return _findings(report, answers.provenance(report, stored=False), report.open_findings, offset, limit)
 
     async def refresh(self) -> answers.Refreshed:
         """Reads the account again: after a deployment, or after a new login."""

@@ -85,4 +85,10 @@ def deployments(report: Report, named: int | None) -> list[str]:
     def cut(items: list[str]) -> list[str]:
         return items[:named] + [f"and {len(items[named:])} more" for _ in items[named:][:1] if named]
 
-    return cut([f"{scope.key}: {'; '.join(cut(scope.deployments))}." for scope in report.scopes if scope.deployments])
+    judged = [f"{scope.key}: {'; '.join(cut(scope.deployments))}." for scope in report.scopes if scope.deployments]
+    return cut(judged) + (cut(assumptions(report)) if report.plan is not None else [])
+
+
+def assumptions(report: Report) -> list[str]:
+    """For whatever is worked out from the stored model."""
+    return [f"For {scope.key}, this assumes {scope.model_assumes}." for scope in report.scopes if scope.model_assumes]

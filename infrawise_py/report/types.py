@@ -28,6 +28,7 @@ class ScopeEntry(Record, frozen=True, kw_only=True):
     source: str | None = None
     language: str | None = None
     deployments: list[str] = []  # Those that were judged, if the code has several ways to deploy. The default is first.
+    model_assumes: str | None = None  # The case of the default that `inventory` holds, where one had to be picked.
 
     @property
     def scope(self) -> Scope:
