@@ -1,5 +1,6 @@
 # The less usual ways to write things. Its model is held in snapshots/.
 variable "open" {}
+variable "wanted" {}
 
 resource "aws_sqs_queue" "out" {
   name              = "out"
@@ -34,7 +35,7 @@ resource "aws_lambda_function" "plain" {
   environment { variables = { DB = aws_rds_cluster.main.endpoint } }
 }
 resource "aws_lambda_function" "maybe" {
-  count = var.open ? 1 : 0
+  count = var.wanted ? 1 : 0
   dead_letter_config { target_arn = aws_sqs_queue.twice.arn }
 }
 resource "aws_lambda_alias" "split" {
