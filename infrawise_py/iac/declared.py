@@ -11,10 +11,14 @@ from infrawise_py.base.words import encodable
 from infrawise_py.iac import marks
 from infrawise_py.model.facts import Fact, Gap
 from infrawise_py.model.location import NOWHERE, Location
+from infrawise_py.model.resource import Generated
 
 T = TypeVar("T")
 _WAYS = (
-    (r"(?:parameter |env\.)(\S+)|(AWS::\w+)", r"Give --parameter \1\2=VALUE"),
+    (r"opt\.stage", "Give --stage NAME"),
+    (r"(ssm|s3|file)[:(.].*", "Lint the output of serverless package"),
+    (r"cf:.*", "Lint that stack in the same run"),
+    (r"(?:parameter |env\.|opt\.|param\.)(\S+)|(AWS::\w+)", r"Give --parameter \1\2=VALUE"),
     (r"var\.([\w-]+)", r"Give --var \1=VALUE, or a --var-file"),
     (r"terraform\.workspace", "Set TF_WORKSPACE"),
     (r"(module\.\S+\.)?(data|module|aws_\w+)\..*", "Lint the JSON of a plan"),
@@ -123,6 +127,18 @@ def table(origin: Location, /, **parts: Value | str | None) -> Value:
     return Value(Table((k, v if isinstance(v, Value) else Value(v, origin)) for k, v in parts.items()), origin)
 
 
+def composed(origin: Location, data: Any) -> Value:
+    """Nested dictionaries and lists, with settings in them. What is absent is left out."""
+    if isinstance(data, Value):
+        return data
+    if isinstance(data, list):
+        return Value([composed(origin, item).data for item in data], origin)
+    if isinstance(data, dict) and not isinstance(data, Table):
+        parts = Table((key, part) for key, item in data.items() if (part := composed(origin, item)).data is not None)
+        return Value(parts or None, origin)
+    return Value(data, origin)
+
+
 class Declared(NamedTuple):
     id: str
     type: str  # In its own language, until its platform puts it in that platform's terms.
@@ -132,9 +148,10 @@ class Declared(NamedTuple):
     doubt: Gap | None = None  # Why it may not be deployed at all.
     outside: bool = False  # The code only looks it up.
     repeat: str | None = None  # Its block's count or for_each, as written.
-    shared: Value = ABSENT  # The arguments of the Terraform provider that makes it.
+    shared: Value = ABSENT  # The settings of the provider that makes it.
     calls: tuple[Location, ...] = ()  # The module calls that lead to it.
     module: str | None = None  # The registry module that makes it from its inputs.
+    generated: Generated | None = None
 
     def at(self, *path: str) -> Value:
         return self.properties.at(*path)
@@ -145,4 +162,6 @@ class Declared(NamedTuple):
         # Globals and a parameter's default belong to other resources too.
         is_inside = place.file == self.site.file and place.path[: len(self.site.path)] == self.site.path
         site = place if is_inside else self.site
-        return Declared(id, type, properties, site, doubt=self.doubt, calls=self.calls, module=self.module)
+        return Declared(
+            id, type, properties, site, doubt=self.doubt, calls=self.calls, module=self.module, generated=self.generated
+        )

@@ -19,7 +19,9 @@ from infrawise_py.iac.search import Search
 GLANCE_BYTES = 16 * MIB
 _TEMPLATE_SUFFIXES = {".yaml", ".yml", ".json", ".jsonc", ".json5", ".template", ".cfn"}
 JSON_START = r"\A(?:\s++|(?://|#(?!!)).*+|/\*(?s:.*?)\*/)*+\{"
-_IS_SURELY_TEMPLATE = re.compile(rf"""{JSON_START}|(?m:^["']?(Resources|AWSTemplateFormatVersion)["']?[ \t]*:)""")
+_IS_SURELY_TEMPLATE = re.compile(
+    rf"""{JSON_START}|(?m:^["']?(Resources|AWSTemplateFormatVersion|service)["']?[ \t]*:)"""
+)
 _PARAMETER_NAME = re.compile(r"(AWS::)?[\w.-]+")
 
 
@@ -84,10 +86,12 @@ class _Finds:
         is_code = [self._meet(file, named=not is_folder, ignored=ignored) for file, ignored in files]
         if not any(is_code) and len(self._search.unreadable) == unreadable_before:
             raise InfrawiseError(
-                f"Nothing to lint in {path}: it holds no template, Terraform code or plan.{self.hint()}"
+                f"Nothing to lint in {path}: it holds no infrastructure code that lint reads.{self.hint()}"
             )
 
     def pieces(self) -> list[Piece]:
+        built = {file: piece.declarations[0].scope.language for file, piece in self._read.items()}
+        self._drop_parts_and_copies()
         nest(self._read, self._child)
         found = list(self._read.values())
         for reader, folders in self.folders.items():
@@ -96,7 +100,7 @@ class _Finds:
                     self._notes.append(piece)
                 else:
                     found.append(piece)
-        found += other_code.unbuilt(self._others, [*self._read, *self._in_folders])
+        found += other_code.unbuilt(self._others, built | dict.fromkeys(self._in_folders))
         return found + [unreadable(folder, reason) for folder, reason in self._search.unreadable.items()]
 
     def passed_over(self) -> list[str]:
@@ -110,11 +114,27 @@ class _Finds:
     def hint(self) -> str:
         return "".join(f" It passed over {each}." for each in self.passed_over())
 
+    def _drop_parts_and_copies(self) -> None:
+        """An included file is read as a part. Of a piece and its output, the piece is judged, if it is read whole."""
+        sources = {file: piece for file, piece in self._read.items() if piece.output}
+        is_whole = {file: not any(each.unread for each in piece.declarations) for file, piece in sources.items()}
+        parts = {path for piece in sources.values() for path in piece.includes}
+        for found in (self._read, self._others) if parts else ():
+            for file in [file for file in found if file not in sources and real(file) in parts]:
+                del found[file]
+        for file, piece in sources.items():
+            if outputs := other_code.under(file.parent, piece.output or "", self._read):
+                kept = outputs[-1] if not is_whole[file] else file
+                for dropped in outputs if is_whole[file] else [file]:
+                    self._notes.append(f"{display_path(dropped)} (it declares the same as {display_path(kept)})")
+                    del self._read[dropped]
+
     def _child(self, file: Path) -> Piece | None:
         if not self._asked.fence.holds_file(file) or self._search.excludes(file):
             return None
         try:
-            return _read_file(file, self._of_files, self._asked, is_sure=True)
+            piece = _read_file(file, self._of_files, self._asked, is_sure=True)
+            return piece if isinstance(piece, Piece) else None
         except InfrawiseError as error:
             return unreadable(display_path(file), str(error))
 
@@ -135,15 +155,19 @@ class _Finds:
     def _look_at(self, file: Path, *, named: bool, ignored: bool) -> bool:
         is_stream = file.exists() and not file.is_file()  # It can be read only once.
         text = "" if is_stream else _glance(file, is_sure=named or file.suffix.lower() in _TEMPLATE_SUFFIXES)
-        kind = None if ignored else other_code.kind_of(file, lambda: text)
+        kind = other_code.kind_of(file, lambda: text, ignored=ignored)
         is_binary = text.startswith("PK")
-        is_likely = any(reader.is_likely(text) for reader in self._of_files if reader.is_built or not ignored)
-        if (named and not is_binary and not (kind and kind.output)) or is_likely:
+        is_likely = any(reader.is_likely(file, text) for reader in self._of_files if reader.is_built or not ignored)
+        if not (kind and kind.is_built) and ((named and not is_binary and not (kind and kind.output)) or is_likely):
             # A page of documentation, or a script, may quote a template.
             suffixes = {suffix.lower() for suffix in file.suffixes}
             is_plain = (not suffixes or suffixes & _TEMPLATE_SUFFIXES) and not text.startswith("#!")
             is_sure = named or bool(is_plain and _IS_SURELY_TEMPLATE.search(text))
-            if (piece := _read_file(file, self._of_files, self._asked, is_sure=is_sure)) is not None:
+            piece = _read_file(file, self._of_files, self._asked, is_sure=is_sure)
+            if isinstance(piece, str):
+                self._notes.append(piece)
+                return False
+            if piece is not None:
                 self._read[file] = piece
                 return True
         if named and is_binary:
@@ -168,12 +192,12 @@ def _glance(file: Path, *, is_sure: bool) -> str:
         return ""
 
 
-def _read_file(file: Path, readers: Sequence[FileReader], asked: Asked, *, is_sure: bool) -> Piece | None:
+def _read_file(file: Path, readers: Sequence[FileReader], asked: Asked, *, is_sure: bool) -> Piece | str | None:
     """None if no reader takes it, and if it does not parse and was not sure to be code."""
     shown = display_path(file)
     try:
         text = read_text(file, "file", max(reader.max_bytes for reader in readers))
-        likeliest = next((reader for reader in readers if reader.is_likely(text)), readers[0])
+        likeliest = next((reader for reader in readers if reader.is_likely(file, text)), readers[0])
         if len(text) > (limit := likeliest.max_bytes):
             raise InfrawiseError(f"The {likeliest.noun} {file} is larger than the limit of {limit // MIB} MiB.")
         document = Document(file, shown, text, load_document(text, shown))

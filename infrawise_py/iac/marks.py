@@ -115,3 +115,18 @@ def sole_label(text: str) -> str | None:
 def named(name: str) -> str:
     """Stands for an input, under the name that its author gives it."""
     return hole(name, spelled=name)
+
+
+def split(text: str, separator: str) -> list[str]:
+    """At the separators that are outside its marks."""
+    return (
+        re.split(f"{re.escape(separator)}(?![^{_LINK}{_HOLE}]*{_END})", text) if _END in text else text.split(separator)
+    )
+
+
+def around(text: str) -> tuple[str, str, str] | None:
+    """What is before its only unknown part, that part, and what is after it."""
+    found = list(_MARK.finditer(text))
+    if len(found) != 1 or _UNDECIDED in text:
+        return None
+    return text[: found[0].start()], found[0][0], text[found[0].end() :]

@@ -1,5 +1,6 @@
 """Infrastructure code that lint meets and cannot read as it stands, and the way to have each kind read."""
 
+import os
 import re
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
@@ -18,24 +19,48 @@ class Kind(NamedTuple):
     name: str  # A pattern of the file's name.
     content: str = ""  # A pattern that tells it from other files of that name.
     output: str | None = None  # A pattern of the paths, from its folder, of what it builds. None if it builds nothing.
+    language: str | None = None  # Any file in this language, under its folder, is its output too.
+    is_built: bool = False  # It is named even where git ignores it.
 
 
 _NO_WAY = "Lint cannot read it. Leave it out with --exclude."
+_PREVIEW = "Save pulumi preview --json --show-sames, or pulumi stack export, in its folder."
 KINDS = (
     Kind("a CDK app", "Run cdk synth there.", r"cdk\.json", '"app"', r"(.*/)?[^/]*\.template\.json"),
     Kind("a CDKTF app", "Run cdktf synth there.", r"cdktf\.json", "", r".*/cdk\.tf\.json"),
     Kind(
-        "a Serverless Framework service",
+        "a Serverless Framework service in a script",
         "Run serverless package there.",
-        r"serverless\.(ya?ml|json|[cm]?[jt]s)",
+        r"serverless\.[cm]?[jt]s",
         r"(?s)\A(?=.*\bservice\b)(?=.*\bprovider\b)",
         r".*cloudformation-template-update-stack\.json|\.serverless/.*",
     ),
-    Kind("a Pulumi program", _NO_WAY, r"Pulumi\.ya?ml", "", "(?!)"),
-    Kind("an SST app", _NO_WAY, r"sst\.config\.[jt]s", "", r"\.sst/.*"),
+    Kind("a Pulumi program", _PREVIEW, r"Pulumi\.ya?ml", "", "(?!)", "pulumi"),
+    Kind(
+        "an SST app", "Save sst state export there.", r"sst\.config\.[jt]s", "", r"\.sst/.*\.template\.json", "pulumi"
+    ),
+    Kind(
+        "a stream of Pulumi's events",
+        _PREVIEW,
+        r".*\.(nd)?jsonl?",
+        r'\A\s*\{"sequence":\d+,"timestamp":',
+        "(?!)",
+        is_built=True,
+    ),
+    Kind(
+        "a plan inside the output of setup-terraform's wrapper",
+        "Give that action terraform_wrapper: false.",
+        r".*\.json|.*plan.*",
+        r"\A\s*\[command\].*(terraform|tofu)-bin show",
+        "(?!)",
+        is_built=True,
+    ),
     Kind("Bicep", _NO_WAY, r".*\.bicep", "", "(?!)"),
     Kind(
-        "Terraform state", "lint the JSON of a plan", r".*\.(tfstate|json)", r'\A\s*\{(?s:.{0,200})"terraform_version"'
+        "Terraform state",
+        "save it with terraform show -json",
+        r".*\.(tfstate|json)",
+        r'\A\s*\{(?s:.{0,200})"terraform_version"',
     ),
     Kind("a binary Terraform plan", "save it with terraform show -json", r"(.*\.)?(tf)?plan(\.\w+)?", r"\APK"),
     Kind("Cloudflare Workers", "only AWS is read", r"wrangler\.(toml|jsonc?)"),
@@ -51,19 +76,31 @@ KINDS = (
 _ANY_NAME = re.compile("|".join(f"(?:{kind.name})" for kind in KINDS))
 
 
-def kind_of(file: Path, text: Callable[[], str]) -> Kind | None:
+def kind_of(file: Path, text: Callable[[], str], *, ignored: bool) -> Kind | None:
     named = (kind for kind in KINDS if re.fullmatch(kind.name, file.name)) if _ANY_NAME.fullmatch(file.name) else ()
-    return next((kind for kind in named if not kind.content or re.search(kind.content, text())), None)
+    met = (kind for kind in named if kind.is_built or not ignored)
+    return next((kind for kind in met if not kind.content or re.search(kind.content, text())), None)
 
 
-def unbuilt(met: dict[Path, Kind], read: Iterable[Path]) -> Iterator[Piece]:
-    """The programs whose output is not among the files that were read."""
-    paths = [path.absolute() for path in read]
+def under(folder: Path, pattern: str, files: Iterable[Path]) -> list[Path]:
+    """The files whose paths from the folder have this pattern."""
+    start = os.path.join(os.path.abspath(folder), "")  # noqa: PTH100, PTH118
+    paths = ((file, os.path.abspath(file)) for file in files)  # noqa: PTH100
+    return [
+        file
+        for file, path in paths
+        if path.startswith(start) and re.fullmatch(pattern, path[len(start) :].replace(os.sep, "/"))
+    ]
+
+
+def unbuilt(met: dict[Path, Kind], read: dict[Path, str | None]) -> Iterator[Piece]:
+    """The programs whose output is not among the files that were read, which come with their languages."""
     for file, kind in met.items():
-        folder, shown = file.absolute().parent, display_path(file)
-        inside = (path.relative_to(folder).as_posix() for path in paths if path.is_relative_to(folder))
-        if kind.output is not None and not any(re.fullmatch(kind.output, path) for path in inside):
-            yield unreadable(shown, f"{shown} is {kind.what}, with no output that lint reads. {kind.way}")
+        in_its_language = (path for path, language in read.items() if language and language == kind.language)
+        if kind.output is None or under(file.parent, kind.output, read) or under(file.parent, ".*", in_its_language):
+            continue
+        shown, lack = display_path(file), "" if kind.is_built else ", with no output that lint reads"
+        yield unreadable(shown, f"{shown} is {kind.what}{lack}. {kind.way}")
 
 
 def passed_over(met: dict[Path, Kind]) -> Iterator[str]:

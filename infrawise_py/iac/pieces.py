@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import NamedTuple
 
 from infrawise_py.base.errors import BadFile, InfrawiseError
@@ -50,6 +51,7 @@ class Declarations:
     unexpanded: list[tuple[Gap, object]] = field(default_factory=list)
     nested: dict[str, Nested] = field(default_factory=dict)
     outputs: Callable[[], dict[str, Output]] = dict  # Worked out only if another piece asks.
+    stack_name: str = ""  # By which another piece may ask for its outputs.
     given: dict[str, Elsewhere] = field(default_factory=dict)  # Inputs that name another piece's resources, by label.
     switched_off: dict[Location, str] = field(default_factory=dict)  # Each consumer that is not created, in words.
     calls: tuple[Location, ...] = ()  # The nested stacks that lead to all of it.
@@ -95,6 +97,8 @@ class Piece:
     deployments: list[Deployment]
     # For a template: its deployment as the child of this one, through a nested stack of this id.
     as_child: Callable[[Deployment, str, bool], Deployment] | None = None
+    includes: Collection[Path] = ()  # The real paths of the files that are parts of it.
+    output: str | None = None  # A pattern of the paths, from its folder, of what is built from it.
 
     @property
     def declarations(self) -> list[Declarations]:

@@ -30,8 +30,9 @@ class FileReader(NamedTuple):
 
     noun: str
     max_bytes: int
-    is_likely: Callable[[str], object]  # From a quick look at its text.
-    read: Callable[[Document, Asked], Piece | None]  # None if the document turns out to be something else.
+    is_likely: Callable[[Path, str], object]  # From a quick look at its text.
+    # None if the document turns out to be something else. Text says what was passed over.
+    read: Callable[[Document, Asked], Piece | str | None]
     is_built: bool = False  # It is read even where git ignores it.
 
 

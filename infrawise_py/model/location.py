@@ -18,12 +18,12 @@ class Span(NamedTuple):
 
 class Location(Struct, frozen=True, gc=False):
     file: str
-    line: int = 1
+    line: int = 1  # With 0, `file` is the name of a framework's default.
     span: Span | None = None
     path: KeyPath = ()
 
     def __str__(self) -> str:
-        return self.file and f"{self.file}:{self.line}"
+        return f"{self.file}:{self.line}" if self.file and self.line else self.file
 
     @staticmethod
     def parse(text: str | None) -> "Location | None":

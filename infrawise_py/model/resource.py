@@ -11,6 +11,15 @@ from infrawise_py.model.facts import UNREAD, Fact, Gap
 from infrawise_py.model.location import Location
 
 
+class Generated(Struct, frozen=True, omit_defaults=True):
+    """How a framework makes a resource."""
+
+    path: tuple[str, ...] = field(name="path")  # Such as ("functions", "worker", "sqs").
+    logical_id: str = field(name="logicalId", default="")  # Empty if it differs from stage to stage.
+    anchor: dict[str, Any] = field(name="anchor", default_factory=dict)  # What tells an event from its neighbours.
+    overrides: dict[str, str] = field(name="overrides", default_factory=dict)  # The section that sets each property.
+
+
 class Written(Struct, frozen=True, omit_defaults=True):
     """What a fix must repeat of the code that declares a resource."""
 
@@ -19,6 +28,7 @@ class Written(Struct, frozen=True, omit_defaults=True):
     repeat: str | None = field(name="repeat", default=None)  # Its block's count or for_each.
     holder: str | None = field(name="holder", default=None)  # What holds a queue's redrive policy, if not the queue.
     module: str | None = field(name="module", default=None)  # The registry module that makes it from its inputs.
+    generated: Generated | None = field(name="generated", default=None)
     # The file or root that declares it, and its language, where that is not the finding's.
     source: str | None = field(name="source", default=None)
     language: str | None = field(name="language", default=None)

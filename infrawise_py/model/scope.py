@@ -9,7 +9,7 @@ class Scope(Struct, frozen=True, kw_only=True):
     account: str | None = None
     region: str | None = None
     source: str | None = None
-    language: str | None = None  # Of a source: sam, sam-json or terraform.
+    language: str | None = None  # Of a source: sam, sam-json, terraform, serverless or pulumi.
 
     @property
     def key(self) -> str:

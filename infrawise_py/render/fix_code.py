@@ -1,4 +1,4 @@
-"""A fix's changes as text to paste: an AWS CLI command, or a Terraform or SAM fragment."""
+"""A fix's changes as text to paste: an AWS CLI command, or a fragment of the code."""
 
 from collections.abc import Sequence
 from importlib import import_module
@@ -54,7 +54,11 @@ class Coder:
             own = [_in_its_own_terms(change) if source else change for change in same]
             if (part := code(own, own[0].written.language or self._languages.get(scope) or self._asked)) is None:
                 return None
-            parts.append(replace(part, text=f"# In {source}:\n{part.text}") if source else part)
+            parts.append(
+                replace(part, text=f"{'//' if part.format == 'pulumi' else '#'} In {source}:\n{part.text}")
+                if source
+                else part
+            )
         return replace(parts[0], text="\n\n".join(part.text for part in parts)) if parts else None
 
     def fix(self, finding: Finding) -> Code | None:

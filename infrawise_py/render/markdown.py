@@ -16,7 +16,7 @@ NOTE_ROOM = 300
 PLACES = 40
 LIST_ITEMS = 30
 LIST_ITEM_LENGTH = 1000
-_FENCES = {"cli": "sh", "terraform": "hcl", "sam": "yaml", "sam-json": "json"}
+_FENCES = {"cli": "sh", "terraform": "hcl", "sam": "yaml", "sam-json": "json", "serverless": "yaml", "pulumi": "ts"}
 # Markup, and what GitHub would turn into a mention, an issue link, an emoji, a formula or a link.
 _MARKUP = re.compile(r"[\\`*_\[\]<>|~&$!]|^[-+=#]|(?<=^\d)\.")
 _MAGIC = re.compile(r"[@#](?=\w)|:(?=//|[\w+-]+:)|(?<=\bwww)\.")

@@ -1,11 +1,10 @@
 """What Terraform's evaluation is told about a provider. It yields that provider's own resource types."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
 from typing import Any, Protocol
 
 from infrawise_py.iac.declared import Declared, Value
-from infrawise_py.iac.terraform.tracing import Trace
 from infrawise_py.model import addresses
 from infrawise_py.model.facts import Gap
 from infrawise_py.model.location import Location
@@ -15,6 +14,9 @@ class Dialect(Protocol):
     consumers: Collection[str]  # The types that poll.
     traced: Collection[str]  # The arguments whose values are followed to where they are written.
     identifying: Collection[str]  # The computed attributes by which one resource names another.
+    watchers: Collection[str]  # The types that raise alarms.
+    maps: Collection[str]  # The arguments whose keys are the author's own.
+    set_apart: Mapping[str, tuple[str, ...]]  # By type, the arguments that another resource may set in its place.
     environment: str  # The map that holds a function's environment.
     # The provider's block of values for every resource, and the attribute that a plan merges them into.
     inherited: tuple[str, str]
@@ -49,8 +51,17 @@ class Dialect(Protocol):
     def with_links(self, text: str, existing: dict[str, str]) -> str:
         """Puts a link in the place of each name of something that exists already."""
 
-    def pending(self, argument: str, trace: Trace, name: str) -> str | None:
-        """What can be said of an argument that a plan does not know yet, beyond the resources that it waits for."""
+    def pending(self, argument: str, only_link: Callable[[str], str | None], unknown: str) -> str | None:
+        """What can be said of an argument that is not known yet, from the one resource of a type that it waits for."""
+
+    def from_pulumi(self, token: str) -> str:
+        """The type that Pulumi's provider made this one from."""
+
+    def argument_from_pulumi(self, resource_type: str, name: str) -> str:
+        """Likewise, for a name that is in snake_case already. The type is empty inside a block."""
+
+    def rank(self, resource_type: str) -> int:
+        """Lower for the types that findings are more often about."""
 
 
 def native(address: str, arguments: Value, site: Location, doubt: Gap | None = None) -> Declared:

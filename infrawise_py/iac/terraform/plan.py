@@ -1,5 +1,6 @@
-"""The JSON of a plan, from `terraform show -json`."""
+"""The JSON of a plan or a state, from `terraform show -json`."""
 
+import json
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -22,11 +23,19 @@ def read_plan(document: Table, file: str, dialect: Dialect) -> Declarations:
     plan = Value(document, Location(file))
     if plan.at("errored").data == "true":
         raise InfrawiseError(f"{file} is a plan that ended in an error, so it may lack resources. Plan again.")
-    tracer, found = Tracer(), Declarations(Scope(source=file, language="terraform"))
+    is_early = re.match(r"0\.|1\.0\.", plan.at("terraform_version").text)
+    tracer, found = (
+        Tracer(unnamed_attribute="arn" if is_early else ""),
+        Declarations(Scope(source=file, language="terraform")),
+    )
     for name, _ in plan.at("variables").entries():
         tracer.bindings["", f"var.{name}"] = Binding((), "")
     resources = list(
-        _resources(plan.at("planned_values", "root_module"), plan.at("configuration", "root_module"), tracer)
+        _resources(
+            plan.at("planned_values").otherwise(plan.at("values")).at("root_module"),
+            plan.at("configuration", "root_module"),
+            tracer,
+        )
     )
     unknown = {
         each.at("address").text: each.at("change", "after_unknown") for each in plan.at("resource_changes").each()
@@ -69,8 +78,14 @@ def _resources(module: Value, configuration: Value, tracer: Tracer) -> Iterator[
     for name, output in configuration.at("outputs").entries():
         tracer.bindings[prefix, f"output.{name}"] = Binding(_expression(output.at("expression")), prefix)
     for resource in module.at("resources").each():
-        tracer.note_instance(resource.at("address").text, _settings(resource))
         local = f"{'data.' * (resource.at('mode').text == 'data')}{resource.at('type').text}.{resource.at('name').text}"
+        if resource.at("deposed_key").data or not isinstance(resource.data, Table):
+            continue
+        if (address := resource.at("address")).text == local:  # Terraform 0.12 leaves out the module and the index.
+            index = resource.at("index").text
+            key = index and f"[{index if index.isdecimal() else json.dumps(index, ensure_ascii=False)}]"
+            resource.data.put("address", address._replace(data=prefix + local + key))
+        tracer.note_instance(resource.at("address").text, _settings(resource))
         yield resource, blocks.get(local, ABSENT)
     for child in module.at("child_modules").each():
         address = child.at("address").text
@@ -169,7 +184,8 @@ class _Arguments:
         if key == self.dialect.environment:
             return self._environment(ABSENT, expression)._replace(origin=expression.origin)
         trace = self.tracer.trace(self.binding._replace(references=_expression(expression)))
-        value = self.dialect.pending(key, trace, name) or trace.only_link() or trace.undecided(name)
+        known = self.dialect.pending(key, trace.only_link, trace.unknowns[0] if trace.unknowns else f"a part of {name}")
+        value = known or trace.only_link() or trace.undecided(name)
         return Value(value, expression.origin)
 
     def _environment(self, known: Value, expression: Value | None) -> Value:

@@ -41,7 +41,9 @@ class Trace:
 
     def only_link(self, kind: str = "") -> str | None:
         """The one resource that the value must stand for, if there is just one of this kind."""
-        found = {address: attribute for address, attribute in self.resources if kind in address}
+        found = {
+            address: attribute for address, attribute in self.resources if kind in ("", addresses.parse(address).type)
+        }
         if len(found) != 1 or self.lost or (self.unknowns and not kind):
             return None
         ((address, attribute),) = found.items()
@@ -52,6 +54,7 @@ class Trace:
 class Tracer:
     bindings: dict[tuple[str, str], Binding] = field(default_factory=dict)  # By module prefix, and var.x or output.x.
     instances: dict[str, dict[str, object]] = field(default_factory=dict)  # Each block's keys, with their settings.
+    unnamed_attribute: str = ""  # Up to Terraform 1.0, a reference names a resource and none of its attributes.
     _traces: dict[Binding, Trace] = field(default_factory=dict)
     _paired: dict[tuple[str, str], bool] = field(default_factory=dict)
 
@@ -86,7 +89,10 @@ class Tracer:
                 for name in [f"output.{attribute}"] if attribute else list(outputs):
                     self._bound(prefix, name, trace)
         else:
-            trace.resources |= {(address, attribute): None for address in self._chosen(binding, block, match["index"])}
+            trace.resources |= {
+                (address, attribute or self.unnamed_attribute): None
+                for address in self._chosen(binding, block, match["index"])
+            }
 
     def _bound(self, module: str, name: str, trace: Trace) -> None:
         if (binding := self.bindings.get((module, name))) is not None:

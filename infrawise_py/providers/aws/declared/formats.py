@@ -1,4 +1,4 @@
-"""One row for each input format. Terraform's evaluation is loaded only when it is met."""
+"""One row for each input format. Each reader but the first is loaded only when its format is met."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -16,19 +16,55 @@ MAX_PLAN_BYTES = 256 * MIB
 HCL_SUFFIXES = (".tf", ".tofu", ".tf.json", ".tofu.json", "terragrunt.hcl")
 _HAS_RESOURCES = re.compile(rf"""{JSON_START}(?s:.*?)"Resources"\s*:|(?m:^[ \t]*["']?Resources["']?[ \t]*:)""")
 _IS_PLAN = re.compile(r'^\s*\{(?=(?s:.*?)"format_version"\s*:)(?=(?s:.*?)"(planned_values|terraform_version)"\s*:)')
+_IS_PULUMI = re.compile(r'\s*\{(?s:.*?)"(steps|deployment|latest)"\s*:')
+_SERVICE_KEYS = re.compile(r"""(?m)^["']?(service|provider|functions|resources|constructs)["']?[ \t]*:""")
+
+
+def _is_template(_: Path, text: str) -> object:
+    return "AWS::" in text and _HAS_RESOURCES.search(text)
 
 
 def _template(document: Document, asked: Asked) -> Piece | None:
     return read_template(document, asked) if is_template(document.content) else None
 
 
+def _is_service(file: Path, text: str) -> bool:
+    is_named = "serverless" in file.name.lower() and file.name != "serverless-state.json"
+    if file.suffix.lower() == ".json":
+        return is_named and '"service"' in text and '"provider"' in text
+    keys = set(_SERVICE_KEYS.findall(text)) if file.suffix.lower() in (".yml", ".yaml") else set()
+    return {"service", "provider"} <= keys and (is_named or len(keys) > 2)
+
+
+def _service(document: Document, asked: Asked) -> Piece | str | None:
+    if not (isinstance(document.content, dict) and {"service", "provider"} <= document.content.keys()):
+        return None
+    from infrawise_py.providers.aws.declared.serverless.service import read_service
+
+    return read_service(document, asked)
+
+
 def _plan(document: Document, _: Asked) -> Piece | None:
-    if not (_IS_PLAN.match(document.text[:MIB]) and "planned_values" in document.content):
+    if not (_IS_PLAN.match(document.text[:MIB]) and {"planned_values", "values"} & document.content.keys()):
         return None
     from infrawise_py.iac.terraform.plan import read_plan
     from infrawise_py.providers.aws.declared.terraform.dialect import AwsDialect
 
     return single(document.file, lambda _: read_plan(document.content, document.file, AwsDialect()))
+
+
+def _is_pulumi(file: Path, text: str) -> bool:
+    is_a_copy = file.suffix == ".bak" or re.search(r"\.pulumi/(backups|history)/", file.as_posix())
+    return '"urn:pulumi:' in text and not is_a_copy and _IS_PULUMI.match(text) is not None
+
+
+def _pulumi(document: Document, asked: Asked) -> Piece | None:
+    if '"urn:pulumi:' not in document.text:
+        return None
+    from infrawise_py.iac.pulumi.stack import read_stack
+    from infrawise_py.providers.aws.declared.terraform.dialect import AwsDialect
+
+    return read_stack(document, asked.fence, AwsDialect())
 
 
 def _hcl(folders: Sequence[Path], asked: Asked) -> Iterable[Piece | str]:
@@ -39,7 +75,9 @@ def _hcl(folders: Sequence[Path], asked: Asked) -> Iterable[Piece | str]:
 
 
 READERS = (
-    FileReader("template", MAX_TEMPLATE_BYTES, lambda text: "AWS::" in text and _HAS_RESOURCES.search(text), _template),
-    FileReader("plan", MAX_PLAN_BYTES, lambda text: _IS_PLAN.match(text[:MIB]), _plan, is_built=True),
+    FileReader("template", MAX_TEMPLATE_BYTES, _is_template, _template),
+    FileReader("service", MAX_TEMPLATE_BYTES, _is_service, _service),
+    FileReader("plan", MAX_PLAN_BYTES, lambda _, text: _IS_PLAN.match(text[:MIB]), _plan, is_built=True),
+    FileReader("stack", MAX_PLAN_BYTES, _is_pulumi, _pulumi, is_built=True),
     FolderReader(HCL_SUFFIXES, _hcl),
 )

@@ -24,6 +24,7 @@ MAX_HOPS = 30
 Key = tuple[str, str]  # "export" or a service, and a name.
 PICK = "the deployment of "
 _IMPORT = "!ImportValue "
+_OUTPUT = "cf:"  # As the Serverless Framework names a stack's output.
 _QUEUE_URL = re.compile(r"https://sqs\.[^/]+/[^/]+/(.+)")
 _BY_NAME = ("sqs", "lambda", "sns", "kinesis")
 
@@ -109,6 +110,8 @@ class Joins:
                 return None if output is None else (inner, output.value)
         if label.startswith(_IMPORT):
             return self._offered(here, ("export", label.removeprefix(_IMPORT)), assumed, partners)
+        if label.startswith(_OUTPUT):
+            return self._offered(here, ("export", label), assumed, partners)
         key = _portable(name)
         return (
             self._offered(here, (wanted.service, key), assumed, partners)
@@ -153,7 +156,10 @@ class Joins:
     def _offers_of(self, built: Built, is_export: bool) -> dict[Key, Value]:
         if (built, is_export) not in self._offers:
             if is_export:
-                named = [("export", each.export, each.value) for each in built.declarations.outputs().values()]
+                outputs, stack = built.declarations.outputs(), built.declarations.stack_name
+                named = [("export", each.export, each.value) for each in outputs.values()]
+                stack = re.sub(r"\$\{(.*?)\}", r"<\1>", _portable(stack) or "")
+                named += [("export", f"{_OUTPUT}{stack}.{name}", each.value) for name, each in outputs.items() if stack]
             else:
                 named = [(service, name, Value(marks.link(each.id))) for service, name, each in built.stack.names()]
             self._offers[built, is_export] = {

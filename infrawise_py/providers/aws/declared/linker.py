@@ -106,7 +106,12 @@ class Linker(Stack):
             "site": declared.site,
             "calls": tuple(map(str, (*self._calls, *declared.calls))),
             "sam_path": declared.sam_path,
-            "written": replace(fields.pop("written", NOT_IN_CODE), repeat=declared.repeat, module=declared.module),
+            "written": replace(
+                fields.pop("written", NOT_IN_CODE),
+                repeat=declared.repeat,
+                module=declared.module,
+                generated=declared.generated,
+            ),
         }
         if not declared.doubt:
             return kind(**identity | fields)

@@ -48,7 +48,7 @@ _NAMED_BY_ARN = ("sqs", "sns", "kinesis", "dynamodb", "kafka")
 # Their attributes can hold anything, a queue's ARN included.
 _OPAQUE = ("Custom::", "CloudFormation::", "Serverless::Application", "SSM::", "Terraform::")
 _INVOCATION = re.compile(r"^arn:[^/]*:apigateway:[^/]*/[^/]*/functions/(.*)/(?:response-streaming-)?invocations$")
-_OWN = r"AWS(::|\.)(AccountId|Region)|data\.aws_(caller_identity|region)\."
+_OWN = r"AWS(::|\.)(AccountId|Region)|opt\.region|env\.AWS_(DEFAULT_)?REGION|data\.aws_(caller_identity|region)\."
 _QUALIFIED = re.compile(r"(.+?)(?::([^:]+))?", re.DOTALL)
 
 

@@ -77,6 +77,9 @@ def tags(resources: Sequence[Declared], keys: Sequence[str]) -> dict[str, dict[s
     for declared in resources if keys else ():
         setting = declared.at("Tags")
         pairs = setting.entries() or [(each.at("Key").text, each.at("Value")) for each in setting.each()]
+        pairs = [*declared.shared.at("stackTags").entries(), *pairs]
+        if declared.shared.at("stackTags").gap and not declared.shared.at("stackTags").entries():
+            return None
         if any(marks.is_marked(key) or (key in keys and value.gap) for key, value in pairs):
             return None
         found[declared.id] = {key: value.text for key, value in pairs if key in keys}

@@ -54,7 +54,10 @@ def create_queue(arn: str, *, fifo: bool, sender: tuple[str, str] | None = None)
 def _identify(inventory: AwsInventory, name: str, beside: Resource, fifo: bool) -> str:
     scope = inventory.scope
     words = re.findall(r"[A-Za-z0-9]+", _NOT_OF_THE_NAME.sub(" ", name))
-    if (beside.written.language or scope.language) == "terraform":  # One block serves every instance of its owner's.
+    language = beside.written.language or scope.language
+    if language == "pulumi":
+        return "-".join(re.findall(r"[A-Za-z0-9]+", re.sub(r" \(.*?\)", "", name)))
+    if language == "terraform":  # One block serves every instance of its owner's.
         owner = addresses.parse(beside.written.own_name(beside.arn))
         if beside.written.module:  # It goes beside the call, and is named after that.
             owner = addresses.parse(owner.module.removesuffix("."))

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from typing import Any
 
 from infrawise_py.base.errors import InfrawiseError
@@ -33,6 +33,7 @@ class Resolver:
         self._steps = 0
         self.conditions: dict[str, Value] = {}
         self.resources: dict[str, Value] = {}
+        self.ids: Mapping[str, str] = {}  # For the logical ids that a framework makes, the author's own names.
 
     def resolve(self, setting: Value) -> Value:
         try:
@@ -121,7 +122,7 @@ class Resolver:
                 return self._reference(name)
             case "GetAtt", _:
                 resource, *path = argument.split(".", 1) if isinstance(argument, str) else argument
-                return marks.link(resource, ".".join(path))
+                return self._link(resource, ".".join(path))
             case "ImportValue", str(name):
                 return (
                     marks.hole(f"import {name}", spelled=f"!ImportValue {name}")
@@ -172,7 +173,10 @@ class Resolver:
         function = name.rpartition("Alias")[0]  # SAM calls the alias that it publishes <Function>Alias<name>.
         if name not in self.resources and function in self.resources and not name.endswith(_SAM_PARTS):
             return marks.link(f"{function}.Alias")
-        return marks.link(name)
+        return self._link(name)
+
+    def _link(self, resource: str, attribute: str = "") -> str:
+        return marks.link(self.ids.get(resource, resource), attribute)
 
     def _substitute(self, text: str, local: dict[str, Any]) -> str:
         def filled(match: re.Match[str]) -> str:
@@ -181,7 +185,7 @@ class Resolver:
                 return f"${{{name[1:]}}}"
             resource, dot, attribute = name.partition(".")
             is_attribute = dot and name not in local and not name.endswith(_SAM_PARTS)
-            value = marks.link(resource, attribute) if is_attribute else local.get(name) or self._reference(name)
+            value = self._link(resource, attribute) if is_attribute else local.get(name) or self._reference(name)
             value = "" if local.get(name) == "" or value is None else value
             return self.bounded(",".join(value) if isinstance(value, list) else value)
 

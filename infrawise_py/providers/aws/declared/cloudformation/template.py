@@ -40,7 +40,7 @@ def is_template(document: object) -> bool:
 # The properties of any other type are not worked out, so what only they rest on is never asked for.
 _READ = re.compile(
     r"(Lambda|SQS|SNS|Serverless|Events|Scheduler|Pipes|Kinesis|KMS|RDS)::(?!Permission|LayerVersion|\w+Policy)\w+"
-    r"|ApiGateway(V2)?::(Method|RestApi|Api|Integration)|S3::Bucket|Custom::S3.*|CloudWatch::Alarm|EC2::Subnet"
+    r"|ApiGateway(V2)?::(Method|RestApi|Api|Integration)|S3::(Bucket|Notification)|Custom::S3.*|CloudWatch::Alarm|EC2::Subnet"
     r"|DynamoDB::.*|CloudFormation::Stack|.*::MODULE"
 )
 
@@ -51,6 +51,7 @@ class Inputs(NamedTuple):
     present: Collection[str] = ()  # Unknown texts that are sure not to be empty.
     exists: bool | Gap = True
     switch: str = ""  # What decides that.
+    ids: Mapping[str, str] = {}
 
 
 def declare(template: Value, scope: Scope, inputs: Inputs, choices: Choices) -> Declarations:
@@ -58,8 +59,10 @@ def declare(template: Value, scope: Scope, inputs: Inputs, choices: Choices) -> 
         raise InfrawiseError(f"{template.at('Resources').origin}: Resources must be a mapping from names to resources.")
     parameters = Parameters(template.at("Parameters"), inputs.given, choices, may_vary=inputs.may_vary)
     resolver = Resolver(template, parameters, choices, inputs.present)
+    resolver.ids = inputs.ids
     pseudo = (name for name in inputs.given if name.startswith("AWS::"))
     found = Declarations(scope, choices, parameters={*parameters.declared, *pseudo})
+    found.stack_name = inputs.given.get("AWS::StackName", ABSENT).text
     for macro in template.at("Transform").each():
         if not (name := macro.at("Name").text or macro.text).startswith(_KNOWN_TRANSFORMS):
             found.unexpanded.append((Gap(f"the macro {name} is not expanded"), None))

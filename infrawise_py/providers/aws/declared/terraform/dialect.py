@@ -2,17 +2,16 @@
 
 import json
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
 from typing import Any
 
 from infrawise_py.iac import marks
 from infrawise_py.iac.declared import Declared
-from infrawise_py.iac.terraform.tracing import Trace
 from infrawise_py.model import addresses
 from infrawise_py.providers.aws import settings
 from infrawise_py.providers.aws.declared.stack import NAMEABLE
-from infrawise_py.providers.aws.declared.terraform import registry, types
+from infrawise_py.providers.aws.declared.terraform import pulumi_names, registry, types
 
 # Providers that make nothing which takes or sends messages.
 _UTILITIES = {
@@ -22,6 +21,8 @@ _UTILITIES = {
     "http",
     "local",
     "null",
+    "pulumi",
+    "command",
     "random",
     "template",
     "terraform",
@@ -51,6 +52,7 @@ _UNUSED = re.compile(
     r"|\w+_templates|resource_id|http_method|input(_\w+)?|event_pattern|security_group_ids|(logging|tracing)_config"
     r"|attribute|\w+_secondary_index|delivery_policy|\w+_feedback_\w+|redrive_allow_policy"
 )
+_FOREMOST = ("aws_lambda_function", "aws_sqs_queue", "aws_kinesis_stream", "aws_dynamodb_table", "aws_sns_topic")
 _POLLED = ("aws_sqs_queue", "aws_kinesis_stream")
 _IDENTIFIERS = (
     "arn",
@@ -73,6 +75,9 @@ class AwsDialect:
         settings.in_terraform(row.holder, key) for row in settings.SETTINGS for key in row.path
     } | _ALSO_TRACED
     identifying: Collection[str] = _IDENTIFIERS
+    watchers: Collection[str] = ("aws_cloudwatch_metric_alarm",)
+    maps: Collection[str] = types.MAPS
+    set_apart: Mapping[str, tuple[str, ...]] = {"aws_sqs_queue": ("redrive_policy",), "aws_kms_key": ("policy",)}
     environment = "variables"
     inherited = ("default_tags", "tags_all")
 
@@ -124,8 +129,16 @@ class AwsDialect:
 
         return _HOST.sub(link, _WORD.sub(link, text))
 
-    def pending(self, argument: str, trace: Trace, name: str) -> str | None:
-        if argument != "redrive_policy" or not (target := trace.only_link("aws_sqs_queue.")):
+    def pending(self, argument: str, only_link: Callable[[str], str | None], unknown: str) -> str | None:
+        if argument != "redrive_policy" or not (target := only_link("aws_sqs_queue")):
             return None
-        count = marks.undecided(trace.unknowns[0] if trace.unknowns else f"maxReceiveCount in {name}")
-        return json.dumps({"deadLetterTargetArn": target, "maxReceiveCount": count})
+        return json.dumps({"deadLetterTargetArn": target, "maxReceiveCount": marks.undecided(unknown)})
+
+    def from_pulumi(self, token: str) -> str:
+        return pulumi_names.resource_type(token)
+
+    def argument_from_pulumi(self, resource_type: str, name: str) -> str:
+        return pulumi_names.argument(resource_type, name)
+
+    def rank(self, resource_type: str) -> int:
+        return _FOREMOST.index(resource_type) if resource_type in _FOREMOST else len(_FOREMOST)

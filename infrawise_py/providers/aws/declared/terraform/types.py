@@ -94,9 +94,9 @@ TYPES: dict[str, tuple[str, dict[str, str]]] = {
     "aws_db_proxy": ("RDS::DBProxy", {}),
 }
 # Maps whose keys are the user's own.
-_MAPS = ("variables", "tags", "tags_all", "dimensions", "request_parameters")
+MAPS = ("variables", "tags", "tags_all", "dimensions", "request_parameters")
 # Blocks that may repeat. A plan writes every other block as a list of one.
-_REPEATED = ("filter", "lambda_function", "queue", "topic", "metric_query", "parameter")
+REPEATED = ("filter", "lambda_function", "queue", "topic", "metric_query", "parameter")
 
 
 def adapt(native: Declared) -> Declared:
@@ -117,12 +117,12 @@ def _renamed(value: Any, names: dict[str, str], origin: Location, own_name: str 
     renamed = Table()
     for key, setting in Value(value, origin).entries():
         data = setting.data
-        if isinstance(data, list) and len(data) == 1 and isinstance(data[0], dict) and key not in _REPEATED:
+        if isinstance(data, list) and len(data) == 1 and isinstance(data[0], dict) and key not in REPEATED:
             data = data[0]
         # A block's `name` is not its resource's.
         name = (names.get(key) if own_name or key != "name" else None) or "".join(map(str.title, key.split("_")))
         if data not in ([], ""):
-            is_kept = key in _MAPS or key == own_name
+            is_kept = key in MAPS or key == own_name
             renamed.put(name, setting._replace(data=data if is_kept else _renamed(data, names, setting.origin)))
     return renamed
 

@@ -7,7 +7,7 @@ from typing import Any
 from infrawise_py.model.fixes import ChangeKind
 from infrawise_py.providers.aws.settings import in_terraform
 
-_POLICIES = ("RedrivePolicy", "Policy")
+POLICIES = ("RedrivePolicy", "Policy")
 
 
 class Expression(str):
@@ -18,7 +18,7 @@ def body(settings: dict[str, Any], kind: ChangeKind, indent: str) -> Iterator[st
     holder = "queue" if kind == "new-queue" else kind
     for setting, value in settings.items():
         name = in_terraform(holder, setting)
-        if setting in _POLICIES:
+        if setting in POLICIES:
             yield f"{indent}{name} = jsonencode({literal(value, indent)})"
         elif value == {}:
             yield f"{indent}# Remove the {name} block."

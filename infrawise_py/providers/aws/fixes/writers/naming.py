@@ -5,6 +5,8 @@ import re
 from infrawise_py.model.fixes import Change
 from infrawise_py.providers.aws import arns
 
+HOLDS_AN_ARN = ("deadLetterTargetArn", "Destination", "Arn", "Resource", "aws:SourceArn", "FunctionName")
+
 
 class Unwritable(Exception):
     """The fragment would have to name something that the code gives it no way to. The advice then stands alone."""

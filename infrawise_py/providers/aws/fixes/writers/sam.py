@@ -9,10 +9,15 @@ import yaml
 from infrawise_py.model.fixes import Change
 from infrawise_py.providers.aws import arns
 from infrawise_py.providers.aws.fixes.api import rule_target
-from infrawise_py.providers.aws.fixes.writers.naming import as_written, changed_function, is_deployed, name_words
+from infrawise_py.providers.aws.fixes.writers.naming import (
+    HOLDS_AN_ARN,
+    as_written,
+    changed_function,
+    is_deployed,
+    name_words,
+)
 
 _NO_VALUE = {"Ref": "AWS::NoValue"}
-_HOLDS_AN_ARN = ("deadLetterTargetArn", "Destination", "Arn", "Resource", "aws:SourceArn", "FunctionName")
 _DESTINATION_TYPES = {"sqs": "SQS", "sns": "SNS", "lambda": "Lambda", "events": "EventBridge", "s3": "S3Bucket"}
 Document = dict[str, Any]
 
@@ -43,8 +48,12 @@ _Dumper.add_representer(dict, _represent)
 
 
 def as_text(changes: Sequence[Change]) -> str:
+    return as_yaml(_resources(changes), changes)
+
+
+def as_yaml(document: Document, changes: Sequence[Change]) -> str:
     moved = "".join(f"# Take the subscription out of {each.ends[0]}.\n" for each in changes if _is_inline(each))
-    return moved + yaml.dump(_resources(changes), Dumper=_Dumper, sort_keys=False, width=1000).rstrip()
+    return moved + yaml.dump(document, Dumper=_Dumper, sort_keys=False, width=1000).rstrip()
 
 
 def _is_inline(change: Change) -> bool:
@@ -60,12 +69,16 @@ def _resources(changes: Sequence[Change]) -> Document:
     created = {change.resource for change in changes if change.kind == "new-queue"}
     resources: Document = {}
     for change in changes:
-        value = _linked(change.value, change, created)
-        if event := _event_of(change):
-            _in_an_event(resources, change, value, *event)
-        else:
-            _PLACES.get(change.kind, _in_its_resource)(resources, change, value)
+        place(resources, change, created)
     return resources
+
+
+def place(resources: Document, change: Change, created: set[str]) -> None:
+    value = linked(change.value, change, created)
+    if event := _event_of(change):
+        _in_an_event(resources, change, value, *event)
+    else:
+        _PLACES.get(change.kind, _in_its_resource)(resources, change, value)
 
 
 def _properties(parent: Document, name: str, kind: str | None = None) -> Document:
@@ -73,8 +86,9 @@ def _properties(parent: Document, name: str, kind: str | None = None) -> Documen
     return entry
 
 
-def _setting(change: Change, value: Any) -> Document:
-    return {change.setting: _NO_VALUE if value in (None, {}) else value}
+def properties_of(change: Change, value: Any) -> Document:
+    old_key = {"KmsMasterKeyId": _NO_VALUE} if change.setting == "SqsManagedSseEnabled" else {}
+    return old_key | {change.setting: _NO_VALUE if value in (None, {}) else value}
 
 
 def _event_of(change: Change) -> tuple[str, ...] | None:
@@ -86,14 +100,13 @@ def _event_of(change: Change) -> tuple[str, ...] | None:
 
 
 def _in_its_resource(resources: Document, change: Change, value: Any) -> None:
-    old_key = {"KmsMasterKeyId": _NO_VALUE} if change.setting == "SqsManagedSseEnabled" else {}
-    _properties(resources, _logical_id(change.resource, *change.ends)).update(old_key | _setting(change, value))
+    _properties(resources, _logical_id(change.resource, *change.ends)).update(properties_of(change, value))
 
 
 def _in_an_event(resources: Document, change: Change, value: Any, function: str, event: str) -> None:
     if change.setting == "DestinationConfig":  # With the type, SAM grants the role what it needs.
         value["OnFailure"] = {"Type": "SQS"} | value["OnFailure"]
-    _properties(_properties(resources, function).setdefault("Events", {}), event).update(_setting(change, value))
+    _properties(_properties(resources, function).setdefault("Events", {}), event).update(properties_of(change, value))
 
 
 def _new_queue(resources: Document, change: Change, value: Any) -> None:
@@ -125,7 +138,7 @@ def _invoke_config(resources: Document, change: Change, value: Any) -> None:
 
 def _rule_target(resources: Document, change: Change, value: Any) -> None:
     rule, id = _logical_id(change.resource.partition("#")[0]), rule_target(change.resource)[2]
-    target = {"Id": {"Fn::Sub": id} if "${" in id else id} | _setting(change, value)
+    target = {"Id": {"Fn::Sub": id} if "${" in id else id} | properties_of(change, value)
     _properties(resources, rule).setdefault("Targets", []).append(target)
 
 
@@ -135,7 +148,7 @@ def _subscription(resources: Document, change: Change, value: Any) -> None:
         return
     topic, target = change.ends
     protocol, endpoint = change.resource.rpartition("#")[2], _arn_of(target, change, set())
-    moved = {"TopicArn": {"Ref": topic}, "Protocol": protocol, "Endpoint": endpoint} | _setting(change, value)
+    moved = {"TopicArn": {"Ref": topic}, "Protocol": protocol, "Endpoint": endpoint} | properties_of(change, value)
     _properties(resources, "".join(name_words(topic, target)), "AWS::SNS::Subscription").update(moved)
 
 
@@ -168,13 +181,13 @@ def _arn_of(resource: str, change: Change, created: set[str]) -> object:
     return resource
 
 
-def _linked(value: Any, change: Change, created: set[str], key: str = "", sender: object = None) -> Any:
+def linked(value: Any, change: Change, created: set[str], key: str = "", sender: object = None) -> Any:
     """Turns the ids of resources in this template into references to them."""
     if isinstance(value, dict):
         sender = value.get("Principal", {}).get("Service", sender)
-        return {name: _linked(item, change, created, name, sender) for name, item in value.items()}
+        return {name: linked(item, change, created, name, sender) for name, item in value.items()}
     if isinstance(value, list):
-        return [_linked(item, change, created, key, sender) for item in value]
+        return [linked(item, change, created, key, sender) for item in value]
     if (key, sender) == ("aws:SourceArn", "sns.amazonaws.com") and value.isalnum():
         return as_written(change, value) or {"Ref": value}  # A topic has no Arn attribute.
-    return _arn_of(value, change, created) if key in _HOLDS_AN_ARN and isinstance(value, str) else value
+    return _arn_of(value, change, created) if key in HOLDS_AN_ARN and isinstance(value, str) else value

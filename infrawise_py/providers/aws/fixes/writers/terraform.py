@@ -18,7 +18,7 @@ from infrawise_py.providers.aws.fixes.writers.naming import (
     name_words,
 )
 
-_TYPES = {
+TYPES = {
     "function": "aws_lambda_function",
     "invoke-config": "aws_lambda_function_event_invoke_config",
     "mapping": "aws_lambda_event_source_mapping",
@@ -51,7 +51,7 @@ def _resource(changes: list[Change], created: set[str]) -> Iterator[str]:
         raise Unwritable
     if not is_deployed(first.resource) and (address.module or address.key):
         yield f"# For {first.resource}. Other instances share this code, so you may want a variable."
-    settings = {name: value for change in changes for name, value in _settings(change).items()}
+    settings = {name: value for change in changes for name, value in settings_of(change).items()}
     if (
         "RedrivePolicy" in settings
         and first.kind == "queue"
@@ -67,7 +67,7 @@ def _resource(changes: list[Change], created: set[str]) -> Iterator[str]:
         label = "_".join([address.label, *name_words(first.value["Qualifier"])])
     # A plan does not show how the instances come about.
     repeat = [f"  {first.written.repeat or '# The same count or for_each as its owner.'}"] if address.key else []
-    yield from (f'resource "{_TYPES[first.kind]}" "{label}" {{', *(repeat if is_new else ["  # ..."]))
+    yield from (f'resource "{TYPES[first.kind]}" "{label}" {{', *(repeat if is_new else ["  # ..."]))
     yield from (*body(settings, first.kind, "  "), "}")
     if policy is not None:  # A queue cannot refer to itself, so its policy is a resource of its own.
         url = Expression(_reference(first.resource, address).removesuffix("arn") + "url")
@@ -84,7 +84,7 @@ def _can_rewrite_redrive(change: Change, policy: dict[str, Any], here: Address) 
     return bool(is_near) and not change.written.holder and not change.written.references
 
 
-def _settings(change: Change) -> dict[str, Any]:
+def settings_of(change: Change) -> dict[str, Any]:
     if change.kind == "new-queue" and is_deployed(change.resource):
         return {"Name": arns.short_name(change.resource), **change.value}
     if change.kind == "new-queue":  # The code may be deployed more than once, and each queue needs a name of its own.
