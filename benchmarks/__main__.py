@@ -174,6 +174,20 @@ def lint():
         show(f"lint, one template of {size} consumers, CLI", cli("lint", "large.template", "-f", "json"))
 
 
+def services():
+    shutil.copy(HERE.parent / "tests/off_default/serverless.yml", "serverless.yml")
+    seconds, osls = min(cli("lint", "serverless.yml") for _ in range(3)), os.environ.get("OSLS")
+    packaging = osls and min(cli("package", program=osls) for _ in range(3))
+    show("lint, one serverless.yml, CLI", seconds, f"{packaging / seconds:.1f} × as fast as osls" if packaging else "")
+    show("the same, Python API", took(api.lint, "serverless.yml"))
+    show("the same, MCP", asyncio.run(through_mcp(["--demo"], ("lint_path", {"path": "serverless.yml"})))[0])
+    readers = {f"f{n}": {"timeout": "${param:t}", "events": [{"sqs": f"arn:aws:sqs:r:1:q{n}"}]} for n in range(500)}
+    stages = {name: {"t": len(name)} for name in ("dev", "test", "staging", "production")}
+    large = {"service": "large", "provider": {"name": "aws"}, "params": stages, "functions": readers}
+    Path("serverless.json").write_text(json.dumps(large, indent=1))
+    show("lint, 500 functions in 4 stages, CLI", cli("lint", "serverless.json", "-f", "json"))
+
+
 def simulations():
     for messages in (1000, 100_000):
         numbers = {"messages": messages, "duration": 5, "batch": 1}
@@ -190,6 +204,6 @@ def growth():
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
-        for part in (start_up, scans, sweeps, lookups, lint, simulations, growth):
+        for part in (start_up, scans, sweeps, lookups, lint, services, simulations, growth):
             if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
                 part()

@@ -105,6 +105,9 @@ READERS = {
     "sam": lambda request: lint(off_default.TEMPLATE),
     "hcl": lambda request: lint(written("main.tf", off_default.as_hcl())),
     "plan": lambda request: lint(written("plan.json", off_default.as_plan())),
+    "state": lambda request: lint(written("state.json", off_default.as_state())),
+    "serverless": lambda request: lint(off_default.SERVICE),
+    "pulumi": lambda request: lint(written("stack.json", off_default.as_pulumi())),
     "live": lambda request: live(*map(request.getfixturevalue, ("shop", "aws", "serve", "impatient"))),
 }
 

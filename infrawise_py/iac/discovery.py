@@ -3,6 +3,7 @@
 import json
 import os
 import re
+from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -71,6 +72,7 @@ class _Finds:
         self._seen: dict[Path, bool] = {}  # Whether each file is code.
         self._read: dict[Path, Piece] = {}
         self._notes: list[str] = []
+        self._passed: defaultdict[str, list[str]] = defaultdict(list)
         self._in_folders: list[Path] = []
         self._others: dict[Path, other_code.Kind] = {}
 
@@ -107,6 +109,7 @@ class _Finds:
         links = some(self._search.outside, other_code.NAMED)
         return [
             *self._notes,
+            *(f"{what} in {some(files, other_code.NAMED)}" for what, files in self._passed.items()),
             *other_code.passed_over(self._others),
             *[f"the links {links}, which lead outside"] * bool(links),
         ]
@@ -165,7 +168,7 @@ class _Finds:
             is_sure = named or bool(is_plain and _IS_SURELY_TEMPLATE.search(text))
             piece = _read_file(file, self._of_files, self._asked, is_sure=is_sure)
             if isinstance(piece, str):
-                self._notes.append(piece)
+                self._passed[piece].append(display_path(file))
                 return False
             if piece is not None:
                 self._read[file] = piece

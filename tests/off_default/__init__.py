@@ -1,4 +1,4 @@
-"""One stack with every setting off its default: as SAM, as HCL, as a plan and live."""
+"""One stack with every setting off its default: in each format that lint reads, and live."""
 
 import json
 import re
@@ -7,6 +7,7 @@ from pathlib import Path
 from examples.local_aws import Reply
 
 TEMPLATE = Path(__file__).with_name("template.yaml")
+SERVICE = TEMPLATE.with_name("serverless.yml")
 PATTERN = '{"body": ["a"]}'
 _ARN = "arn:aws:{}:us-east-1:123456789012:{}".format
 WORKER, CLICKS, NEWS = _ARN("lambda", "function:worker"), _ARN("kinesis", "stream/clicks"), _ARN("sns", "news")
@@ -109,6 +110,38 @@ def as_plan():
         for address, values in RESOURCES.items()
     ]
     return json.dumps({"format_version": "1.2", "planned_values": {"root_module": {"resources": resources}}}, indent=1)
+
+
+def as_state():
+    return as_plan().replace('"planned_values"', '"terraform_version": "1.9.0", "values"')
+
+
+def as_pulumi():
+    """An export, as the aws provider spells it."""
+    plurals = {"filter": "filters", "lambda_function": "lambdaFunctions"}
+    renamed = {"aws_lambda_function.function_name": "name", "aws_sns_topic_subscription.topic_arn": "topic"}
+
+    def camel(name):
+        return re.sub(r"_(.)", lambda letter: letter[1].upper(), name)
+
+    def inputs(values, kind=""):
+        found = {}
+        for name, value in values.items():
+            if isinstance(value, list) and isinstance(value[0], dict):
+                value = [inputs(value[0])] if name in plurals else inputs(value[0])
+            found[renamed.get(f"{kind}.{name}") or plurals.get(name) or camel(name)] = value
+        return found
+
+    resources = []
+    for address, values in RESOURCES.items():
+        kind, name = address.split(".")
+        module, member = kind[4:].split("_", 1)
+        token = f"aws:{module}/{camel(member)}:{camel('_' + member)}"
+        outputs = {key: values[key] for key in _COMPUTED if _REFERENCES.get(values.get(key)) == f"{address}.{key}"}
+        given = inputs({key: value for key, value in values.items() if key not in outputs}, kind)
+        urn = f"urn:pulumi:prod::shop::{token}::{name}"
+        resources.append({"urn": urn, "custom": True, "type": token, "inputs": given, "outputs": outputs})
+    return json.dumps({"version": 3, "deployment": {"resources": resources}}, indent=1)
 
 
 def as_hcl():

@@ -2,6 +2,7 @@ import pytest
 
 from infrawise_py.checking import engine
 from infrawise_py.providers.aws.provider import AWS
+from infrawise_py.providers.aws.resources import InvokeConfig
 from infrawise_py.providers.aws.rules.retry_amplification import check
 from tests.build import DENIED, consumer, expect, fn, function, kinesis, mapping, push, q, queue
 
@@ -55,6 +56,18 @@ CASES = {
     ),
     "a stale target elsewhere": (consumer(push("eventbridge", fn("gone")), missing=[fn("gone")]), "quiet"),
     "an unread layer with none before it": (consumer(function(invoke_configs=DENIED), push("sns")), "quiet"),
+    "an asynchronous call's own retries": (
+        consumer(
+            function(references=(q("b"),), invoke_configs=(InvokeConfig(None, 1), InvokeConfig("live", 0))),
+            queue(receives=1),
+            push("sns"),
+            queue("b", receives=50),
+            function("next"),
+            mapping("b", "next"),
+        ),
+        "verify",
+        "2 (worker) × 50 (next)",
+    ),
     "a stream's retries count the first try": (
         consumer(
             function(references=(q("b"),)),

@@ -81,10 +81,10 @@ def _resources(module: Value, configuration: Value, tracer: Tracer) -> Iterator[
         local = f"{'data.' * (resource.at('mode').text == 'data')}{resource.at('type').text}.{resource.at('name').text}"
         if resource.at("deposed_key").data or not isinstance(resource.data, Table):
             continue
-        if (address := resource.at("address")).text == local:  # Terraform 0.12 leaves out the module and the index.
+        if (own := resource.at("address")).text == local:  # Terraform 0.12 leaves out the module and the index.
             index = resource.at("index").text
             key = index and f"[{index if index.isdecimal() else json.dumps(index, ensure_ascii=False)}]"
-            resource.data.put("address", address._replace(data=prefix + local + key))
+            resource.data.put("address", own._replace(data=prefix + local + key))
         tracer.note_instance(resource.at("address").text, _settings(resource))
         yield resource, blocks.get(local, ABSENT)
     for child in module.at("child_modules").each():

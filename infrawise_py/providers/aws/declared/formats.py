@@ -17,7 +17,7 @@ HCL_SUFFIXES = (".tf", ".tofu", ".tf.json", ".tofu.json", "terragrunt.hcl")
 _HAS_RESOURCES = re.compile(rf"""{JSON_START}(?s:.*?)"Resources"\s*:|(?m:^[ \t]*["']?Resources["']?[ \t]*:)""")
 _IS_PLAN = re.compile(r'^\s*\{(?=(?s:.*?)"format_version"\s*:)(?=(?s:.*?)"(planned_values|terraform_version)"\s*:)')
 _IS_PULUMI = re.compile(r'\s*\{(?s:.*?)"(steps|deployment|latest)"\s*:')
-_SERVICE_KEYS = re.compile(r"""(?m)^["']?(service|provider|functions|resources|constructs)["']?[ \t]*:""")
+_SERVICE_KEYS = re.compile(r"""(?m)(?:^|\r)["']?(service|provider|functions|resources|constructs)["']?[ \t]*:""")
 
 
 def _is_template(_: Path, text: str) -> object:

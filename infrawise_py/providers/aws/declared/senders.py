@@ -131,7 +131,10 @@ def notifications(stack: Linker) -> Iterator[PushTrigger]:
                 yield _trigger(stack, declared.part(id, "", endpoint), "s3", bucket, target)
     for declared in stack.all("Custom::S3"):  # The Serverless Framework's, for a bucket that exists already.
         bucket = _named(stack, declared, "BucketName", service="s3", use=None).id
-        yield _trigger(stack, declared, "s3", bucket, _named(stack, declared, "FunctionName", service="lambda"))
+        target = _named(stack, declared, "FunctionName", service="lambda")
+        yield _trigger(
+            stack, declared, "s3", bucket, target._replace(qualifier=declared.at("FunctionQualifier").text or None)
+        )
 
 
 def pipes(stack: Linker) -> Iterator[PushTrigger]:

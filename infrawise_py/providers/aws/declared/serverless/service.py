@@ -43,7 +43,7 @@ def read_service(document: Document, asked: Asked) -> Piece | str:
     unstaged = service.variables(None, Choices({}))
     provider = unstaged.at("provider")
     if (name := provider.text or unstaged.at("provider", "name").text) not in ("aws", "") and not marks.is_marked(name):
-        return f"the Serverless Framework service {document.file} (its provider is not AWS)"
+        return "Serverless Framework services for other providers"
     names = {stage: "" if stage == STAGE else stage for stage in stages(unstaged, service.tried, asked.stage)}
     deployments = [
         Deployment(document.file, partial(service.evaluate, stage), name, name) for stage, name in names.items()

@@ -5,7 +5,7 @@ import re
 from infrawise_py.providers.aws.declared.terraform.types import REPEATED, TYPES
 
 _BY_LETTERS = {name.replace("_", ""): name for name in TYPES}
-_MODULES = {"rds": "db", "ec2": ""}  # What Terraform has in their place, for some types.
+_MODULES = {"rds": "db", "ec2": "", "sqs": "sqsqueue"}  # What Terraform has in their place, for some types.
 _RENAMED = {
     ("aws_lambda_function", "name"): "function_name",
     ("aws_sns_topic_subscription", "topic"): "topic_arn",

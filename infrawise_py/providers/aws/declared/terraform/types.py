@@ -138,13 +138,13 @@ def _tags(properties: Value, provider: Value) -> Value:
 
 def _function(properties: Value) -> dict[str, Value]:
     reserved = properties.at("ReservedConcurrentExecutions")
-    return {"ReservedConcurrentExecutions": reserved._replace(data=None)} if reserved.text == "-1" else {}
+    return {"ReservedConcurrentExecutions": reserved._replace(data=None)} if reserved.text in ("-1", "-1.0") else {}
 
 
 def _mapping(properties: Value) -> dict[str, Value]:
     # The provider writes 0 for these when they are not set.
     unset = {"ScalingConfig": "MaximumConcurrency", "ProvisionedPollerConfig": "MaximumPollers"}
-    return {block: ABSENT for block, key in unset.items() if properties.at(block, key).text == "0"}
+    return {block: ABSENT for block, key in unset.items() if properties.at(block, key).text in ("0", "0.0")}
 
 
 def _metric(metric: Value) -> dict[str, Any]:
