@@ -12,6 +12,8 @@ import tempfile
 import time
 from pathlib import Path
 
+import yaml
+
 from benchmarks import scaling
 from benchmarks.estate import Estate
 from examples.local_aws import Front, environment
@@ -175,17 +177,26 @@ def lint():
 
 
 def services():
-    shutil.copy(HERE.parent / "tests/off_default/serverless.yml", "serverless.yml")
+    def write(file, size):
+        events = {f"f{n}": [{"sqs": f"arn:aws:sqs:us-east-1:111111111111:q{n}"}] for n in range(size)}
+        readers = {name: {"handler": "a.b", "timeout": "${param:t}", "events": each} for name, each in events.items()}
+        stages = {name: {"t": len(name)} for name in ("dev", "test", "staging", "production")}
+        provider = {"name": "aws", "runtime": "nodejs22.x"}
+        Path(file).write_text(
+            yaml.dump({"service": "shop", "provider": provider, "params": stages, "functions": readers})
+        )
+
+    Path("service").mkdir()
+    os.chdir("service")
+    write("serverless.yml", 5)
     seconds, osls = min(cli("lint", "serverless.yml") for _ in range(3)), os.environ.get("OSLS")
     packaging = osls and min(cli("package", program=osls) for _ in range(3))
     show("lint, one serverless.yml, CLI", seconds, f"{packaging / seconds:.1f} × as fast as osls" if packaging else "")
     show("the same, Python API", took(api.lint, "serverless.yml"))
     show("the same, MCP", asyncio.run(through_mcp(["--demo"], ("lint_path", {"path": "serverless.yml"})))[0])
-    readers = {f"f{n}": {"timeout": "${param:t}", "events": [{"sqs": f"arn:aws:sqs:r:1:q{n}"}]} for n in range(500)}
-    stages = {name: {"t": len(name)} for name in ("dev", "test", "staging", "production")}
-    large = {"service": "large", "provider": {"name": "aws"}, "params": stages, "functions": readers}
-    Path("serverless.json").write_text(json.dumps(large, indent=1))
-    show("lint, 500 functions in 4 stages, CLI", cli("lint", "serverless.json", "-f", "json"))
+    write("serverless.yml", 500)
+    show("lint, 500 functions in 4 stages, CLI", cli("lint", "serverless.yml", "-f", "json"))
+    os.chdir("..")
 
 
 def simulations():

@@ -16,7 +16,7 @@ BAD_USAGE = 2
 
 def main() -> None:
     # Most of a run is loading modules and building a model that stays. Looking for garbage in those is wasted time.
-    gc.set_threshold(50_000, 10, 10)
+    gc.set_threshold(200_000, 10, 10)
     atexit.register(gc.freeze)
     try:
         with explaining_the_system():
