@@ -2,8 +2,13 @@
 
 import io
 import json
+import uuid
 import zipfile
+from collections import defaultdict
+from contextlib import suppress
 from functools import cached_property
+
+from botocore.exceptions import ClientError
 
 from examples.local_aws import REGION
 
@@ -14,6 +19,7 @@ class Account:
     def __init__(self, aws, region=REGION, **credentials):
         self._aws, self._credentials, self._clients = aws, credentials, {}
         self.region = region
+        self._statements = defaultdict(list)
 
     def __getitem__(self, service):
         if service not in self._clients:
@@ -23,6 +29,30 @@ class Account:
     @cached_property
     def role(self):
         return self["iam"].create_role(RoleName=f"run-{self.region}", AssumeRolePolicyDocument="{}")["Role"]["Arn"]
+
+    @cached_property
+    def pager(self):
+        return self.topic("on-call")
+
+    def permit(self, service, target, source):
+        """Lets a service send to a function, a queue or a topic."""
+        kind, principal = target.split(":")[2], f"{service}.amazonaws.com"
+        if kind == "lambda":
+            function, qualifier = ":".join(target.split(":")[:7]), target.split(":")[7:]
+            named = {"StatementId": uuid.uuid4().hex, "SourceArn": source} | {"Qualifier": each for each in qualifier}
+            with suppress(self["lambda"].exceptions.ResourceNotFoundException):
+                self["lambda"].add_permission(
+                    FunctionName=function, Action="lambda:InvokeFunction", Principal=principal, **named
+                )
+            return
+        statement = {"Effect": "Allow", "Principal": {"Service": principal}, "Action": f"{kind}:*", "Resource": target}
+        self._statements[target].append(statement | {"Condition": {"ArnEquals": {"aws:SourceArn": source}}})
+        policy = json.dumps({"Version": "2012-10-17", "Statement": self._statements[target]})
+        with suppress(ClientError):  # It may be meant not to exist.
+            if kind == "sqs":
+                self["sqs"].set_queue_attributes(QueueUrl=self.url(target), Attributes={"Policy": policy})
+            elif kind == "sns":
+                self["sns"].set_topic_attributes(TopicArn=target, AttributeName="Policy", AttributeValue=policy)
 
     def function(self, name, *, timeout=10, reserved=None, environment=None, on_failure=None, **settings):
         code = io.BytesIO()
@@ -60,6 +90,7 @@ class Account:
                 EvaluationPeriods=1,
                 Threshold=0,
                 ComparisonOperator="GreaterThanThreshold",
+                AlarmActions=[self.pager] if watched is True else watched,
             )
         return arn
 
@@ -88,16 +119,21 @@ class Account:
         created = self["lambda"].create_event_source_mapping(EventSourceArn=source, FunctionName=function, **settings)
         return created["UUID"]
 
-    def topic(self, name):
-        return self["sns"].create_topic(Name=name)["TopicArn"]
+    def topic(self, name, **attributes):
+        return self["sns"].create_topic(Name=name, Attributes=attributes)["TopicArn"]
 
-    def subscribe(self, topic, target, *, dlq=None):
+    def subscribe(self, topic, target, *, dlq=None, permitted=True):
         attributes = {"RedrivePolicy": json.dumps({"deadLetterTargetArn": dlq})} if dlq else {}
         protocol = target.split(":")[2]
         self["sns"].subscribe(TopicArn=topic, Protocol=protocol, Endpoint=target, Attributes=attributes)
+        for each in filter(None, (target, dlq) if permitted else ()):
+            self.permit("sns", each, topic)
 
-    def rule(self, name, target, *, dlq=None, bus="default", **settings):
-        self["events"].put_rule(Name=name, EventBusName=bus, EventPattern='{"source": ["shop"]}')
+    def rule(self, name, target, *, dlq=None, bus="default", permitted=True, schedule=None, **settings):
+        when = {"ScheduleExpression": schedule} if schedule else {"EventPattern": '{"source": ["shop"]}'}
+        arn = self["events"].put_rule(Name=name, EventBusName=bus, **when)["RuleArn"]
+        for each in filter(None, (target, dlq) if permitted else ()):
+            self.permit("events", each, arn)
         settings |= {"DeadLetterConfig": {"Arn": dlq}} if dlq else {}
         self["events"].put_targets(Rule=name, EventBusName=bus, Targets=[{"Id": "first", "Arn": target, **settings}])
 

@@ -129,7 +129,7 @@ def lint(
     excluded = [*settings.lint.exclude, *([exclude] if isinstance(exclude, str) else exclude)]
     search = Search(fence, excluded)
     asked = Asked(parameters or {}, [Path(file) for file in var_files], stage, fence, search.excludes)
-    found = scopes(*read_code(paths, search, asked, READERS), settings.tag_keys)
+    found = scopes(*read_code(paths, search, asked, READERS), settings)
     report = merge([assess_all(deployments, settings, AWS) for deployments in found])
     return report if earlier is None else diff(earlier, report)
 
@@ -149,6 +149,7 @@ def _read(options: ScanOptions, where: Where) -> Report:
         days=options.get("days"),
         rate=options.get("rate"),
         tag_keys=config.tag_keys,
+        downstreams=config.downstream,
     )
     where = dataclasses.replace(
         where,

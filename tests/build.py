@@ -7,7 +7,6 @@ from infrawise_py.checking.assess import assess
 from infrawise_py.checking.config import Config
 from infrawise_py.model.facts import Fact, Gap, Many
 from infrawise_py.model.reading import Reading
-from infrawise_py.model.resource import Resource
 from infrawise_py.model.scope import Scope
 from infrawise_py.providers.aws import arns
 from infrawise_py.providers.aws.fixes.apply import apply
@@ -15,12 +14,14 @@ from infrawise_py.providers.aws.inventory import AwsInventory
 from infrawise_py.providers.aws.provider import AWS
 from infrawise_py.providers.aws.resources import (
     Alarm,
+    Attachment,
     Database,
     Function,
     Mapping,
     PushTrigger,
     Queue,
     Stream,
+    Topic,
     Version,
     WarmCapacity,
 )
@@ -35,7 +36,8 @@ _LISTINGS = {
     Mapping: "mappings",
     Queue: "queues",
     Stream: "streams",
-    Resource: "topics",
+    Topic: "topics",
+    Attachment: "attachments",
     Database: "databases",
     Alarm: "alarms",
     WarmCapacity: "warm_capacity",
@@ -47,6 +49,7 @@ _PUSH = {
     "s3": "notifications",
     "api": "integrations",
     "pipe": "pipes",
+    "logs": "callers",
 }
 
 
@@ -96,6 +99,7 @@ def queue(name="jobs", visibility=60, receives=5, retention=4 * DAY, dlq="dead",
         "max_receive_count": receives if isinstance(dlq, str) else dlq,
         "depth": 0,
         "kms_key": None,
+        "deduplicates": True,
     }
     return Queue(arn=q(name), name=name, **_facts(q(name), usual | settings))
 
@@ -104,9 +108,13 @@ def dlq(name="dead", retention=14 * DAY, **settings):
     return queue(name, retention=retention, dlq=None, **settings)
 
 
-def stream(name="clicks", shards=4, retention=DAY):
-    id = arn("kinesis", f"stream/{name}")
-    return Stream(arn=id, name=name, **_facts(id, {"shards": shards, "retention": retention}))
+def topic(name="news", **settings):
+    return Topic(arn=arn("sns", name), name=name, **_facts(arn("sns", name), {"kms_key": None} | settings))
+
+
+def stream(name="clicks", shards=4, retention=DAY, service="kinesis", **settings):
+    id = arn(service, f"stream/{name}")
+    return Stream(arn=id, name=name, **_facts(id, {"shards": shards, "retention": retention} | settings))
 
 
 def mapping(source="jobs", to="worker", cap=10, kind="sqs", qualifier=None, **settings):
@@ -127,6 +135,7 @@ def mapping(source="jobs", to="worker", cap=10, kind="sqs", qualifier=None, **se
         "on_failure": None if kind == "sqs" else q("dead"),
         "filter_digest": None,
         "last_processing_result": None,
+        "dead_filters": (0, 0),
     }
     origin = q(source) if kind == "sqs" else arn(kind, f"{'cluster' if kind == 'kafka' else 'stream'}/{source}")
     identity = {"kind": kind, "function": fn(to), "source": origin, "qualifier": qualifier}
@@ -146,6 +155,8 @@ def push(kind, target=None, source=None, qualifier=None, **settings):
         "asynchronous": kind not in ("api", "pipe"),
         "dead_letter_target": q("dead") if kind in ("sns", "eventbridge") else None,
         "uses_role": False,
+        "admission": "allows",
+        "dead_letter_admission": "allows",
         "timeout_millis": 29_000,
         "filter_digest": None,
     }
@@ -162,8 +173,9 @@ def database(max_connections=100, estimated=False, proxy=False):
     return Database(arn=id, name="orders", hosts=(HOST,), proxy=proxy, **facts)
 
 
-def alarm(name="dead", metric="ApproximateNumberOfMessagesVisible"):
-    return Alarm(arn=arn("cloudwatch", f"alarm:{name}"), name=name, queue=q(name), metric=metric)
+def alarm(name="dead", metric="ApproximateNumberOfMessagesVisible", **settings):
+    id = arn("cloudwatch", f"alarm:{name}")
+    return Alarm(arn=id, name=name, queue=q(name), metric=metric, **_facts(id, settings))
 
 
 def warm(allocated, peak_use):

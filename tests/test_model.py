@@ -6,7 +6,6 @@ from infrawise_py.model.facts import unseal
 from infrawise_py.providers.aws import arns
 from infrawise_py.providers.aws.reasoning.connections import Engine, connection_limit
 from infrawise_py.providers.aws.reasoning.filters import filter_digest
-from infrawise_py.providers.aws.reasoning.keys import admitted_services
 from infrawise_py.providers.aws.reasoning.references import references
 
 HOST = "orders.abc.eu-west-1.rds.amazonaws.com"
@@ -84,19 +83,6 @@ def test_filters_that_mean_the_same_have_one_digest():
         == filter_digest(['{"b":[3],"a":[2,1]}'])
         != filter_digest(['{"a": [1]}'])
     )
-
-
-@pytest.mark.parametrize(
-    ("statement", "expected"),
-    [
-        ({"Principal": {"Service": "sns.amazonaws.com"}, "Action": ["kms:Decrypt", "kms:GenerateDataKey*"]}, ("sns",)),
-        ({"Principal": {"Service": "sns.amazonaws.com"}, "Action": "kms:Decrypt"}, ()),
-        ({"Principal": {"AWS": "*"}, "Action": "kms:*"}, ("*",)),
-        ({"Principal": 3, "Action": "kms:*"}, None),
-    ],
-)
-def test_a_key_policy_errs_towards_admitting(statement, expected):
-    assert admitted_services({"Statement": [{"Effect": "Allow"} | statement]}) == expected
 
 
 @pytest.mark.parametrize(("region", "host"), [("cn-north-1", "amazonaws.com.cn"), ("eusc-de-east-1", "amazonaws.eu")])

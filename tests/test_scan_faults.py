@@ -196,7 +196,8 @@ def subscribed(estate, subscriptions, attributes):
         if name != "ListSubscriptions":
             return estate.answer(request)
         members = "".join(
-            f"<member><Protocol>{protocol}</Protocol><Endpoint>{end}</Endpoint><TopicArn>arn:aws:sns:us-east-1:{owner}:t"
+            f"<member><Protocol>{protocol}</Protocol><Endpoint>{end}</Endpoint><TopicArn>arn:aws:sns:us-east-1:{owner}"
+            ":t"
             f"</TopicArn><SubscriptionArn>arn:aws:sns:us-east-1:{owner}:t:{n}</SubscriptionArn></member>"
             for n, (protocol, end, owner) in enumerate(subscriptions)
         )

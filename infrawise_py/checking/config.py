@@ -5,7 +5,8 @@ import re
 import tomllib
 from collections.abc import Callable
 from datetime import date, datetime
-from typing import Any, Literal
+from fnmatch import fnmatchcase
+from typing import Annotated, Any, Literal
 
 import msgspec
 from msgspec import Struct
@@ -51,17 +52,35 @@ class Lint(Struct, frozen=True):
     exclude: list[str] = []  # Paths, as patterns in a .gitignore.
 
 
+class Downstream(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """Something with a limit that functions call, where their environments do not show it."""
+
+    functions: list[str] = []  # Patterns over names and ARNs.
+    tags: Tags = {}
+    database: str | None = None
+    name: str | None = None  # Of anything else.
+    limit: Annotated[int, msgspec.Meta(ge=1, le=10**9)] | None = None
+    connections: Annotated[int, msgspec.Meta(ge=1, le=10**6)] = 1  # That one invocation holds.
+
+
 class Config(Struct, frozen=True, kw_only=True):
     suppress: list[Suppression] = []
     severity: list[SeverityOverride] = []
     include: TagFilter = TagFilter()
     exclude: TagFilter = TagFilter()
     lint: Lint = Lint()
+    downstream: list[Downstream] = []
 
     @property
     def tag_keys(self) -> tuple[str, ...]:
         """The only tags that are kept. With none, tags are not read at all."""
-        users: list[Selector | TagFilter] = [*self.suppress, *self.severity, self.include, self.exclude]
+        users: list[Selector | TagFilter | Downstream] = [
+            *self.suppress,
+            *self.severity,
+            *self.downstream,
+            self.include,
+            self.exclude,
+        ]
         return tuple(sorted({key for user in users for key in user.tags}))
 
 
@@ -71,6 +90,7 @@ _SECTIONS: dict[str, type[Struct]] = {
     "include": TagFilter,
     "exclude": TagFilter,
     "lint": Lint,
+    "downstream": Downstream,
 }
 
 
@@ -85,7 +105,7 @@ def read_config(path: PathLike | None, rule_id: RuleId) -> Config:
         raise InfrawiseError(f"{path} is not valid TOML: {cause}.") from None
     sections: dict[str, Any] = {}
     for name, body in _known_keys(document, _SECTIONS, str(path)).items():
-        if not issubclass(_SECTIONS[name], Selector):
+        if not issubclass(_SECTIONS[name], Selector | Downstream):
             sections[name] = _entry(body, _SECTIONS[name], f"{path}, [{name}]", rule_id)
         else:
             entries = enumerate(body if isinstance(body, list) else [body], 1)
@@ -121,6 +141,13 @@ def _entry(table: object, kind: type[Struct], where: str, rule_id: RuleId) -> St
         raise InfrawiseError(f"{where}: {error}.".replace("`$.", "`")) from None
     if isinstance(entry, Selector) and not entry.describe():
         raise InfrawiseError(f"{where}: say what it applies to, with id, rule, resource, account, region or tags.")
+    if isinstance(entry, Downstream):
+        if not (entry.functions or entry.tags):
+            raise InfrawiseError(f"{where}: say which functions use it, with functions or tags.")
+        if bool(entry.database) == bool(entry.name):
+            raise InfrawiseError(f"{where}: give it either database or name.")
+        if entry.name and entry.limit is None:
+            raise InfrawiseError(f"{where}: give it a limit. Only a database's can be read.")
     return entry
 
 
@@ -139,7 +166,7 @@ def _tidy(key: str, value: object, where: str, rule_id: RuleId) -> object:
             raise unknown_name("severity", text, levels, where)
         case "to" | "region" | "id", str(text):
             return text.lower()
-        case "exclude", str(pattern):
+        case "exclude" | "functions", str(pattern):
             return [pattern]
         case "expires", datetime() as moment:
             return moment.date()
@@ -159,3 +186,15 @@ def _day(text: str, where: str) -> date:
         return datetime.fromisoformat(text.replace("/", "-").replace(".", "-", 2)).date()
     except ValueError:
         raise InfrawiseError(f'{where}: write expires = "{text}" as year-month-day, such as 2027-06-30.') from None
+
+
+def is_like(text: str, pattern: str) -> bool:
+    # Terraform addresses hold brackets, which a pattern would read as a set of characters.
+    return fnmatchcase(text.casefold(), pattern.casefold().replace("[", "[[]"))
+
+
+def is_tagged(tags: dict[str, str], wanted: Tags) -> bool:
+    return all(
+        key in tags and any(is_like(tags[key], value) for value in ([values] if isinstance(values, str) else values))
+        for key, values in wanted.items()
+    )

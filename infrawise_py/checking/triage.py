@@ -3,11 +3,10 @@
 from collections import Counter
 from collections.abc import Callable
 from datetime import UTC, datetime
-from fnmatch import fnmatchcase
 
 from msgspec.structs import replace
 
-from infrawise_py.checking.config import Config, Selector, SeverityOverride, Suppression, Tags
+from infrawise_py.checking.config import Config, Selector, SeverityOverride, Suppression, Tags, is_like, is_tagged
 from infrawise_py.model.reading import Reading
 from infrawise_py.model.verdicts import Severity
 from infrawise_py.report.types import Finding, Suppressed, SuppressionUse
@@ -86,7 +85,7 @@ class Triage:
 
         def fits(arn: str) -> bool:
             names = (arn, self._inventory.name(arn))
-            named = not selector.resource or any(_like(name, selector.resource) for name in names)
+            named = not selector.resource or any(is_like(name, selector.resource) for name in names)
             return named and self._tagged(arn, selector.tags)
 
         return (self._touches if any_part else self._owns)(finding, fits)
@@ -102,16 +101,7 @@ class Triage:
         return self._touches(finding, test)
 
     def _tagged(self, arn: str, wanted: Tags) -> bool:
-        tags = (self._tags or {}).get(arn, {})
-        return all(
-            key in tags and any(_like(tags[key], value) for value in ([values] if isinstance(values, str) else values))
-            for key, values in wanted.items()
-        )
-
-
-def _like(text: str, pattern: str) -> bool:
-    # Terraform addresses hold brackets, which a pattern would read as a set of characters.
-    return fnmatchcase(text.casefold(), pattern.casefold().replace("[", "[[]"))
+        return is_tagged((self._tags or {}).get(arn, {}), wanted)
 
 
 def _level(override: SeverityOverride, current: Severity) -> Severity:

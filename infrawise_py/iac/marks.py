@@ -6,7 +6,7 @@ encoding, with no special case in any of those.
 
 import re
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
 
 _LINK, _HOLE, _END, _UNDECIDED, _SEPARATOR, _COLON = "\ue000\ue001\ue002\ue003\ue004\ue005"
@@ -130,3 +130,7 @@ def around(text: str) -> tuple[str, str, str] | None:
     if len(found) != 1 or _UNDECIDED in text:
         return None
     return text[: found[0].start()], found[0][0], text[found[0].end() :]
+
+
+def replaced(text: str, by: Callable[[str], str]) -> str:
+    return _MARK.sub(lambda mark: by(mark[0]), text) if _END in text else text

@@ -8,7 +8,9 @@ from msgspec import Struct, convert
 from infrawise_py.model.facts import attempt
 from infrawise_py.model.resource import NOT_IN_CODE, Written
 
-ChangeKind = Literal["function", "invoke-config", "mapping", "queue", "new-queue", "subscription", "rule-target"]
+ChangeKind = Literal[
+    "function", "invoke-config", "mapping", "queue", "new-queue", "subscription", "rule-target", "permission"
+]
 
 
 class Change(Struct, frozen=True, rename="camel", omit_defaults=True):
@@ -20,18 +22,21 @@ class Change(Struct, frozen=True, rename="camel", omit_defaults=True):
     value: Any
     sam_path: tuple[str, ...] = ()
     # Of a mapping or a push trigger: its source and its target. Of invoke settings that code declares: their id.
+    # Of a new queue: the role that must be able to send to it.
     ends: tuple[str, ...] = ()
     written: Written = NOT_IN_CODE
 
     def __post_init__(self) -> None:
         """A saved report may have been edited, and `value` has no one type to check it against."""
-        needs_ends = self.kind in ("mapping", "subscription", "rule-target")
+        needs_ends = self.kind in ("mapping", "subscription", "rule-target", "permission")
         destinations = self.value
         if self.kind in ("new-queue", "invoke-config"):
             destinations = convert(self.value, dict).get("DestinationConfig")
         routes = self.kind == "invoke-config" or self.setting == "DestinationConfig"
         if routes and not convert(destinations, dict[str, dict[Literal["Destination"], str]]).get("OnFailure"):
             raise ValueError("a destination is missing")
+        if self.kind == "permission" and not convert(self.value, dict[str, str]).keys() >= {"Service", "Target"}:
+            raise ValueError("a permission lacks its service or its kind of target")
         if needs_ends and len(self.ends) != 2:
             raise ValueError("a trigger has two ends")
 

@@ -17,8 +17,8 @@ T = TypeVar("T")
 AnyInventory = TypeVar("AnyInventory", bound="Inventory")
 P = ParamSpec("P")
 
-# What unseen code may do with a resource: end a mapping at it, push to it, send it failures, or set its retries.
-Use = Literal["polling", "pushing", "dead-letters", "invoking"]
+# What unseen code may do with a resource: poll it, push to it, send it failures, or set its retries or policy.
+Use = Literal["polling", "pushing", "dead-letters", "invoking", "granting"]
 UNLISTED: Many[Any] = Many([], NOT_ASKED)  # A listing that nobody filled in is unread, not empty.
 
 

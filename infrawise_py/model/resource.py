@@ -28,6 +28,7 @@ class Written(Struct, frozen=True, omit_defaults=True):
     repeat: str | None = field(name="repeat", default=None)  # Its block's count or for_each.
     holder: str | None = field(name="holder", default=None)  # What holds a queue's redrive policy, if not the queue.
     module: str | None = field(name="module", default=None)  # The registry module that makes it from its inputs.
+    policies: dict[str, str] = field(name="policies", default_factory=dict)  # What holds the policy of each target.
     generated: Generated | None = field(name="generated", default=None)
     # The file or root that declares it, and its language, where that is not the finding's.
     source: str | None = field(name="source", default=None)
@@ -44,6 +45,11 @@ NOT_IN_CODE = Written()
 def fact(key: str) -> Any:
     """A field that is unread until it is given."""
     return field(name=key, default=UNREAD)
+
+
+def refinement(key: str, usual: object) -> Any:
+    """A fact that only sharpens an older rule. What was saved without it is judged as its release judged it."""
+    return field(name=key, default=Fact(key[0].upper() + key[1:], usual, "", ""))
 
 
 class Resource(Struct, frozen=True, eq=False, kw_only=True):

@@ -17,6 +17,7 @@ from infrawise_py.queries.terms import (
     Batching,
     ConsumerTerms,
     Downstream,
+    DownstreamKind,
     QueueTerms,
     Retries,
     Term,
@@ -30,12 +31,12 @@ ALL = slice(None)
 ASYNC_EVENT_AGE = 21_600
 KAFKA_RETRIES_WITH_A_DESTINATION = 10
 UNSEEN_TRIGGERS = (
-    "Direct invocations, Step Functions, function URLs, load balancers, CloudWatch Logs, IoT, Cognito and other "
-    "accounts or regions cannot be seen, so a function with no trigger here may still be called."
+    "Direct invocations, Step Functions and other accounts or regions cannot be seen, so a function with no trigger "
+    "here may still be called. Function URLs, load balancers, CloudWatch Logs, IoT and Cognito need --all-functions."
 )
 UNSEEN_DOWNSTREAMS = (
     "Only an RDS endpoint, a queue or a topic that is written in the environment is seen: none that comes from a "
-    "secret, a parameter or the code, and no other service."
+    "secret, a parameter or the code, and no other service, unless [[downstream]] in the configuration names it."
 )
 UNSEEN_CONSUMERS = "Only this account's mappings and pipes are seen, not a program that receives messages by itself."
 
@@ -80,12 +81,13 @@ def _downstreams(inventory: AwsInventory, function: Function) -> list[Downstream
     databases = databases_of(inventory, function)
     others = (name for name in read(function.references) if not is_host(name) and all(name != d.arn for d in databases))
     sent_to = (Downstream(inventory.name(arn), "queue" if inventory.is_queue(arn) else "topic") for arn in others)
-    return [*map(_database, databases), *sent_to]
+    return [*(_database(each, function) for each in databases), *sent_to]
 
 
-def _database(database: Database) -> Downstream:
+def _database(database: Database, function: Function) -> Downstream:
     limit, estimated = known(database.max_connections), known(database.estimated)
-    return Downstream(database.name, "proxy" if database.proxy else "database", True, limit, estimated)
+    kind: DownstreamKind = "proxy" if database.proxy else "database" if database.hosts else "other"
+    return Downstream(database.name, kind, database.arn not in function.downstreams, limit, estimated)
 
 
 def _trigger(inventory: AwsInventory, function: Function, trigger: Mapping | PushTrigger) -> TriggerTerms:

@@ -11,6 +11,7 @@ from infrawise_py.providers.aws.triggers import PushKind, SourceKind
 
 T = TypeVar("T")
 Term: TypeAlias = T | Gap | UnsetType
+DownstreamKind = Literal["queue", "topic", "database", "proxy", "other"]
 
 
 def term(reasoning: Callable[..., T], *arguments: object) -> T | Gap:
@@ -28,7 +29,7 @@ class Terms(Struct, frozen=True, rename="camel", kw_only=True):
 
 class Downstream(Terms, frozen=True):
     name: str
-    kind: Literal["queue", "topic", "database", "proxy"]
+    kind: DownstreamKind
     inferred: bool = True
     max_connections: Term[int | None] = UNSET
     estimated: Term[bool] = UNSET

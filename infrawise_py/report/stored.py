@@ -141,7 +141,8 @@ def restore(kind: type[AnyInventory], saved: Snapshot, scope: Scope, read_at: da
         key = each.metadata["key"]
         if get_origin(each.type) is Many:
             # A listing that an older release did not save is unread, not empty.
-            listing = saved.listings.get(key, Listing(incomplete=_NOT_SAVED.reason))
+            is_expected = isinstance(each.default, Many) and each.default.gap
+            listing = saved.listings.get(key, Listing(incomplete=_NOT_SAVED.reason if is_expected else None))
             gap = Gap(listing.incomplete) if listing.incomplete else None
             own[each.name] = Many(
                 (_resource(get_args(each.type)[0], item) for item in listing.items + listing.borrowed), gap

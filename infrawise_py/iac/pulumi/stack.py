@@ -10,7 +10,7 @@ from infrawise_py.base.files import display_path
 from infrawise_py.iac import marks
 from infrawise_py.iac.declared import ABSENT, Declared, Table, Value, composed
 from infrawise_py.iac.fence import Fence
-from infrawise_py.iac.pieces import Declarations, Piece, single
+from infrawise_py.iac.pieces import Declarations, Output, Piece, single
 from infrawise_py.iac.pulumi.states import State, States, states
 from infrawise_py.iac.readers import Document
 from infrawise_py.iac.terraform.dialect import Dialect
@@ -38,6 +38,9 @@ class _Stack:
         self._states = {each.urn: each for each in found.resources if each.entry.at("custom").text == "true"}
         self._types = {urn: dialect.from_pulumi(each.token) for urn, each in self._states.items()}
         self._ids = self._named()
+        self._exports = [
+            each.entry.at("outputs").data for each in found.resources if each.token == "pulumi:pulumi:Stack"
+        ]
         # What exists already is named by its real ARN or URL.
         self._existing = {
             text: link
@@ -60,6 +63,8 @@ class _Stack:
             shared = ABSENT if provider_state is None or not is_read else self._provider(provider_state)
             native = Declared(self._ids[urn], kind, arguments, self._site(state), outside=is_outside, shared=shared)
             found.resources.append(self._dialect.adapt(native))
+        exported = [self._dialect.with_links(text, self._existing) for text in marks.texts(self._exports)]
+        found.outputs = lambda: {"": Output(Value(exported))}
         if self._omitted:
             gap = Gap(
                 f"{self._omitted} unchanged resources, which a preview leaves out without --show-sames", by_design=True

@@ -36,7 +36,7 @@ def arguments_of(scope: Scope, block: Block, names: Names, owner: Instance | Non
     for name, argument in block.arguments.items():
         if name not in (_OF_A_MODULE_CALL if block.kind == "module" else _META_ARGUMENTS) and is_used(name):
             text = None if isinstance(argument.term, terms.Literal) else argument.text
-            value = Value(_plain(scope.value(argument, names)), argument.origin, text and f"${{{text}}}")
+            value = Value(plain(scope.value(argument, names)), argument.origin, text and f"${{{text}}}")
             is_traced = owner is not None and name in scope.root.dialect.traced and isinstance(value.data, str)
             arguments.put(name, _traced(value, argument, owner, names) if owner and is_traced else value)
     for name in dict.fromkeys(
@@ -73,13 +73,13 @@ def _tables(scope: Scope, block: Block, names: Names, owner: Instance | None) ->
             yield table if is_known else values.unknown(doubt, table)
 
 
-def _plain(value: Any) -> Any:
+def plain(value: Any) -> Any:
     """Numbers and flags are text, as in a template."""
     values.spend()
     if isinstance(value, values.Lazy):
-        return _plain(value.whole())
+        return plain(value.whole())
     if isinstance(value, list):
-        return [_plain(item) for item in value]
+        return [plain(item) for item in value]
     if isinstance(value, dict):
-        return {key: _plain(item) for key, item in value.items()}
+        return {key: plain(item) for key, item in value.items()}
     return None if value is None else values.as_text(value)

@@ -1,6 +1,6 @@
 """What Terraform's evaluation is told about a provider. It yields that provider's own resource types."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -23,6 +23,14 @@ class Dialect(Protocol):
 
     def reads(self, resource_type: str, literal: Callable[[str], str]) -> bool:
         """Whether a block can matter, going by its type and by its arguments that are plain text."""
+
+    def can_wait(self, resource_type: str) -> bool:
+        """Whether it is evaluated only if `needs_the_rest` says so of all the others."""
+
+    def needs_the_rest(self, found: Sequence[Declared]) -> bool: ...
+
+    def computed(self, resource_type: str, attribute: str) -> Callable[[Value], str] | None:
+        """How a data source works an attribute out from its arguments, if it asks nobody."""
 
     def uses(self, argument: str) -> bool:
         """Whether an argument of a resource, or a block in one, can matter."""

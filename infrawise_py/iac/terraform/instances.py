@@ -75,7 +75,13 @@ class Instance(Lazy):
         return self.scope.once((self.address, name), lambda: self.scope.value(self.block.arguments[name], self.names))
 
     def part(self, name: str) -> Any:
-        link = marks.link(self.address, name)
+        link, root = marks.link(self.address, name), self.scope.root
+        if self.block.kind == "data" and (compute := root.dialect.computed(self.block.labels[0], name)):
+            from infrawise_py.iac.terraform.arguments import arguments_of  # It needs this module too.
+
+            return self.scope.once(
+                (self.address, name), lambda: compute(arguments_of(self.scope, self.block, self.names))
+            )
         if name not in self.block.arguments or (value := self.argument(name)) is None:
             return link
         if not (isinstance(value, str) and values.IDENTIFYING.fullmatch(name)) or name.endswith("_arn"):

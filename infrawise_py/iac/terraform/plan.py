@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from infrawise_py.base.errors import InfrawiseError
 from infrawise_py.iac import marks
 from infrawise_py.iac.declared import ABSENT, Table, Value
-from infrawise_py.iac.pieces import Declarations
+from infrawise_py.iac.pieces import Declarations, Output
 from infrawise_py.iac.terraform.dialect import Dialect, native
 from infrawise_py.iac.terraform.tracing import Binding, References, Tracer
 from infrawise_py.model import addresses
@@ -68,6 +68,17 @@ def read_plan(document: Table, file: str, dialect: Dialect) -> Declarations:
         elif resource.at("mode").text != "data" and (provider := dialect.passed_over(kind)):
             found.passed_over.add(provider)
         found.resources.append(dialect.adapt(native(address.text, arguments, address.origin)))
+    traces = (
+        tracer.trace(each)
+        for (module, name), each in tracer.bindings.items()
+        if not module and name.startswith("output.")
+    )
+    known = (each.at("value").data for _, each in plan.at("values", "outputs").entries())
+    exposed = [
+        *(each.undecided("") for each in traces),
+        *(dialect.with_links(text, existing) for text in marks.texts([*known])),
+    ]
+    found.outputs = lambda: {"": Output(Value(exposed))}
     return found
 
 

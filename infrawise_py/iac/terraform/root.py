@@ -1,14 +1,16 @@
 """One root module, with every module under it, as declared resources."""
 
 import re
+from functools import cache
 from typing import NamedTuple
 
 from infrawise_py.base.errors import BadFile
+from infrawise_py.iac import marks
 from infrawise_py.iac.choices import Choices
-from infrawise_py.iac.declared import unresolved
-from infrawise_py.iac.pieces import Declarations
+from infrawise_py.iac.declared import Value, unresolved
+from infrawise_py.iac.pieces import Declarations, Output
 from infrawise_py.iac.terraform import values
-from infrawise_py.iac.terraform.arguments import arguments_of, provider_arguments
+from infrawise_py.iac.terraform.arguments import arguments_of, plain, provider_arguments
 from infrawise_py.iac.terraform.dialect import native
 from infrawise_py.iac.terraform.instances import Call, Instance, Root, Scope
 from infrawise_py.iac.terraform.modules import is_local
@@ -26,13 +28,33 @@ class _Within(NamedTuple):
     module: str | None = None
     doubt: Gap | None = None
     is_unseen: bool = False
+    is_late: bool = False  # In the second pass, which takes only the types that could wait.
 
 
 def read_root(root: Root, source: str, choices: Choices) -> Declarations:
     found = Declarations(Source(source=source, language="terraform"), choices)
     found.parameters = {block.labels[0] for block in root.module.of_kind("variable")}
-    _declare(found, Scope(root, root.module), _Within())
+    _declare(found, scope := Scope(root, root.module), _Within())
+    if root.dialect.needs_the_rest(found.resources):
+        _declare(late := Declarations(found.scope), scope, _Within(is_late=True))
+        found.resources += late.resources
+        found.unseen += late.unseen
+    found.outputs = cache(lambda: _outputs(scope, choices))
     return found
+
+
+def _outputs(scope: Scope, choices: Choices) -> dict[str, Output]:
+    names = (block.labels[0] for block in scope.module.of_kind("output"))
+    try:
+        with values.evaluating(Choices(choices.assumed)):
+            return {name: Output(Value(plain(scope.output(name)))) for name in names if scope.has_output(name)}
+    except (values.TooMuchWork, RecursionError):
+        return {"": Output(Value(marks.link(marks.ANYTHING)))}
+
+
+def _is_read(scope: Scope, block: Block, within: _Within) -> bool:
+    dialect, kind = scope.root.dialect, block.labels[0]
+    return dialect.reads(kind, block.literal) and dialect.can_wait(kind) == within.is_late
 
 
 def _declare(found: Declarations, scope: Scope, within: _Within) -> None:
@@ -40,9 +62,7 @@ def _declare(found: Declarations, scope: Scope, within: _Within) -> None:
     for block in scope.module.of_kind("resource", "data", "module"):
         if block.kind == "resource" and (provider := dialect.passed_over(block.labels[0])):
             found.passed_over.add(provider)
-        is_read = (
-            _matters(found, scope, block) if block.kind == "module" else dialect.reads(block.labels[0], block.literal)
-        )
+        is_read = _matters(found, scope, block, within) if block.kind == "module" else _is_read(scope, block, within)
         if not is_read:
             continue
         expansion = scope.expansion(block)
@@ -71,10 +91,10 @@ def _uses_its_index(block: Block) -> bool:
     return any("count.index" in text for text in written) or any(map(_uses_its_index, block.blocks))
 
 
-def _matters(found: Declarations, scope: Scope, call: Block) -> bool:
+def _matters(found: Declarations, scope: Scope, call: Block, within: _Within) -> bool:
     """A local module with nothing in it that is read need not be instantiated."""
     blocks, dialect = scope.root.modules.resources_under(scope.module, call), scope.root.dialect
-    if blocks is None or any(dialect.reads(each.labels[0], each.literal) for each in blocks):
+    if blocks is None or any(_is_read(scope, each, within) for each in blocks):
         return True
     found.passed_over.update(
         filter(None, (dialect.passed_over(each.labels[0]) for each in blocks if each.kind == "resource"))

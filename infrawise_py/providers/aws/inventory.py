@@ -11,21 +11,26 @@ from infrawise_py.model.resource import Resource
 from infrawise_py.providers.aws import arns
 from infrawise_py.providers.aws.resources import (
     Alarm,
+    Attachment,
     Database,
+    Encrypted,
     Function,
     Mapping,
     PushTrigger,
     Queue,
     Stream,
+    Topic,
     Version,
     WarmCapacity,
 )
-from infrawise_py.providers.aws.triggers import PUSHED, UNRESOLVED
+from infrawise_py.providers.aws.triggers import PUSH_LISTINGS, UNRESOLVED
 
 R = TypeVar("R", bound=Resource)
 
 OUT_OF_SCOPE = Gap("it is in another account or region")
 GONE = Gap("it does not exist")
+ELSEWHERE = Gap("the target is in another account or region, or outside the linted code", by_design=True)
+NOT_UNDERSTOOD = Gap("a policy has a condition or a form that cannot be judged")
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -38,20 +43,23 @@ class AwsInventory(Inventory):
     mappings: Many[Mapping] = stored("mappings", UNLISTED)
     queues: Many[Queue] = stored("queues", UNLISTED)
     streams: Many[Stream] = stored("streams", UNLISTED)
-    topics: Many[Resource] = stored("topics", UNLISTED)
+    topics: Many[Topic] = stored("topics", UNLISTED)
     subscriptions: Many[PushTrigger] = stored("subscriptions", UNLISTED)
     rule_targets: Many[PushTrigger] = stored("rule_targets", UNLISTED)
     schedules: Many[PushTrigger] = stored("schedules", UNLISTED)
     notifications: Many[PushTrigger] = stored("notifications", UNLISTED)
     integrations: Many[PushTrigger] = stored("integrations", UNLISTED)
     pipes: Many[PushTrigger] = stored("pipes", UNLISTED)
+    # What was saved without these two never looked for them, and said so.
+    callers: Many[PushTrigger] = stored("callers", Many())
+    attachments: Many[Attachment] = stored("attachments", Many())
     databases: Many[Database] = stored("databases", UNLISTED)
     alarms: Many[Alarm] = stored("alarms", UNLISTED)
     warm_capacity: Many[WarmCapacity] = stored("warm_capacity", UNLISTED)
 
     @cached_property
     def push_triggers(self) -> Many[PushTrigger]:
-        return sum((self.listings[row.listing] for row in PUSHED.values()), Many[PushTrigger]())
+        return sum((self.listings[name] for name in PUSH_LISTINGS), Many[PushTrigger]())
 
     def name(self, arn: str) -> str:
         resource = self.resources.get(arn)
@@ -62,6 +70,18 @@ class AwsInventory(Inventory):
 
     def queue(self, arn: str) -> Queue:
         return self._find(Queue, arn, self.queues)
+
+    def topic(self, arn: str) -> Topic:
+        return self._find(Topic, arn, self.topics)
+
+    def encrypted(self, arn: str, kind: str) -> Encrypted:
+        return self.queue(arn) if kind == "queue" else self.topic(arn)
+
+    def is_elsewhere(self, arn: str) -> bool:
+        """In another account or region, or declared in no piece of this run."""
+        return (
+            not arns.is_in(arn, self.scope) if self.live else arn not in self.resources and arn not in self.unreachable
+        )
 
     def stream(self, arn: str) -> Stream:
         return self._find(Stream, arns.stream_of(arn), self.streams)

@@ -3,11 +3,17 @@
 Resources name each other by `arn`, and `AwsInventory` joins them.
 """
 
+from typing import Literal
+
 from msgspec import Struct, field
 
 from infrawise_py.model.facts import Fact, read
-from infrawise_py.model.resource import Resource, fact
+from infrawise_py.model.resource import Resource, fact, refinement
 from infrawise_py.providers.aws.triggers import PushKind, SourceKind, TargetKind
+
+# "no policy here" is for code that hands the target out, so that another stack may attach one.
+Admission = Literal["allows", "refuses", "denies", "no policy", "no policy here"]
+OTHER_ACTION = "*"
 
 
 class InvokeConfig(Struct, frozen=True, omit_defaults=True):
@@ -32,6 +38,11 @@ class Function(Resource, frozen=True, kw_only=True):
     zones: Fact[tuple[str, ...]] = fact("zones")  # Empty outside a VPC.
     # The queues, topics and database hosts that its environment names.
     references: Fact[tuple[str, ...]] = fact("references")
+    deployed_as: str | None = field(name="deployedAs", default=None)  # In code: the name that it gives it.
+    role: Fact[str | None] = fact("role")
+    # The queues and topics under a key that its role may not use. None where there is nothing to judge.
+    locked_out_of: Fact[tuple[str, ...] | None] = refinement("lockedOutOf", None)
+    downstreams: dict[str, int] = field(name="downstreams", default_factory=dict)  # Connections an invocation holds.
     throttles: Fact[int] = fact("throttles")
     peak_concurrency: Fact[int] = fact("peakConcurrency")
     duration_p99: Fact[float] = fact("durationP99")  # Seconds, as are the next two.
@@ -71,6 +82,8 @@ class Mapping(Resource, frozen=True, kw_only=True):
     on_failure: Fact[str | None] = fact("onFailure")
     filter_digest: Fact[str | None] = fact("filterDigest")
     last_processing_result: Fact[str | None] = fact("lastProcessingResult")
+    stop_reason: Fact[str | None] = refinement("stopReason", None)  # Set where Lambda stopped it, not a person.
+    dead_filters: Fact[tuple[int, int]] = fact("deadFilters")  # How many can match no DynamoDB record, of how many.
 
     def is_active(self) -> bool:
         return read(self.state) not in ("Disabled", "Disabling", "Deleting")
@@ -79,7 +92,18 @@ class Mapping(Resource, frozen=True, kw_only=True):
         return "ReportBatchItemFailures" in read(self.function_response_types)
 
 
-class Queue(Resource, frozen=True, kw_only=True):
+class Encrypted(Resource, frozen=True, kw_only=True):
+    kms_key: Fact[str | None] = fact("kmsKey")
+    key_state: Fact[str] = refinement("keyState", "Enabled")
+    key_admits: Fact[tuple[str, ...]] = fact("keyAdmits")  # The services that the key's policy allows; "*" for any.
+    key_doubts: tuple[str, ...] = field(name="keyDoubts", default=())  # Those of which that cannot be told.
+
+
+class Topic(Encrypted, frozen=True, kw_only=True):
+    pass
+
+
+class Queue(Encrypted, frozen=True, kw_only=True):
     fifo: Fact[bool] = fact("fifo")
     visibility_timeout: Fact[int] = fact("visibilityTimeout")
     message_retention_period: Fact[int] = fact("messageRetentionPeriod")
@@ -87,14 +111,14 @@ class Queue(Resource, frozen=True, kw_only=True):
     max_receive_count: Fact[int | None] = fact("maxReceiveCount")  # None without a redrive policy.
     depth: Fact[int] = fact("depth")
     has_policy: Fact[bool] = fact("hasPolicy")
-    kms_key: Fact[str | None] = fact("kmsKey")
-    key_admits: Fact[tuple[str, ...]] = fact("keyAdmits")  # The services that the key's policy may admit; "*" for any.
+    deduplicates: Fact[bool] = fact("deduplicates")
     oldest_message_age: Fact[float] = fact("oldestMessageAge")
 
 
 class Stream(Resource, frozen=True, kw_only=True):
     shards: Fact[int] = fact("shards")
     retention: Fact[int] = fact("retention")  # Seconds.
+    enabled: Fact[bool] = refinement("streamEnabled", True)
 
 
 class PushTrigger(Resource, frozen=True, kw_only=True):
@@ -112,13 +136,25 @@ class PushTrigger(Resource, frozen=True, kw_only=True):
     uses_role: Fact[bool] = fact("usesRole")  # It sends as an IAM role, not as the service.
     timeout_millis: Fact[int] = fact("timeoutMillis")
     filter_digest: Fact[str | None] = fact("filterDigest")
+    admission: Fact[Admission] = fact("admission")  # By its target's policy.
+    dead_letter_admission: Fact[Admission] = fact("deadLetterAdmission")
+    recurring: Fact[bool] = refinement("recurring", False)  # A schedule whose next run replaces a lost one.
+    echoes: Fact[bool] = refinement("echoes", False)  # From a bucket that its function's environment names, unfiltered.
 
     def is_active(self) -> bool:
         return read(self.active)
 
 
+class Attachment(Resource, frozen=True, kw_only=True):
+    """In code: a resource that sets the whole policy of a queue or a topic, or all of a bucket's notifications."""
+
+    target: str = field(name="target")
+    setting: str = field(name="setting")
+    digest: Fact[str] = fact("digest")
+
+
 class Database(Resource, frozen=True, kw_only=True):
-    """Something that takes connections: an instance, a cluster's readers, or a proxy."""
+    """Something that takes connections: an instance, a cluster's readers, a proxy, or what the configuration names."""
 
     hosts: tuple[str, ...] = field(name="hosts", default=())
     cluster: str | None = field(name="cluster", default=None)
@@ -130,6 +166,8 @@ class Database(Resource, frozen=True, kw_only=True):
 class Alarm(Resource, frozen=True, kw_only=True):
     queue: str = field(name="queue")  # "*" for a query over every queue.
     metric: str = field(name="metric")
+    actions: Fact[tuple[str, ...]] = refinement("actions", (OTHER_ACTION,))  # Its topics. None while they are off.
+    relayed: Fact[bool] = refinement("relayed", False)  # A composite alarm or a rule uses it.
 
 
 class WarmCapacity(Resource, frozen=True, kw_only=True):

@@ -143,6 +143,7 @@ SETTINGS = (
         range=(60, limits.MAX_RETENTION),
         terraform="message_retention_seconds",
     ),
+    Setting("queue", "deduplicates", "ContentBasedDeduplication", "flag"),
     Setting("queue", "dead_letter_target", "RedrivePolicy.deadLetterTargetArn", "target"),
     Setting("queue", "max_receive_count", "RedrivePolicy.maxReceiveCount", default=10, range=(1, 1000), removable=True),
     Setting("subscription", "dead_letter_target", "RedrivePolicy.deadLetterTargetArn", "target"),

@@ -5,7 +5,7 @@ from typing import Final, Literal, NamedTuple
 UNRESOLVED: Final = "unresolved"  # The kind of a source or target that is known only at deployment or request time.
 PolledKind = Literal["sqs", "kinesis", "dynamodb", "kafka", "mq", "documentdb"]
 SourceKind = Literal[PolledKind, "other", "unresolved"]
-PushKind = Literal["sns", "eventbridge", "scheduler", "s3", "api", "pipe"]
+PushKind = Literal["sns", "eventbridge", "scheduler", "s3", "api", "pipe", "logs", "iot", "alb", "cognito", "url"]
 TriggerKind = Literal[PolledKind, PushKind]
 TargetKind = Literal["function", "queue", "topic", "other", "unresolved"]
 
@@ -21,7 +21,7 @@ class Pushed(NamedTuple):
     service: str  # Its name for --skip, and in its principal.
     noun: str | None  # What its source is called in a message or a picture.
     asynchronous: bool = True  # Whether it can invoke a function without waiting for it.
-    as_a_service: bool = False  # It sends as a service principal, which a queue's key must admit.
+    as_a_service: bool = False  # It sends as a service principal, which its target's policy and key must admit.
 
 
 POLLED: dict[PolledKind, Polled] = {
@@ -32,6 +32,14 @@ POLLED: dict[PolledKind, Polled] = {
     "mq": Polled("mq", "broker"),
     "documentdb": Polled("rds", None),
 }
+# Only a function's own permissions show these.
+CALLERS: dict[PushKind, Pushed] = {
+    "logs": Pushed("callers", "logs", "CloudWatch Logs"),
+    "iot": Pushed("callers", "iot", "IoT"),
+    "alb": Pushed("callers", "elasticloadbalancing", "load balancer", asynchronous=False),
+    "cognito": Pushed("callers", "cognito-idp", "Cognito", asynchronous=False),
+    "url": Pushed("callers", "lambda-url", "function URL", asynchronous=False),
+}
 PUSHED: dict[PushKind, Pushed] = {
     "sns": Pushed("subscriptions", "sns", "topic", as_a_service=True),
     "eventbridge": Pushed("rule_targets", "events", "rule", as_a_service=True),
@@ -39,7 +47,9 @@ PUSHED: dict[PushKind, Pushed] = {
     "s3": Pushed("notifications", "s3", "bucket", as_a_service=True),
     "api": Pushed("integrations", "apigateway", "api"),
     "pipe": Pushed("pipes", "pipes", None, asynchronous=False),
+    **CALLERS,
 }
+PUSH_LISTINGS = tuple(dict.fromkeys(row.listing for row in PUSHED.values()))
 STREAM_KINDS = tuple(kind for kind, row in POLLED.items() if row.sharded)
 SOURCE_NOUNS: dict[str, str] = {kind: row.noun for rows in (POLLED, PUSHED) for kind, row in rows.items() if row.noun}
 _SOURCE_KINDS: dict[str, SourceKind] = {UNRESOLVED: UNRESOLVED, **{row.service: kind for kind, row in POLLED.items()}}

@@ -11,6 +11,7 @@ from typing import Any, cast
 from msgspec.structs import replace
 
 from infrawise_py.iac.choices import Assumed
+from infrawise_py.iac.declared import Value
 from infrawise_py.model.facts import Fact, Gap, Many, gap_of, unseal
 from infrawise_py.model.inventory import Use, remembered
 from infrawise_py.model.reading import Reading
@@ -24,6 +25,7 @@ from infrawise_py.providers.aws.resources import (
     Mapping,
     PushTrigger,
     Queue,
+    Topic,
     Version,
     WarmCapacity,
 )
@@ -40,6 +42,7 @@ _ENDS = (
     "invoke_configs",
     "references",
     "hosts",
+    "actions",
 )
 
 
@@ -80,7 +83,7 @@ def _users(inventory: AwsInventory) -> dict[str, list[str]]:
     """What is attached to each resource, or sends it failures."""
     users = defaultdict(list)
     for resource in inventory.resources.values():
-        for end in _ends(resource, "references", "hosts"):
+        for end in _ends(resource, "references", "hosts", "actions"):
             users[end].append(resource.arn)
     return users
 
@@ -106,8 +109,8 @@ class Borrowing:
 
     def reading(self) -> Reading:
         own = self._own
-        used = [self._home((own, id)) for id in own.stack.outside]
-        lent = [(own, id) for id in self._strangers(own)]
+        used = [self.home((own, id)) for id in own.stack.outside]
+        lent = [(own, id) for id in self.strangers(own)]
         if not lent and all(self._resolve((own, id)) is None for id in own.stack.outside):
             return own.reading
         for node in dict.fromkeys([*used, *lent]):
@@ -122,11 +125,20 @@ class Borrowing:
             self._resolved[node] = self._joins.resolve(*node, self._assumed)
         return self._resolved[node]
 
-    def _home(self, node: Node) -> Node:
+    def home(self, node: Node) -> Node:
         found = self._resolve(node)
         return (found.owner, found.identity.id) if isinstance(found, Joined) else node
 
-    def _strangers(self, owner: Built) -> dict[str, list[Node]]:
+    def meant(self, user: Built, text: str) -> Node:
+        """The resource that any text of a piece stands for."""
+        named = user.stack.identify(Value(text), "")
+        found = self._joins.follow(user, named, self._assumed)
+        return (found.owner, found.identity.id) if isinstance(found, Joined) else (user, named.id)
+
+    def why_not_joined(self, node: Node) -> Gap | None:
+        return found if isinstance(found := self._resolve(node), Gap) else None
+
+    def strangers(self, owner: Built) -> dict[str, list[Node]]:
         """For each of a piece's resources, what the other pieces call it."""
         if owner not in self._called:
             called = self._called[owner] = {}
@@ -142,25 +154,25 @@ class Borrowing:
         return self._called[owner]
 
     def _naming(self, user: Built, owner: Built) -> list[tuple[str, Node]]:
-        homes = ((self._home((user, id)), (user, id)) for id in user.stack.outside)
+        homes = ((self.home((user, id)), (user, id)) for id in user.stack.outside)
         return [(home[1], node) for home, node in homes if home[0] is owner and home != node]
 
     def _take_with_users(self, node: Node) -> None:
         owner, id = node
         self._take(node)
-        if isinstance(_inventory(owner).resources.get(id), Function | Queue):
+        if isinstance(_inventory(owner).resources.get(id), Function | Queue | Topic):
             self._whole.add(node)
-            for user, name in (node, *self._strangers(owner).get(id, ())):
+            for user, name in (node, *self.strangers(owner).get(id, ())):
                 for attached in _users(_inventory(user)).get(name, ()):
                     self._take((user, attached))
                 for use, gaps in user.stack.handed_out.items() if user is not owner else ():
                     if name in gaps:
-                        self._handed[use].setdefault(self._id(node), gaps[name])
+                        self._handed[use].setdefault(self.id(node), gaps[name])
 
     def _take(self, start: Node) -> None:
         pending = [start]
         while pending:
-            built, id = node = self._home(pending.pop())
+            built, id = node = self.home(pending.pop())
             resource = _inventory(built).resources.get(id)
             if resource is None or built is self._own or node in self._taken:
                 continue
@@ -172,22 +184,22 @@ class Borrowing:
                 pending += ((built, part) for part in parts if isinstance(resources[part], Version | WarmCapacity))
 
     def _carry_doubts(self, built: Built, id: str) -> None:
-        inventory, here = _inventory(built), self._id((built, id))
+        inventory, here = _inventory(built), self.id((built, id))
         for unseen in () if (built, id) in self._whole else _BY_OTHERS:
             self._handed[unseen].setdefault(here, Gap(f"what else uses {id} is judged in {built.deployment.source}"))
         for use, gaps in ((None, inventory.handed_out), *inventory.handed_out_for.items()):
             if id in gaps:
                 self._handed[use].setdefault(here, gaps[id])
 
-    def _id(self, node: Node) -> str:
+    def id(self, node: Node) -> str:
         """As its author wrote it, with its source in front if that would mean something else here."""
-        built, id = node = self._home(node)
+        built, id = node = self.home(node)
         if built is self._own:
             return id
         if node not in self._ids:
             resource = _inventory(built).resources.get(id)
             if isinstance(resource, Version):
-                name = f"{self._id((built, resource.function))}:{resource.qualifier}"
+                name = f"{self.id((built, resource.function))}:{resource.qualifier}"
             else:
                 name = f"{built.deployment.source}#{id}" if id in self._in_use else id
             self._ids[node] = name
@@ -196,7 +208,7 @@ class Borrowing:
 
     def _moved(self, built: Built, resource: Resource) -> Resource:
         def convert(id: str) -> str:
-            return self._id((built, id))
+            return self.id((built, id))
 
         changes: dict[str, Any] = {
             name: _mapped(getattr(resource, name), convert) for name in _ENDS if hasattr(resource, name)
@@ -229,12 +241,12 @@ class Borrowing:
                 items += (self._moved(lender, each) for each in theirs if (lender, each.arn) in self._taken)
             listings[name] = Many(items, listing.gap)
         unsure = {
-            self._id(node): found
+            self.id(node): found
             for node, found in self._resolved.items()
             if isinstance(found, Gap) and (node[0] is own or node in self._ids)
         }
         for use, gaps in own.stack.handed_out.items():
-            self._handed[use] |= {self._id((own, id)): gap for id, gap in gaps.items() if id in own.stack.outside}
+            self._handed[use] |= {self.id((own, id)): gap for id, gap in gaps.items() if id in own.stack.outside}
         borrowed = {id: built.deployment.source for (built, _), id in self._ids.items()}
         merged = dataclasses.replace(inventory, borrowed=borrowed, unreachable=unsure, **listings)
         return with_hand_outs(merged, self._handed)
@@ -243,4 +255,4 @@ class Borrowing:
         tags = self._own.reading.tags
         if tags is None or any(lender.reading.tags is None for lender in self.lenders):
             return None
-        return tags | {self._id((built, id)): (built.reading.tags or {}).get(id, {}) for built, id in self._taken}
+        return tags | {self.id((built, id)): (built.reading.tags or {}).get(id, {}) for built, id in self._taken}

@@ -2,7 +2,8 @@
 
 import dataclasses
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, TypeVar
 
 from msgspec.structs import replace
@@ -10,11 +11,13 @@ from msgspec.structs import replace
 from infrawise_py.iac import marks
 from infrawise_py.iac.pieces import Declarations, Deployment, Nested
 from infrawise_py.model.facts import Fact, Gap, Many
-from infrawise_py.model.inventory import Use
+from infrawise_py.model.inventory import Use, group
 from infrawise_py.model.reading import READ_CODE, Reading, Unread
 from infrawise_py.model.resource import Resource
 from infrawise_py.providers.aws.declared import consumers, senders, surroundings
 from infrawise_py.providers.aws.declared.linker import Linker
+from infrawise_py.providers.aws.declared.policies import Given, attachments, declared_callers, given_policies
+from infrawise_py.providers.aws.declared.roles import with_locks
 from infrawise_py.providers.aws.declared.values import choice
 from infrawise_py.providers.aws.inventory import AwsInventory
 from infrawise_py.providers.aws.triggers import PUSHED
@@ -29,6 +32,12 @@ class Built:
     declarations: Declarations
     stack: Linker
     reading: Reading  # Of this piece alone.
+    policies: dict[str, tuple[Given, ...]] = field(default_factory=dict)  # By what this piece calls their targets.
+
+    @cached_property
+    def loose_policies(self) -> list[Given]:
+        """Those on something that it does not declare."""
+        return [each for id, given in self.policies.items() if self.stack.any(id) is None for each in given]
 
 
 def build(deployment: Deployment, declarations: Declarations, tag_keys: Sequence[str]) -> Built:
@@ -43,13 +52,16 @@ def build(deployment: Deployment, declarations: Declarations, tag_keys: Sequence
     for call in declarations.nested.values():
         _hand_to_child(stack, call, deployment.children.get(call.id))
     functions = {function.arn: function for function in consumers.functions(stack)}
+    policies = list(given_policies(stack))
     listings: dict[str, Any] = {
         "functions": _listing(functions.values()),
         "versions": _listing(consumers.versions(stack, functions)),
         "mappings": _listing(consumers.mappings(stack)),
         "queues": _listing(consumers.queues(stack)),
         "streams": _listing(consumers.streams(stack)),
-        "topics": _listing(stack.built(Resource, topic) for topic in stack.all("SNS::Topic")),
+        "topics": _listing(consumers.topics(stack)),
+        "callers": _listing(declared_callers(stack, policies)),
+        "attachments": _listing(attachments(stack, policies)),
         **{PUSHED[kind].listing: _listing(reader(stack)) for kind, reader in senders.READERS.items()},
         "databases": _listing(surroundings.databases(stack)),
         "warm_capacity": _listing(consumers.warm_capacity(stack)),
@@ -58,6 +70,7 @@ def build(deployment: Deployment, declarations: Declarations, tag_keys: Sequence
     inventory = AwsInventory(
         scope, all_reservations=True, blind_spots=tuple(stack.blind_spots), unseen=stack.unseen, **listings
     )
+    inventory = dataclasses.replace(inventory, functions=with_locks(stack, inventory))
     reading = Reading(
         with_hand_outs(inventory, stack.handed_out),
         unread,
@@ -66,7 +79,7 @@ def build(deployment: Deployment, declarations: Declarations, tag_keys: Sequence
         switched_off={str(site): words for site, words in declarations.switched_off.items()},
         created=frozenset(str(each.site) for each in (*stack.all("Lambda::EventSourceMapping"), *declarations.unseen)),
     )
-    return Built(deployment, declarations, stack, reading)
+    return Built(deployment, declarations, stack, reading, group(policies, lambda each: each.target.id))
 
 
 def with_hand_outs(inventory: AwsInventory, handed: dict[Use | None, dict[str, Gap]]) -> AwsInventory:

@@ -12,18 +12,27 @@ from infrawise_py.model.facts import Fact, Gap, attempt, read, unseal
 from infrawise_py.model.resource import Written
 from infrawise_py.providers.aws import limits, settings
 from infrawise_py.providers.aws.declared.linker import Linker
-from infrawise_py.providers.aws.declared.stack import Identity
+from infrawise_py.providers.aws.declared.policies import key_facts
+from infrawise_py.providers.aws.declared.stack import QUEUE_URL, Identity
 from infrawise_py.providers.aws.declared.values import choice, filters, flag, number, setting_facts
 from infrawise_py.providers.aws.inventory import outside_the_code
 from infrawise_py.providers.aws.limits import AWS_DEFAULT
-from infrawise_py.providers.aws.reasoning import keys
+from infrawise_py.providers.aws.reasoning.filters import dead_filters
 from infrawise_py.providers.aws.reasoning.references import references
-from infrawise_py.providers.aws.resources import Function, InvokeConfig, Mapping, Queue, Stream, Version, WarmCapacity
+from infrawise_py.providers.aws.resources import (
+    Function,
+    InvokeConfig,
+    Mapping,
+    Queue,
+    Stream,
+    Topic,
+    Version,
+    WarmCapacity,
+)
 from infrawise_py.providers.aws.triggers import UNRESOLVED
 
 _SUBNET_ID = re.compile(r"subnet-(?!0?12345|(.)\1{5}|abcdef)([0-9a-f]{8}|[0-9a-f]{17})")
 _TWO_POLICIES = Gap("a queue is given two redrive policies")
-_QUEUE_URL = re.compile(r"https://sqs\.[^/]+/[^/]+/(.+)")
 
 
 def functions(stack: Linker) -> Iterator[Function]:
@@ -44,6 +53,7 @@ def functions(stack: Linker) -> Iterator[Function]:
             Function,
             declared,
             **setting_facts(stack, declared, settings.of("function")),
+            deployed_as=marks.label(stack.name_of(declared)) or None,
             managed_instances=_whole(managed).fact("ManagedInstances", managed.data is not None, id),
             invoke_configs=_invoke_configs(stack, id, configs[id]),
             zones=_zones(stack, at("VpcConfig", "SubnetIds"), id),
@@ -111,7 +121,7 @@ def _references(stack: Linker, variables: Value, function: str) -> Fact[tuple[st
                 if gap := choice(value):
                     return Fact.unread(gap)
                 found.add(id)
-        if (url := _QUEUE_URL.fullmatch(value.text)) and marks.is_marked(value.text):
+        if (url := QUEUE_URL.fullmatch(value.text)) and marks.is_marked(value.text):
             queue = stack.find(Value(url[1]), "SQS::Queue")
             found.update([] if queue is None else [queue.id])
     return Fact("Environment", tuple(sorted(found)), variables.origin, function)
@@ -192,34 +202,13 @@ def queues(stack: Linker) -> Iterator[Queue]:
             ),
             fifo=flag(at("FifoQueue"), "FifoQueue", id, False, True),
             **setting_facts(stack, declared, settings.of("queue", *redrive)),
-            **redrive | _key(stack, at("KmsMasterKeyId"), id),
+            **redrive | key_facts(stack, at("KmsMasterKeyId"), id),
         )
 
 
-def _key(stack: Linker, setting: Value, queue: str) -> dict[str, Fact[object]]:
-    if not setting.text or choice(setting) or keys.is_aws_managed(setting.text):
-        name = keys.AWS_MANAGED if setting.text else None
-        return {"kms_key": setting.presence("KmsMasterKeyId", name, queue)}
-    id = stack.link(setting, f"{queue}.KmsMasterKeyId", "kms").id
-    admits: Fact[object] = Fact.unread(outside_the_code(id))
-    if (key := stack.get(id, "KMS::Key")) is not None:
-        apart = [
-            each for each in stack.all("KMS::KeyPolicy") if stack.find(each.at("KeyId"), "KMS::Key") in (key, None)
-        ]
-        policy = (apart[0].at("Policy") if apart else key.at("KeyPolicy")).parsed()
-        statements = policy.at("Statement").each()
-        parts = (each.at(*path) for each in statements for path in (["Effect"], ["Action"], ["Principal", "Service"]))
-        # An ARN with an unknown part is some account's or role's. Anything else that is unknown may be "*".
-        accounts = (account for each in statements for account in each.at("Principal", "AWS").each())
-        open_ended = (
-            each for each in accounts if not each.text.startswith("arn:") and not marks.LINK.fullmatch(each.text)
-        )
-        gap = key.doubt or next((part.gap for part in (*parts, *open_ended) if part.gap), None)
-        # The default policy admits the account's own principals, and no service.
-        admitted = keys.admitted_services(policy.data) if policy.data else ()
-        gap = gap or (Gap("a key's policy has a form that is not understood") if admitted is None else None)
-        admits = Fact.unread(gap) if gap else Fact("AdmittedServices", admitted, policy.origin, id)
-    return {"kms_key": Fact("KmsMasterKeyId", id, setting.origin, queue), "key_admits": admits}
+def topics(stack: Linker) -> Iterator[Topic]:
+    for declared in stack.all("SNS::Topic"):
+        yield stack.built(Topic, declared, **key_facts(stack, declared.at("KmsMasterKeyId"), declared.id))
 
 
 def streams(stack: Linker) -> Iterator[Stream]:
@@ -262,7 +251,19 @@ def _mapping(stack: Linker, declared: Declared) -> Mapping:
         state=flag(at("Enabled"), "State", id, "Disabled", "Enabled", default=True),
         **setting_facts(stack, declared, settings.of("mapping", "state"), kind),
         filter_digest=filters(at("FilterCriteria"), id),
+        dead_filters=_dead_filters(at("FilterCriteria"), id),
     )
+
+
+def _dead_filters(criteria: Value, mapping: str) -> Fact[object]:
+    patterns = [each.at("Pattern") for each in criteria.at("Filters").each()]
+    unknown = (
+        each.gap for each in patterns if isinstance(each.data, str) and (choice(each) or not marks.literal(each.data))
+    )
+    counted = dead_filters([each.data for each in patterns])
+    if (gap := next(unknown, None)) or counted is None:
+        return Fact.unread(gap or criteria.gap or Gap("a filter's pattern is not valid JSON"))
+    return Fact("FiltersThatNeverMatch", counted, criteria.origin, mapping)
 
 
 def _source(stack: Linker, declared: Declared) -> Identity:

@@ -4,12 +4,17 @@ import dataclasses
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import cast
 
+from infrawise_py.checking.config import Config, Downstream
 from infrawise_py.iac.choices import Assumed, Choices, assumption
 from infrawise_py.iac.pieces import Deployment, Piece
 from infrawise_py.model.reading import Assumption, Reading, Variant
+from infrawise_py.providers.aws.declared.admissions import with_admissions
 from infrawise_py.providers.aws.declared.borrowing import Borrowing
 from infrawise_py.providers.aws.declared.joins import PICK, Joins
+from infrawise_py.providers.aws.inventory import AwsInventory
+from infrawise_py.providers.aws.reasoning.downstreams import with_downstreams
 
 
 @dataclass(eq=False)
@@ -18,6 +23,7 @@ class _Deployed(Variant):
     _deployment: Deployment
     _stages: Collection[str]  # Of all of its piece's deployments.
     _notes: Sequence[str]
+    _downstreams: Sequence[Downstream]
     _assumed: Assumed = field(default_factory=dict)
     _defaults: dict[str, str] = field(default_factory=dict)  # Of the inputs that can vary, as far as they are known.
     _family: dict[object, "_Deployed"] = field(default_factory=dict)
@@ -31,7 +37,11 @@ class _Deployed(Variant):
             choices.absorb(built.declarations.choices)
         choices.allowed = dict(own.declarations.choices.allowed)
         self._defaults |= {label: default for label, (default, _) in choices.allowed.items()}
-        return dataclasses.replace(reading, passed_over=[*reading.passed_over, *self._notes]), choices
+        inventory = with_admissions(cast(AwsInventory, reading.inventory), own, borrowing)
+        inventory = with_downstreams(inventory, self._downstreams, reading.tags)
+        return dataclasses.replace(
+            reading, inventory=inventory, passed_over=[*reading.passed_over, *self._notes]
+        ), choices
 
     @property
     def reading(self) -> Reading:
@@ -70,10 +80,13 @@ class _Deployed(Variant):
         return self._family[key]
 
 
-def scopes(pieces: Sequence[Piece], passed_over: Sequence[str], tag_keys: Sequence[str]) -> Iterator[list[Variant]]:
+def scopes(pieces: Sequence[Piece], passed_over: Sequence[str], config: Config) -> Iterator[list[Variant]]:
     """Each piece's deployments, with one that could be read first. What the whole run passed over is said once."""
-    joins, first = Joins(pieces, tag_keys), next(piece for piece in pieces if not piece.failed)
+    joins, first = Joins(pieces, config.tag_keys), next(piece for piece in pieces if not piece.failed)
     for piece in pieces:
         deployments = sorted(piece.deployments, key=lambda each: each.under({}).failed)
         stages = {each.stage for each in deployments} - {""}
-        yield [_Deployed(joins, each, stages, passed_over if piece is first else ()) for each in deployments]
+        yield [
+            _Deployed(joins, each, stages, passed_over if piece is first else (), config.downstream)
+            for each in deployments
+        ]

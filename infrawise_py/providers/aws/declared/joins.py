@@ -17,7 +17,7 @@ from infrawise_py.model.facts import Gap
 from infrawise_py.model.inventory import group
 from infrawise_py.providers.aws import arns
 from infrawise_py.providers.aws.declared.build import Built, build
-from infrawise_py.providers.aws.declared.stack import Identity
+from infrawise_py.providers.aws.declared.stack import QUEUE_URL, Identity
 from infrawise_py.report import stored
 
 MAX_HOPS = 30
@@ -25,7 +25,6 @@ Key = tuple[str, str]  # "export" or a service, and a name.
 PICK = "the deployment of "
 _IMPORT = "!ImportValue "
 _OUTPUT = "cf:"  # As the Serverless Framework names a stack's output.
-_QUEUE_URL = re.compile(r"https://sqs\.[^/]+/[^/]+/(.+)")
 _BY_NAME = ("sqs", "lambda", "sns", "kinesis")
 
 
@@ -52,7 +51,10 @@ class Joins:
 
     def resolve(self, user: Built, id: str, assumed: Assumed) -> Joined | Gap | None:
         """A gap says that the run declares it, and not so that one can be picked."""
-        here, wanted = user, user.stack.outside.get(id)
+        return self.follow(user, user.stack.outside.get(id), assumed)
+
+    def follow(self, user: Built, wanted: Identity | None, assumed: Assumed) -> Joined | Gap | None:
+        here, id = user, wanted.id if wanted else ""
         for _ in range(MAX_HOPS):
             if wanted is None or wanted.outside is None:
                 return None
@@ -64,7 +66,7 @@ class Joins:
                 return value.gap
             found = here.stack.identify(value, id, wanted.service)
             wanted = found._replace(qualifier=wanted.qualifier or found.qualifier)
-            if wanted.id in here.reading.inventory.resources:
+            if wanted.id in here.reading.inventory.resources or here.stack.get(wanted.id, "Events::Rule"):
                 return Joined(here, wanted)
         return None
 
@@ -98,7 +100,7 @@ class Joins:
         self, here: Built, wanted: Identity, assumed: Assumed, partners: Sequence[Deployment]
     ) -> tuple[Built, Value] | Gap | None:
         text = wanted.outside or ""
-        url, arn = _QUEUE_URL.fullmatch(text), arns.parse(text)
+        url, arn = QUEUE_URL.fullmatch(text), arns.parse(text)
         name = url[1] if url else re.sub(r"^(function:|stream/)", "", arn.resource) or text
         label = marks.sole_label(name) or ""
         if (given := here.declarations.given.get(label)) is not None:

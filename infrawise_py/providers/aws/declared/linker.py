@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from functools import cached_property
 from typing import Any, TypeVar
 
 from msgspec.structs import replace
@@ -42,6 +43,13 @@ _REACH: dict[str, tuple[str, dict[Use, tuple[str, ...]]]] = {
         {"polling": ("Source",), "pushing": ("Target", "Enrichment"), "dead-letters": ("SourceParameters",)},
     ),
     "CloudWatch::Alarm": ("alarms", {}),
+    "Lambda::Permission": ("", {"granting": ("FunctionName",)}),
+    "SQS::QueueInlinePolicy": ("", {"granting": ("Queue",)}),
+    "SNS::TopicInlinePolicy": ("", {"granting": ("TopicArn",)}),
+    "IAM::RolePolicy": ("", {"granting": ("RoleName",)}),
+    "IAM::Attachment": ("", {"granting": ("RoleName", "Roles")}),
+    "KMS::KeyPolicy": ("", {"granting": ("KeyId",)}),
+    "KMS::Grant": ("", {"granting": ("KeyId",)}),
 }
 _OPAQUE = ("", "Serverless::Function", "Serverless::Application", "CloudFormation::Stack")
 
@@ -55,6 +63,8 @@ class Linker(Stack):
         self.blind_spots: dict[Gap, None] = {}
         self._first_places: dict[str, str] = {}
         self._calls = declarations.calls
+        self._outputs = declarations.outputs
+        self._has_a_macro = any(value is None and not gap.by_design for gap, value in declarations.unexpanded)
         for gap, value in unexpanded:
             self.blind_spots[gap] = None
             self.hand_out(value, gap, None)
@@ -97,6 +107,18 @@ class Linker(Stack):
                 function = self.identify(alias.at("FunctionName"), f"{id}.FunctionName", "lambda")
                 for each in (function.id, *(id for id, _ in marks.links(function.doubt and function.doubt[0]))):
                     handed.setdefault(each, gap)
+
+    def may_grant(self, id: str) -> Gap | None:
+        """Why something that cannot be seen may give this resource a policy."""
+        gaps = (self.handed_out[use].get(each) for use in (None, "granting") for each in (id, marks.ANYTHING))
+        return next(filter(None, gaps), next(iter(self.blind_spots)) if self._has_a_macro else None)
+
+    @cached_property
+    def exposed(self) -> set[str]:
+        """What its outputs mention."""
+        values = [each.value.data for each in self._outputs().values()]
+        owners = [text.link for text in marks.texts(values) if hasattr(text, "link")]
+        return {id for id, _ in marks.links([values, owners])}
 
     def built(self, kind: type[R], declared: Declared, /, **fields: Any) -> R:
         """The model's resource. Of one that may not be deployed, nothing is known but what it is."""

@@ -1,5 +1,6 @@
 """Declared push triggers: subscriptions, rule targets, schedules, bucket notifications, API integrations and pipes."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
@@ -12,6 +13,7 @@ from infrawise_py.model.resource import Written
 from infrawise_py.providers.aws.declared.linker import Linker
 from infrawise_py.providers.aws.declared.stack import Identity
 from infrawise_py.providers.aws.declared.values import filters, number
+from infrawise_py.providers.aws.policies.requests import ACTIONS
 from infrawise_py.providers.aws.reasoning.integrations import (
     HTTP_TIMEOUT_MILLIS,
     REST_TIMEOUT_MILLIS,
@@ -19,14 +21,16 @@ from infrawise_py.providers.aws.reasoning.integrations import (
     is_asynchronous,
     one_per_target,
 )
+from infrawise_py.providers.aws.reasoning.references import bucket_names
 from infrawise_py.providers.aws.resources import PushTrigger
 from infrawise_py.providers.aws.triggers import PUSHED, UNRESOLVED, PushKind
 
 OPENAPI_INTEGRATION = "x-amazon-apigateway-integration"
+SELF_GRANTED = "SelfGranted"  # Marks a trigger for which its framework writes the permission.
 _NOTIFIED = {"Lambda": ("Function", "lambda"), "Queue": ("Queue", "sqs"), "Topic": ("Topic", "sns")}
 
 
-def _trigger(
+def push_trigger(
     stack: Linker, declared: Declared, kind: PushKind, source: str, target: Identity, dlq: Value = ABSENT, **facts: Any
 ) -> PushTrigger:
     id, site = declared.id, declared.site
@@ -37,6 +41,8 @@ def _trigger(
         "dead_letter_target": stack.target(dlq, "DeadLetterConfig", id),
         "uses_role": Fact("UsesRole", False, site, id),
     }
+    if declared.at(SELF_GRANTED).data or declared.type == "Custom::S3":
+        usual["admission"] = Fact("Policy", "allows", site, id)
     ends = {"source": source, "target": target.id, "target_kind": target.target_kind, "qualifier": target.qualifier}
     return stack.built(PushTrigger, declared, kind=kind, **ends | usual | facts)
 
@@ -50,6 +56,34 @@ def _named(
 def _enabled(declared: Declared, state: str = "State") -> Fact[bool]:
     setting = declared.at(state).otherwise(declared.at("Enabled"))
     return setting.fact("Enabled", setting.text.upper() not in ("DISABLED", "STOPPED", "FALSE"), declared.id)
+
+
+def _recurring(declared: Declared) -> Fact[bool]:
+    expression = declared.at("ScheduleExpression")
+    if declared.type == "Events::Rule":  # Its schedule can only be one that recurs.
+        return expression.presence(
+            "Recurring", bool(expression.text) and not declared.at("EventPattern").data, declared.id
+        )
+    kind = re.match(r"\s*(rate|cron|at)", expression.text)
+    return (expression._replace(data=None) if kind else expression).fact(
+        "Recurring", bool(kind and kind[1] != "at"), declared.id
+    )
+
+
+def _spelling(stack: Linker, target: Identity, setting: Value) -> dict[str, Any]:
+    return stack.spelling(target.id, setting) if target.target_kind in ACTIONS else {}
+
+
+def _echoes(stack: Linker, notification: Value, bucket: str, function: str) -> Fact[bool]:
+    declared, named = stack.get(function, "Lambda::Function"), stack.any(bucket)
+    variables = ABSENT if declared is None else declared.at("Environment", "Variables")
+    name = bucket if named is None else marks.label(stack.name_of(named))
+    texts = [text for text in marks.texts(variables.data) if not marks.is_undecided(text)]
+    is_named = bucket in (id for id, _ in marks.links(texts)) or bool(
+        name and name in {*map(marks.label, texts), *bucket_names(texts)}
+    )
+    is_filtered = any(notification.at(key).data for key in ("Filter", "FilterPrefix", "FilterSuffix"))
+    return Fact("NamedInEnvironment", is_named and not is_filtered, variables.origin, function)
 
 
 def subscriptions(stack: Linker) -> Iterator[PushTrigger]:
@@ -70,9 +104,8 @@ def subscriptions(stack: Linker) -> Iterator[PushTrigger]:
         dlq = declared.at("RedrivePolicy").parsed().at("deadLetterTargetArn")
         source = _named(stack, declared, "TopicArn", service="sns", use=None).id
         references = stack.spelling(source, declared.at("TopicArn"))
-        if target.target_kind in ("function", "queue"):
-            references |= stack.spelling(target.id, declared.at("Endpoint"))
-        yield _trigger(stack, declared, "sns", source, target, dlq, written=Written(references))
+        references |= _spelling(stack, target, declared.at("Endpoint"))
+        yield push_trigger(stack, declared, "sns", source, target, dlq, written=Written(references))
 
 
 def rule_targets(stack: Linker) -> Iterator[PushTrigger]:
@@ -81,17 +114,18 @@ def rule_targets(stack: Linker) -> Iterator[PushTrigger]:
         if rule is not None:
             target, role = target._replace(doubt=target.doubt or rule.doubt), role.otherwise(rule.at("RoleArn"))
         named = marks.label(target.at("Rule").text) or f"{target.id}.Rule" if rule is None else rule.id
-        active = {} if rule is None else {"active": _enabled(rule)}
-        return _trigger(
+        active = {} if rule is None else {"active": _enabled(rule), "recurring": _recurring(rule)}
+        invoked = _named(stack, target, "Arn")
+        return push_trigger(
             stack,
             target,
             "eventbridge",
             named,
-            _named(stack, target, "Arn"),
+            invoked,
             target.at("DeadLetterConfig", "Arn"),
             uses_role=role.presence("UsesRole", bool(role.text), target.id),
             # The name of a rule that is declared elsewhere does not give its ARN.
-            written=Written({named: None} if rule is None else {}),
+            written=Written(({named: None} if rule is None else {}) | _spelling(stack, invoked, target.at("Arn"))),
             **active,
         )
 
@@ -102,7 +136,7 @@ def rule_targets(stack: Linker) -> Iterator[PushTrigger]:
             yield trigger(target._replace(sam_path=rule.sam_path), rule)
     for bus in stack.all("Events::EventBus", "Serverless::EventBus"):
         if (dlq := bus.at("DeadLetterConfig", "Arn")).data:  # It gives that queue its role.
-            yield _trigger(stack, bus, "eventbridge", bus.id, Identity(f"{bus.id}.Rules", "other"), dlq)
+            yield push_trigger(stack, bus, "eventbridge", bus.id, Identity(f"{bus.id}.Rules", "other"), dlq)
     for target in stack.all("Events::Target"):
         yield trigger(target, stack.find(target.at("Rule"), "Events::Rule"))
 
@@ -110,7 +144,16 @@ def rule_targets(stack: Linker) -> Iterator[PushTrigger]:
 def schedules(stack: Linker) -> Iterator[PushTrigger]:
     for declared in stack.all("Scheduler::Schedule"):
         target, dlq = _named(stack, declared, "Target", "Arn"), declared.at("Target", "DeadLetterConfig", "Arn")
-        yield _trigger(stack, declared, "scheduler", declared.id, target, dlq, active=_enabled(declared))
+        yield push_trigger(
+            stack,
+            declared,
+            "scheduler",
+            declared.id,
+            target,
+            dlq,
+            active=_enabled(declared),
+            recurring=_recurring(declared),
+        )
 
 
 def notifications(stack: Linker) -> Iterator[PushTrigger]:
@@ -128,11 +171,15 @@ def notifications(stack: Linker) -> Iterator[PushTrigger]:
                 endpoint = each.at(key).otherwise(each.at(f"{api_kind}Arn"))
                 target = stack.link(endpoint, f"{declared.id}.{kind}Configurations", service, "pushing")
                 id = ":".join(filter(None, (f"{bucket}#{target.id}", target.qualifier)))
-                yield _trigger(stack, declared.part(id, "", endpoint), "s3", bucket, target)
+                part = declared.part(id, "", table(endpoint.origin, **{SELF_GRANTED: declared.at(SELF_GRANTED)}))
+                written = Written(_spelling(stack, target, endpoint))
+                yield push_trigger(
+                    stack, part, "s3", bucket, target, written=written, echoes=_echoes(stack, each, bucket, target.id)
+                )
     for declared in stack.all("Custom::S3"):  # The Serverless Framework's, for a bucket that exists already.
         bucket = _named(stack, declared, "BucketName", service="s3", use=None).id
         target = _named(stack, declared, "FunctionName", service="lambda")
-        yield _trigger(
+        yield push_trigger(
             stack, declared, "s3", bucket, target._replace(qualifier=declared.at("FunctionQualifier").text or None)
         )
 
@@ -142,7 +189,7 @@ def pipes(stack: Linker) -> Iterator[PushTrigger]:
         source, active = declared.at("SourceParameters"), _enabled(declared, "DesiredState")
         stream = source.at("KinesisStreamParameters").otherwise(source.at("DynamoDBStreamParameters"))
         brokers = declared.at("Source").text.startswith("smk:")
-        yield _trigger(
+        yield push_trigger(
             stack,
             declared,
             "pipe",
@@ -155,7 +202,7 @@ def pipes(stack: Linker) -> Iterator[PushTrigger]:
         )
         if declared.at("Enrichment").data and (enricher := _named(stack, declared, "Enrichment")).service == "lambda":
             part = declared.part(f"{declared.id}#enrichment", "", declared.at("Enrichment"))
-            yield _trigger(stack, part, "pipe", declared.id, enricher, active=active)
+            yield push_trigger(stack, part, "pipe", declared.id, enricher, active=active)
 
 
 def _is_no_function(integration_type: Value) -> bool:
@@ -178,7 +225,7 @@ def integrations(stack: Linker) -> Iterator[PushTrigger]:
         asynchronous = is_asynchronous({name: value.data for name, value in headers.entries()})
         id = integration_id(api, target.id, target.qualifier, asynchronous)
         certain = headers if isinstance(headers.data, str) else Value(None, headers.origin)
-        yield _trigger(
+        yield push_trigger(
             stack,
             owner.part(id, "", timeout if timeout.origin != NOWHERE else uri),
             "api",

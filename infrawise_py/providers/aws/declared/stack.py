@@ -38,6 +38,8 @@ _NAMED_BY = {
     "Kinesis::Stream": "Name",
     "KMS::Alias": "AliasName",
     "Events::Rule": "Name",
+    "IAM::Role": "RoleName",
+    "IAM::ManagedPolicy": "ManagedPolicyName",
     "RDS::DBCluster": "DBClusterIdentifier",
     "RDS::DBParameterGroup": "DBParameterGroupName",
     "RDS::DBClusterParameterGroup": "DBClusterParameterGroupName",
@@ -49,6 +51,7 @@ _NAMED_BY_ARN = ("sqs", "sns", "kinesis", "dynamodb", "kafka")
 _OPAQUE = ("Custom::", "CloudFormation::", "Serverless::Application", "SSM::", "Terraform::")
 _INVOCATION = re.compile(r"^arn:[^/]*:apigateway:[^/]*/[^/]*/functions/(.*)/(?:response-streaming-)?invocations$")
 _OWN = r"AWS(::|\.)(AccountId|Region)|opt\.region|env\.AWS_(DEFAULT_)?REGION|data\.aws_(caller_identity|region)\."
+QUEUE_URL = re.compile(r"https://sqs\.[^/]+/[^/]+/(.+)")
 _QUALIFIED = re.compile(r"(.+?)(?::([^:]+))?", re.DOTALL)
 
 
@@ -106,7 +109,7 @@ class Stack:
         service = arn.service if arn.service and not marks.is_marked(arn.service) else service
         name, qualifier = re.sub(r"^(function:|stream/)", "", arn.resource or text), None
         if service in ("lambda", UNRESOLVED) and (parts := _QUALIFIED.fullmatch(name)):
-            name, qualifier = parts[1], self._qualifier(parts[2])
+            name, qualifier = parts[1], self.qualifier(parts[2])
         found = self._by_name.get((_TYPES_BY_SERVICE.get(service, ""), name.split("/consumer/")[0]))
         if found is None and (match := marks.LINK.fullmatch(name)):
             found = self._resources.get(marks.linked(match)[0])
@@ -123,6 +126,13 @@ class Stack:
         label = marks.label(outside)
         return Identity(arns.split_qualifier(label or place)[0], service, qualifier, doubt, None if doubt else outside)
 
+    def name_of(self, declared: Declared) -> str:
+        """As it is deployed. Empty if AWS makes one up."""
+        return declared.at(_NAMED_BY.get(declared.type, "BucketName")).otherwise(declared.at("Bucket")).text
+
+    def any(self, id: str) -> Declared | None:
+        return self._resources.get(id)
+
     def names(self) -> Iterator[tuple[str, str, Declared]]:
         """The service and the name of each resource that another piece of code could name."""
         for (kind, name), resource in self._by_name.items():
@@ -135,7 +145,7 @@ class Stack:
             return {id: setting.written}
         return {} if id == setting.text or self._resources.get(id) is not None else {id: None}
 
-    def _qualifier(self, text: str | None) -> str | None:
+    def qualifier(self, text: str | None) -> str | None:
         alias = None if text is None else self.find(Value(text), "Lambda::Alias")
         name = text if alias is None else alias.at("Name").text
         return None if name in (None, "$LATEST") else marks.shown(name or "")

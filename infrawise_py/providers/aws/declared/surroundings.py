@@ -1,15 +1,18 @@
 """Declared databases, alarms and tags."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache
 
 from infrawise_py.iac import marks
 from infrawise_py.iac.declared import ABSENT, Declared, Value
-from infrawise_py.model.facts import Gap, Many
+from infrawise_py.model.facts import Fact, Gap, Many, gap_of, unseal
 from infrawise_py.providers.aws.declared.linker import Linker
+from infrawise_py.providers.aws.declared.values import choice, flag
 from infrawise_py.providers.aws.inventory import outside_the_code
+from infrawise_py.providers.aws.policies.truth import like
 from infrawise_py.providers.aws.reasoning.connections import Engine, Limit, connection_limit
-from infrawise_py.providers.aws.reasoning.watches import watches
-from infrawise_py.providers.aws.resources import Alarm, Database
+from infrawise_py.providers.aws.reasoning.watches import used_by_composite, used_by_rule, watches
+from infrawise_py.providers.aws.resources import OTHER_ACTION, Alarm, Database
 
 
 def databases(stack: Linker) -> Iterator[Database]:
@@ -27,8 +30,19 @@ def databases(stack: Linker) -> Iterator[Database]:
         else:
             limit = _limit(stack, instance, cluster, declared.id)
         yield stack.built(
-            Database, declared, hosts=(declared.id,), proxy=declared.type == "RDS::DBProxy", **limit._asdict()
+            Database,
+            declared,
+            hosts=(declared.id, *_deployed_as(declared)),
+            proxy=declared.type == "RDS::DBProxy",
+            **limit._asdict(),
         )
+
+
+def _deployed_as(database: Declared) -> Iterator[str]:
+    """The name by which the configuration knows it."""
+    keys = {"RDS::DBInstance": ("DBInstanceIdentifier", "Identifier"), "RDS::DBCluster": ("DBClusterIdentifier",)}
+    names = (database.at(key) for key in keys.get(database.type, ("DBProxyName", "Name")))
+    return (name.text for name in names if name.text and not name.gap)
 
 
 def _limit(stack: Linker, instance: Declared, cluster: Declared | None, id: str) -> Limit:
@@ -55,6 +69,7 @@ def _limit(stack: Linker, instance: Declared, cluster: Declared | None, id: str)
 
 def alarms(stack: Linker) -> Many[Alarm]:
     found, gap = [], None
+    relays = cache(lambda: list(_relays(stack)))
     for declared in stack.all("CloudWatch::Alarm"):
         try:
             watched = list(watches(declared.properties.data))
@@ -64,11 +79,46 @@ def alarms(stack: Linker) -> Many[Alarm]:
             queue = stack.find(Value(name), "SQS::Queue")
             if target := name if name == "*" else stack.named(name, "sqs") if queue is None else queue.id:
                 watch = declared._replace(id=f"{declared.id}#{target}#{metric}")
-                found.append(stack.built(Alarm, watch, queue=target, metric=marks.shown(str(metric))))
+                facts = {"actions": _actions(stack, declared), "relayed": _relayed(relays, declared)}
+                found.append(stack.built(Alarm, watch, queue=target, metric=marks.shown(str(metric)), **facts))
                 gap = gap or declared.doubt or Value(metric).gap
             elif marks.is_undecided(name):
                 gap = gap or Value(name).gap
     return Many(found, gap or stack.unseen.get("alarms"))
+
+
+def _actions(stack: Linker, alarm: Declared) -> Fact[tuple[str, ...]]:
+    given, switch = (
+        alarm.at("AlarmActions"),
+        flag(alarm.at("ActionsEnabled"), "ActionsEnabled", alarm.id, False, True, default=True),
+    )
+    unknown = given.gap if isinstance(given.data, str) else next(filter(None, map(choice, given.each())), None)
+    if unseal(switch, True) and (gap := gap_of(switch) or unknown):
+        return Fact.unread(gap)
+    listed = [each for each in given.each() if each.text] if unseal(switch, True) else []
+    targets = (stack.link(each, f"{alarm.id}.AlarmActions", "sns") for each in listed)
+    actions = tuple(dict.fromkeys(each.id if each.service == "sns" else OTHER_ACTION for each in targets))
+    return Fact("AlarmActions", actions, given.origin, alarm.id)
+
+
+def _relays(stack: Linker) -> Iterator[str]:
+    """The names, ARNs and references by which composite alarms and rules pick alarms."""
+    for composite in stack.all("CloudWatch::CompositeAlarm"):
+        rule = composite.at("AlarmRule").text
+        yield from ["*"] if marks.is_undecided(rule) or not marks.literal(rule) else used_by_composite(rule)
+    for declared in stack.all("Events::Rule"):
+        yield from used_by_rule(declared.at("EventPattern").data)
+
+
+def _relayed(relays: Callable[[], list[str]], alarm: Declared) -> Fact[bool]:
+    name = alarm.at("AlarmName").text
+
+    def picks(text: str) -> bool:
+        if linked := [id for id, _ in marks.links(text) if id == alarm.id or marks.LINK.fullmatch(text)]:
+            return alarm.id in linked
+        return text == "*" or (bool(name) and like(text.rpartition(":alarm:")[2], name, wildcards=False) is not False)
+
+    return Fact("Relayed", any(map(picks, relays())), alarm.site, alarm.id)
 
 
 def tags(resources: Sequence[Declared], keys: Sequence[str]) -> dict[str, dict[str, str]] | None:

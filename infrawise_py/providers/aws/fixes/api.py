@@ -1,11 +1,13 @@
 """Changes as the AWS API calls that would make them."""
 
 import json
+import zlib
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from infrawise_py.model.fixes import Change
 from infrawise_py.providers.aws import arns
+from infrawise_py.providers.aws.policies.requests import grant, role_grant
 from infrawise_py.providers.aws.settings import RESERVATION
 
 # These answer "update in progress" to a second call, so neighbouring changes go in one.
@@ -17,6 +19,7 @@ class ApiCall(NamedTuple):
     operation: str
     region: str
     params: dict[str, Any]
+    statement: dict[str, Any] | None = None  # Its caller adds this to the policy as it stands, and sends the whole.
 
 
 def api_calls(changes: Iterable[Change]) -> list[ApiCall]:
@@ -24,6 +27,10 @@ def api_calls(changes: Iterable[Change]) -> list[ApiCall]:
     calls: list[ApiCall] = []
     previous: Change | None = None
     for change in changes:
+        if change.kind == "permission":
+            calls.append(_permission(change))
+            previous = change
+            continue
         call = ApiCall(*_operation(change), arns.parse(change.resource).region, _params(change))
         same = previous is not None and (previous.resource, calls[-1].operation) == (change.resource, call.operation)
         # Provisioned mode must be off before a mapping takes a ScalingConfig.
@@ -31,8 +38,37 @@ def api_calls(changes: Iterable[Change]) -> list[ApiCall]:
             calls[-1].params.update(call.params)
         else:
             calls.append(call)
+        if change.kind == "new-queue" and change.ends:
+            calls.append(_role_policy(call, change))
         previous = change
     return calls
+
+
+def _role_policy(creation: ApiCall, queue: Change) -> ApiCall:
+    policy = {"Version": "2012-10-17", "Statement": [role_grant(queue.resource)]}
+    name = f"send-to-{arns.short_name(queue.resource)}-{creation.region}"
+    params = {"RoleName": queue.ends[0].rpartition("/")[2], "PolicyName": name, "PolicyDocument": compact(policy)}
+    return ApiCall("iam", "PutRolePolicy", creation.region, params)
+
+
+def _permission(change: Change) -> ApiCall:
+    (source, target), service, kind = change.ends, change.value["Service"], change.value["Target"]
+    region, statement = arns.parse(target).region, grant(service, kind, target, source)
+    statement = {"Sid": f"From{service.title()}{zlib.crc32(source.encode()):08x}"} | statement
+    if kind == "queue":
+        return ApiCall("sqs", "SetQueueAttributes", region, {"QueueUrl": arns.queue_url(target)}, statement)
+    if kind == "topic":
+        return ApiCall("sns", "SetTopicAttributes", region, {"TopicArn": target, "AttributeName": "Policy"}, statement)
+    params = {
+        "FunctionName": target,
+        "Qualifier": change.value.get("Qualifier"),
+        "StatementId": statement["Sid"],
+        "Action": statement["Action"],
+        "Principal": statement["Principal"]["Service"],
+        "SourceArn": source,
+        "SourceAccount": arns.parse(target).account if service == "s3" else None,  # A bucket's ARN names no owner.
+    }
+    return ApiCall("lambda", "AddPermission", region, {name: value for name, value in params.items() if value})
 
 
 def _operation(change: Change) -> tuple[str, str]:
@@ -65,9 +101,8 @@ def _params(change: Change) -> dict[str, Any]:
             return {"QueueName": arns.short_name(arn), "Attributes": _as_text(change.value)}
         case "subscription":
             return {"SubscriptionArn": arn, "AttributeName": change.setting, "AttributeValue": compact(change.value)}
-        case "rule-target":
-            bus, rule, target = rule_target(arn)
-            return {"Rule": rule, "EventBusName": bus, "Targets": [{"Id": target} | setting]}
+    bus, rule, target = rule_target(arn)
+    return {"Rule": rule, "EventBusName": bus, "Targets": [{"Id": target} | setting]}
 
 
 def rule_target(arn: str) -> tuple[str, str, str]:

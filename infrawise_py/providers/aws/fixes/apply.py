@@ -11,7 +11,7 @@ from infrawise_py.model.fixes import Change
 from infrawise_py.model.resource import Resource
 from infrawise_py.providers.aws import arns, settings
 from infrawise_py.providers.aws.inventory import AwsInventory
-from infrawise_py.providers.aws.resources import Function, InvokeConfig, Queue
+from infrawise_py.providers.aws.resources import Function, InvokeConfig, PushTrigger, Queue
 from infrawise_py.providers.aws.settings import RESERVATION
 
 ORIGIN = "proposed change"
@@ -24,6 +24,10 @@ def _new_values(change: Change, resource: Resource) -> dict[str, object]:
             return {"state": "Enabled" if value else "Disabled"}
         case "SqsManagedSseEnabled":
             return {"kms_key": None}
+        case "Permission":
+            return {"admission": "allows"}
+        case "DeadLetterPermission":
+            return {"dead_letter_admission": "allows"}
         case "EventInvokeConfig" if isinstance(resource, Function):
             destinations = value["DestinationConfig"]
             config = InvokeConfig(
@@ -36,6 +40,8 @@ def _new_values(change: Change, resource: Resource) -> dict[str, object]:
             others = (other for other in unseal(resource.invoke_configs, ()) if other.qualifier != config.qualifier)
             return {"invoke_configs": (*others, config)}
     parts = {row.field: row.within(value, 1) for row in settings.of(change.kind) if row.path[0] == change.setting}
+    if isinstance(resource, PushTrigger):  # Its new dead-letter queue comes with a policy.
+        parts["dead_letter_admission"] = "allows"
     return {field: tuple(part) if isinstance(part, list) else part for field, part in parts.items()}
 
 
@@ -47,6 +53,7 @@ def _created(change: Change) -> Queue:
         "dead_letter_target": None,
         "max_receive_count": None,
         "depth": 0,
+        "deduplicates": False,
         "kms_key": None,
     }
     return Queue(arn=change.resource, name=arns.short_name(change.resource), **_facts(change, values))

@@ -11,7 +11,7 @@ from infrawise_py.providers.aws import limits
 from infrawise_py.providers.aws.fixes.changes import change
 from infrawise_py.providers.aws.inventory import AwsInventory
 from infrawise_py.providers.aws.reasoning.capacity import cap, function_ceiling
-from infrawise_py.providers.aws.reasoning.edges import connection_demand, databases_of
+from infrawise_py.providers.aws.reasoning.edges import connection_demand, connections, databases_of
 from infrawise_py.providers.aws.resources import Database, Function, Mapping, WarmCapacity
 from infrawise_py.providers.aws.settings import RESERVATION
 
@@ -66,7 +66,7 @@ def _would_exhaust_a_database(inventory: AwsInventory, function: Function, amoun
     def tips_over(database: Database) -> bool:
         if (limit := read(database.max_connections)) is None:
             return False
-        room = limit - amount + function_ceiling(inventory, function)
+        room = limit - (amount - function_ceiling(inventory, function)) * connections(function, database)
         return room < 0 or connection_demand(inventory, database).reaches(int(room) + 1)
 
     return any(map(tips_over, databases_of(inventory, function)))

@@ -1,6 +1,7 @@
 """Changes to queues: a new one for failures, a rewritten redrive policy, and the times that they need."""
 
 import hashlib
+import json
 import re
 from itertools import count
 from math import ceil
@@ -8,20 +9,20 @@ from math import ceil
 from msgspec.structs import replace
 
 from infrawise_py.model import addresses
-from infrawise_py.model.facts import read
+from infrawise_py.model.facts import Unknown, attempt, read
 from infrawise_py.model.fixes import Change
 from infrawise_py.model.inventory import remembered
 from infrawise_py.model.resource import Resource
 from infrawise_py.providers.aws import arns, limits
 from infrawise_py.providers.aws.fixes.changes import change
-from infrawise_py.providers.aws.inventory import AwsInventory
-from infrawise_py.providers.aws.resources import Mapping, Queue
+from infrawise_py.providers.aws.inventory import GONE, AwsInventory
+from infrawise_py.providers.aws.policies.requests import grant, role_grant
+from infrawise_py.providers.aws.resources import Function, Mapping, Queue
 
 _MAX_NAME = 80
 _NOT_OF_THE_NAME = re.compile(
     r'\[(?:"[^"]*"|\d+)\]|\bmodule\.[\w-]+(?=\S*?\.aws_)|\b(data\.)?aws_\w+\.|\b(var|module)\.|\.fifo\b|!ImportValue'
 )
-ROLE_CAUTION = "The function's role needs sqs:SendMessage on the new queue first, or AWS refuses the change."
 
 
 def new_queue(
@@ -29,9 +30,30 @@ def new_queue(
 ) -> Change:
     """Creates a queue under a name that is known to be free. In code, it is declared where `beside` is."""
     read(inventory.queues)
+    if _serves_only_what_is_gone(inventory, beside):
+        raise Unknown(GONE)
     names = (name if number == 1 else f"{name}-{number}" for number in count(1))
     arn = next(each for name in names if (each := _identify(inventory, name, beside, fifo)) not in inventory.resources)
     return replace(create_queue(arn, fifo=fifo, sender=sender), written=beside.written)
+
+
+def _serves_only_what_is_gone(inventory: AwsInventory, owner: Resource) -> bool:
+    users = inventory.mappings_on(owner).known() if isinstance(owner, Queue) else [owner]
+    served = [each.function if isinstance(each, Mapping) else getattr(each, "target", each.arn) for each in users]
+    return bool(served) and all(arn in inventory.missing for arn in served)
+
+
+def failure_queue(inventory: AwsInventory, function: Function, beside: Resource) -> Change:
+    """A new queue, which the function's own role sends to."""
+    queue = new_queue(inventory, f"{inventory.name(function.arn)}-failures", beside)
+    role = attempt(read, function.role).value
+    return replace(queue, ends=(role,)) if role and inventory.live else queue
+
+
+def role_caution(queue: Change) -> str:
+    arn = queue.resource if arns.parse(queue.resource).service else f"<the ARN of {queue.resource}>"
+    needed = json.dumps(role_grant(arn))
+    return f"The function's role needs this statement once the queue exists, or AWS refuses the change: {needed}"
 
 
 def create_queue(arn: str, *, fifo: bool, sender: tuple[str, str] | None = None) -> Change:
@@ -40,13 +62,7 @@ def create_queue(arn: str, *, fifo: bool, sender: tuple[str, str] | None = None)
     if fifo:
         attributes["FifoQueue"] = True
     if sender:
-        statement = {
-            "Effect": "Allow",
-            "Principal": {"Service": f"{sender[0]}.amazonaws.com"},
-            "Action": "sqs:SendMessage",
-            "Resource": arn,
-            "Condition": {"ArnEquals": {"aws:SourceArn": sender[1]}},
-        }
+        statement = grant(sender[0], "queue", arn, sender[1])
         attributes["Policy"] = {"Version": "2012-10-17", "Statement": [statement]}
     return Change("new-queue", arn, "Attributes", attributes)
 

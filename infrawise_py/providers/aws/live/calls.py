@@ -31,6 +31,7 @@ class Call(Generic[R]):
     when: When
     not_offered: str | None  # The error code that means "this region has no such service".
     led_to_by: tuple[frozenset[str], ...]  # It is made only while some service of each set is read.
+    since: int  # The last value of a recording's `reads` at which a scan began to make it more often.
 
     @property
     def name(self) -> str:
@@ -63,6 +64,7 @@ class Service:
         when: When = "always",
         not_offered: str | None = None,
         led_to_by: tuple[frozenset[str], ...] = (),
+        since: int = 1,
     ) -> Call[R]:
         """`root` marks a call that names no resource, so that "not found" from it is a failure and not an answer."""
         iam = self.iam or self.client
@@ -79,6 +81,7 @@ class Service:
             when,
             not_offered,
             led_to_by,
+            since,
         )
         DECLARED[call.name] = call
         return call

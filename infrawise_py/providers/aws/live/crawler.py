@@ -16,13 +16,13 @@ from infrawise_py.model.reading import Reading
 from infrawise_py.model.scope import Scope
 from infrawise_py.providers.aws import arns
 from infrawise_py.providers.aws.inventory import AwsInventory
+from infrawise_py.providers.aws.live import delivery
 from infrawise_py.providers.aws.live.failures import Failure
 from infrawise_py.providers.aws.live.gateway import Gateway
 from infrawise_py.providers.aws.live.listings import in_order, may_exist, present
 from infrawise_py.providers.aws.live.options import ReadOptions
 from infrawise_py.providers.aws.live.presence import Presence
 from infrawise_py.providers.aws.live.services import (
-    alarms,
     apigateway,
     ec2,
     events,
@@ -30,6 +30,7 @@ from infrawise_py.providers.aws.live.services import (
     kms,
     mappings,
     metrics,
+    permissions,
     pipes,
     rds,
     s3,
@@ -47,10 +48,14 @@ from infrawise_py.providers.aws.live.services.functions import (
 )
 from infrawise_py.providers.aws.live.services.mappings import LIST_MAPPINGS, Mappings
 from infrawise_py.providers.aws.live.sourcing import gathered
-from infrawise_py.providers.aws.reasoning.dead_letters import all_roles, dead_letter_queues, known_owners
+from infrawise_py.providers.aws.reasoning.dead_letters import (
+    all_roles,
+    may_hold_an_unknown_dlq,
+)
+from infrawise_py.providers.aws.reasoning.downstreams import with_downstreams
 from infrawise_py.providers.aws.reasoning.references import is_host
-from infrawise_py.providers.aws.resources import Function, Mapping, PushTrigger, Queue
-from infrawise_py.providers.aws.triggers import PUSHED, STREAM_KINDS
+from infrawise_py.providers.aws.resources import Function, Mapping, PushTrigger
+from infrawise_py.providers.aws.triggers import PUSH_LISTINGS, STREAM_KINDS
 
 
 def blank_inventory(scope: Scope, read_at: datetime, options: ReadOptions) -> AwsInventory:
@@ -91,7 +96,9 @@ class _Crawl:
             self._inventory = await metrics.measure(gateway, self._finished(), self._options.days, notify)
             throttled = {f.arn for f in self._inventory.functions.known() if unseal(f.throttles, 0)}
             await self._read_each(throttled, reserved_concurrency=functions.read_reservation)
-        return Reading(self._finished(), await gateway.unread(), tags)
+        return Reading(
+            with_downstreams(self._finished(), self._options.downstreams, tags), await gateway.unread(), tags
+        )
 
     async def _list_functions(self) -> Many[Function]:
         listing = await self._gateway.pages(LIST_FUNCTIONS)
@@ -137,6 +144,8 @@ class _Crawl:
     async def _read_functions_and_queues(self, queue_arns: Many[str]) -> None:
         await self._read_push_triggers(has_queues=may_exist(queue_arns))
         await self._read_unlisted_functions()
+        if self._options.all_functions:
+            await self._read_callers()
         triggers = self._inventory.push_triggers.known()
         asynchronous = {t.target for t in triggers if unseal(t.asynchronous, False)}
         polled = {mapping.function for mapping in self._inventory.mappings.known()}
@@ -151,10 +160,21 @@ class _Crawl:
         await asyncio.gather(
             self._read_each(reserved, reserved_concurrency=functions.read_reservation),
             read_failure_paths(),
-            self._read_topics(),
             self._read_zones(),
             self._read_databases(polled),
+            delivery.with_admissions(self._gateway, self._finished()),  # Starts the calls that are awaited below.
         )
+        self._update(**await delivery.with_admissions(self._gateway, self._finished()))
+        self._update(**await delivery.topics_and_alarms(self._gateway, self._finished(), self._presence))
+
+    async def _read_callers(self) -> None:
+        every_arn = [function.arn for function in self._inventory.functions.known()]
+        for arn in every_arn:  # The two calls have quotas of their own.
+            functions.ask_reservation(self._gateway, arn)
+        found = await asyncio.gather(*(permissions.read_callers(self._gateway, arn) for arn in every_arn))
+        unsure = {arn: each.gap for arn, each in zip(every_arn, found, strict=True) if each.gap}
+        callers = in_order(Many(caller for each in found for caller in each.known()))
+        self._update(callers=callers, handed_out_for={"pushing": unsure} if unsure else {})
 
     async def _read_push_triggers(self, *, has_queues: bool) -> None:
         gateway, inventory = self._gateway, self._inventory
@@ -162,7 +182,7 @@ class _Crawl:
         readers = {
             "subscriptions": sns.read_subscriptions(gateway),
             "rule_targets": events.read_rule_targets(gateway),
-            "notifications": s3.read_notifications(gateway),
+            "notifications": s3.read_notifications(gateway, self._configurations),
         }
         if has_queues or may_exist(inventory.functions):
             readers["schedules"] = scheduler.read_schedules(gateway, has_queues=has_queues)
@@ -170,7 +190,7 @@ class _Crawl:
         if may_exist(inventory.functions):
             readers["integrations"] = apigateway.read_integrations(gateway)
         # The others have nothing in this region to send to.
-        self._update(**{row.listing: Many() for row in PUSHED.values() if row.listing not in readers})
+        self._update(**{name: Many() for name in PUSH_LISTINGS if name not in readers})
         await self._store(**readers)
 
     def _invoking(self) -> list[tuple[str, str | None]]:
@@ -219,17 +239,8 @@ class _Crawl:
         found = await asyncio.gather(*(streams.read_stream(self._gateway, arn, self._presence) for arn in local))
         self._update(streams=present(found))
 
-    def _service_targets(self, kind: str) -> set[str]:
-        """What SNS, EventBridge and S3 send to."""
-        triggers = (t for t in self._inventory.push_triggers.known() if PUSHED[t.kind].as_a_service)
-        return {t.target for t in triggers if t.target_kind == kind and self._gateway.holds(t.target)}
-
-    async def _read_topics(self) -> None:
-        topics = sorted(self._service_targets("topic"))
-        await self._store(topics=gathered(sns.read_topic(self._gateway, arn, self._presence) for arn in topics))
-
     async def _read_queues(self, listed: Many[str]) -> None:
-        inventory, sent_to = self._inventory, self._service_targets("queue")
+        inventory, sent_to = self._inventory, delivery.sent_to(self._gateway, self._inventory, "queue")
         consumers: Many[Mapping | PushTrigger] = inventory.mappings + inventory.pipes
         named = [
             *sent_to,
@@ -237,16 +248,16 @@ class _Crawl:
             *(role.target for role in all_roles(inventory).known()),
         ]
         found = await sqs.read_queues(self._gateway, listed, named, self._presence)
-        keyed = await asyncio.gather(*(kms.with_key(self._gateway, q) for q in found.known() if q.arn in sent_to))
-        self._update(queues=in_order(found + Many(keyed)))
-        if _may_hold_an_unknown_dlq(self._finished()):
+        self._update(queues=in_order(found))
+        if may_hold_an_unknown_dlq(self._finished()):
             others = await sns.read_other_subscriptions(self._gateway)
             self._update(subscriptions=in_order(self._inventory.subscriptions + others))
             targets = (unseal(other.dead_letter_target, None) for other in others.known())
             unlisted = await sqs.read_queues(self._gateway, Many(), set(targets) - set(listed.known()), self._presence)
             self._update(queues=in_order(unlisted + self._inventory.queues))
-        if dead_letter_queues(self._finished()).known():
-            await self._store(alarms=alarms.read_alarms(self._gateway))
+        sent_to, found = delivery.sent_to(self._gateway, self._inventory, "queue"), self._inventory.queues
+        keyed = await asyncio.gather(*(kms.with_key(self._gateway, q) for q in found.known() if q.arn in sent_to))
+        self._update(queues=in_order(found + Many(keyed)))
 
     async def _read_zones(self) -> None:
         subnets = {arn: configuration.vpc_config.subnet_ids for arn, configuration in self._configurations.items()}
@@ -256,8 +267,10 @@ class _Crawl:
         listing = self._inventory.functions
         named = listing.expand(lambda function: filter(is_host, read(function.references)))
         by_pollers = listing.where(lambda f: f.arn in polled).expand(lambda function: read(function.references))
-        found = await rds.read_databases(self._gateway, set(named.known()), set(by_pollers.known()))
-        self._update(databases=in_order(found.doubting(by_pollers)))
+        wanted = {entry.database for entry in self._options.downstreams if entry.database and entry.limit is None}
+        hosts = await rds.hosts_of(self._gateway, wanted) if polled else Many()
+        found = await rds.read_databases(self._gateway, {*(named + hosts).known()}, {*(by_pollers + hosts).known()})
+        self._update(databases=in_order(found.doubting(by_pollers, hosts)))
 
     async def _store(self, **readers: Awaitable[Many[Any]]) -> None:
         listings = await asyncio.gather(*readers.values())
@@ -275,14 +288,3 @@ class _Crawl:
             missing=dict(presence.missing),
             unreachable=dict(presence.unreachable),
         )
-
-
-def _may_hold_an_unknown_dlq(inventory: AwsInventory) -> bool:
-    """Whether a finding on some queue depends on its being a dead-letter queue, which nothing so far says it is."""
-
-    def is_at_stake(queue: Queue) -> bool:
-        is_idle = not inventory.consumers(queue).where(lambda consumer: consumer.is_active()).known()
-        looks_like_one = is_idle and read(queue.dead_letter_target) is None
-        return not known_owners(inventory, queue) and (looks_like_one or read(queue.depth) > 0)
-
-    return bool(inventory.queues.where(is_at_stake).known())

@@ -38,6 +38,7 @@ _DENIERS = re.compile(
     r"(?:service|resource) control policy|permissions boundary|session policy|VPC endpoint policy"
     r"|explicit deny(?! in an? (?:service|resource control|permissions|session|VPC))"
 )
+PREDATES = Gap("the recording is from a release that did not read this", skipped=True, by_design=True)
 MAX_SKEW = 300
 _THROTTLES = {"TooManyRequestsException", "LimitExceededException", "RequestLimitExceeded", "SlowDown"}
 _UNSIGNED = ("AuthFailure", "InvalidSignatureException", "SignatureDoesNotMatch")
@@ -68,11 +69,13 @@ class Failure(Struct, frozen=True, omit_defaults=True, rename="camel"):
     @property
     def leaves_unread(self) -> bool:
         """The other failures are answers, or were the user's choice."""
-        return self.reason not in ("not-found", "not-offered", "skipped")
+        return self.reason not in ("not-found", "not-offered", "skipped", "predates")
 
     def gap(self, call: Call[Any], *, broke_off: bool = False) -> Gap:
         if self.reason == "skipped":
             return Gap(f"{call.service} was left out with --skip", skipped=True)
+        if self.reason == "predates":
+            return PREDATES
         return Gap(f"{call.operation} {wording(self.reason)}", broke_off=broke_off)
 
 

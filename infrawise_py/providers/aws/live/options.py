@@ -4,6 +4,7 @@ from typing import Any
 
 from msgspec import Struct
 
+from infrawise_py.checking.config import Downstream
 from infrawise_py.providers.aws.live.calls import Call
 
 
@@ -13,6 +14,7 @@ class ReadOptions(Struct, frozen=True, kw_only=True, rename="camel", omit_defaul
     skip: tuple[str, ...] = ()
     days: int | None = None  # Set when metrics are read.
     tag_keys: tuple[str, ...] = ()
+    downstreams: tuple[Downstream, ...] = ()
     rate: float | None = None
 
     def allows(self, call: Call[Any]) -> bool:

@@ -15,10 +15,13 @@ from infrawise_py.providers.aws.live.calls import Call, R
 from infrawise_py.providers.aws.live.failures import Failure
 from infrawise_py.providers.aws.live.gateway import Gateway, request_key
 from infrawise_py.providers.aws.live.options import ReadOptions
+from infrawise_py.providers.aws.live.replies import Withheld
 from infrawise_py.providers.aws.live.services.tagging import GET_TAGS
+from infrawise_py.providers.aws.resources import Admission
 from infrawise_py.report.types import Shard
 
 RECORDING_VERSION = 1
+READS = 2  # Grows when a scan starts to make a call that it did not make before.
 
 
 class RecordedCall(Struct, omit_defaults=True):
@@ -42,6 +45,15 @@ class Recording(Struct, rename="camel", omit_defaults=True):
     options: ReadOptions
     scopes: list[RecordedScope]
     shard: Shard | None = None
+    reads: int = 1
+
+
+def _answers(withheld: Withheld) -> dict[str, Any]:
+    return dict(sorted(withheld.answers.items()))
+
+
+def _withheld(_: type, answers: object) -> Withheld:
+    return Withheld(None, msgspec.convert(answers, dict[str, Admission | bool | None]))
 
 
 def recorded_calls(gateway: Gateway) -> list[RecordedCall]:
@@ -49,7 +61,7 @@ def recorded_calls(gateway: Gateway) -> list[RecordedCall]:
     for _, (call, params, _, pending) in sorted(gateway.exchanges.items()):
         answer = pending.result()
         if not isinstance(answer, Failure):
-            recorded.append(RecordedCall(call.name, params, reply=msgspec.to_builtins(answer)))
+            recorded.append(RecordedCall(call.name, params, reply=msgspec.to_builtins(answer, enc_hook=_answers)))
         elif answer.reason != "skipped":
             recorded.append(RecordedCall(call.name, params, error=answer))
     return recorded
@@ -69,19 +81,21 @@ def load_recording(path: PathLike) -> Recording:
 
 
 class Replay:
-    """Answers from a recording. A call that it lacks is unread, so that old recordings keep opening."""
+    """Answers from a recording. A call that it lacks is unread, or left out if its release never made it."""
 
-    def __init__(self, scope: RecordedScope, *, has_tags: bool) -> None:
+    def __init__(self, scope: RecordedScope, reads: int, *, has_tags: bool) -> None:
+        self._reads = reads
         self._answers: dict[bytes, Any] = {}
         for recorded in scope.calls:
             call = allowlist().get(recorded.operation)
             if call is not None and (has_tags or call is not GET_TAGS):
                 try:
-                    answer = recorded.error or msgspec.convert(recorded.reply, call.reply)
+                    answer = recorded.error or msgspec.convert(recorded.reply, call.reply, dec_hook=_withheld)
                 except msgspec.ValidationError as error:
                     raise InfrawiseError(f"The recording of {call.name} is damaged ({error}). Record again.") from None
                 self._answers[request_key(recorded.operation, recorded.params)] = answer
 
     async def send(self, call: Call[R], params: dict[str, Any]) -> R | Failure:
-        answer: R | Failure = self._answers.get(request_key(call.name, params), Failure("not-recorded"))
+        absent = Failure("predates" if call.since > self._reads else "not-recorded")
+        answer: R | Failure = self._answers.get(request_key(call.name, params), absent)
         return answer

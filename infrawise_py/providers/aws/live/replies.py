@@ -20,6 +20,19 @@ class Page(Reply, frozen=True):
     next: str | None = None
 
 
+class Withheld:
+    """A part of a reply that must not be kept, such as a policy. A recording holds only the answers that it gave."""
+
+    def __init__(self, content: Any = None, answers: dict[str, Any] | None = None) -> None:
+        self._content, self.answers = content, answers or {}
+
+    def ask(self, question: str, judge: Callable[[Any], Any]) -> Any:
+        """None if it cannot be told."""
+        if question not in self.answers and self._content is not None:
+            self.answers[question] = judge(self._content)
+        return self.answers.get(question)
+
+
 class Pointer(Reply, frozen=True):
     arn: str | None = None
     target_arn: str | None = None

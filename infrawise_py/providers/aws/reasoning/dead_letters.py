@@ -95,3 +95,14 @@ def dead_letter_queues(inventory: AwsInventory) -> Many[Queue]:
     roles = all_roles(inventory)
     targets = sorted(_by_target(inventory, roles).keys() - inventory.missing)
     return Many((inventory.queue(arn) for arn in targets if inventory.is_queue(arn)), roles.gap)
+
+
+def may_hold_an_unknown_dlq(inventory: AwsInventory) -> bool:
+    """Whether a finding on some queue depends on its being a dead-letter queue, which nothing so far says it is."""
+
+    def is_at_stake(queue: Queue) -> bool:
+        is_idle = not inventory.consumers(queue).where(lambda consumer: consumer.is_active()).known()
+        looks_like_one = is_idle and read(queue.dead_letter_target) is None
+        return not known_owners(inventory, queue) and (looks_like_one or read(queue.depth) > 0)
+
+    return bool(inventory.queues.where(is_at_stake).known())

@@ -81,7 +81,8 @@ def inferred_graph(inventory: AwsInventory) -> Graph:
         targets = (databases[name].arn if name in databases else name for name in read(function.references))
         return [(target, "reference") for target in dict.fromkeys(targets)]
 
-    return _drawn(inventory.functions, references)
+    configured = _drawn(inventory.functions, lambda function: [(arn, "downstream") for arn in function.downstreams])
+    return _drawn(inventory.functions, references) + configured
 
 
 @remembered
@@ -95,19 +96,28 @@ def _inferred_by_target(inventory: AwsInventory) -> dict[str, tuple[Edge, ...]]:
 
 
 def databases_of(inventory: AwsInventory, function: Function) -> list[Database]:
-    """Those that its environment names. One that the scan did not list is known by its host alone."""
+    """Those that its environment or the configuration names. One that was not listed is known by its host alone."""
     known, gap = databases_by_host(inventory), inventory.databases.gap or NOT_ASKED
     hosts = (name for name in read(function.references) if name in known or is_host(name))
     found = (known[host] if host in known else Database.unread(gap, arn=host, name=host) for host in hosts)
-    return list(dict.fromkeys(found))
+    configured = (each for arn in function.downstreams if isinstance(each := inventory.resources.get(arn), Database))
+    return list(dict.fromkeys((*found, *configured)))
 
 
 def clients_of(inventory: AwsInventory, database: Database) -> Many[Function]:
     edges = _inferred_by_target(inventory).get(database.arn, ())
-    return Many((inventory.function(edge.source) for edge in edges), inferred_graph(inventory).gap)
+    gap = inferred_graph(inventory).gap if database.hosts else inventory.functions.gap
+    return Many(map(inventory.function, dict.fromkeys(edge.source for edge in edges)), gap)
+
+
+def connections(function: Function, database: Database) -> int:
+    """That one invocation holds."""
+    return function.downstreams.get(database.arn, 1)
 
 
 @remembered
 def connection_demand(inventory: AwsInventory, database: Database) -> Tally[Function]:
-    """What the polled functions that name a database can open, at one connection for each invocation."""
-    return clients_of(inventory, database).tally(lambda function: function_ceiling(inventory, function))
+    """What the polled functions that name a database can open."""
+    return clients_of(inventory, database).tally(
+        lambda function: function_ceiling(inventory, function) * connections(function, database)
+    )

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 
 def filter_digest(patterns: Iterable[object]) -> str | None:
@@ -24,3 +24,25 @@ def _ordered(value: object, key: str = "") -> object:
     if isinstance(value, list) and key != "numeric":
         return sorted(map(_ordered, value), key=lambda item: json.dumps(item, sort_keys=True))
     return value
+
+
+def dead_filters(patterns: Sequence[object]) -> tuple[int, int] | None:
+    """How many can match no DynamoDB record, of how many. None if one that might cannot be read."""
+    dead = 0
+    for pattern in (each for each in patterns if "numeric" in str(each)):
+        try:
+            dead += _is_dead(json.loads(pattern) if isinstance(pattern, str) else pattern)
+        except (ValueError, RecursionError):
+            return None
+    return dead, len(patterns)
+
+
+def _is_dead(pattern: object, key: str = "") -> bool:
+    """A stream writes a number as text, which `numeric` never matches."""
+    if isinstance(pattern, dict):
+        return any(_is_dead(part, name) for name, part in pattern.items())
+    if not isinstance(pattern, list) or not pattern:
+        return False
+    if key == "$or":
+        return all(map(_is_dead, pattern))
+    return key == "N" and all(isinstance(each, dict) and "numeric" in each for each in pattern)

@@ -1,41 +1,40 @@
-"""Which AWS services a KMS key's policy may admit."""
+"""Whether a service can use the key that a queue or a topic is encrypted under."""
 
-from fnmatch import fnmatchcase
-from typing import Any
+import re
+
+from infrawise_py.model.facts import Gap, Unknown, read
+from infrawise_py.providers.aws.resources import Encrypted
 
 AWS_MANAGED = "alias/aws/sqs"
-_NEEDED_ACTIONS = ("kms:generatedatakey", "kms:decrypt")
+GONE = "gone"
+_UNUSABLE = {
+    "Disabled": "is disabled",
+    "PendingDeletion": "is pending deletion",
+    "PendingReplicaDeletion": "is pending deletion",
+    GONE: "does not exist",
+}
 
 
-def is_aws_managed(key: str) -> bool:
-    return key == AWS_MANAGED or key.endswith(f":{AWS_MANAGED}")
+def managed_alias(key: str) -> str | None:
+    match = re.search(r"(?:^|:)(alias/aws/[\w-]+)$", key)
+    return match and match[1]
 
 
-def admitted_services(policy: object) -> tuple[str, ...] | None:
-    """The services that might be able to send under this policy; "*" if any might.
+def is_usable(state: str) -> bool:
+    return state not in _UNUSABLE
 
-    It errs towards admitting: conditions and denials are not weighed. None if it cannot be understood.
-    """
-    try:
-        statements = _each(policy["Statement"])  # type: ignore[index]  # Any other shape is caught below.
-        admitted = [_admitted(statements, action) for action in _NEEDED_ACTIONS]
-    except (AttributeError, KeyError, TypeError):
+
+def refusal(holder: Encrypted, service: str, *, as_a_role: bool = False) -> str | None:
+    """Words to follow the holder's name. None if the service can use its key, or it has none."""
+    if (key := read(holder.kms_key)) is None:
         return None
-    return tuple(sorted(name for name in set.union(*admitted) if all({name, "*"} & names for names in admitted)))
-
-
-def _admitted(statements: list[Any], action: str) -> set[str]:
-    services: set[str] = set()
-    for statement in statements:
-        covered = "NotAction" in statement or any(fnmatchcase(action, p.lower()) for p in _each(statement["Action"]))
-        if covered and statement["Effect"].lower() == "allow":
-            principal = statement.get("Principal", "*")
-            if principal == "*" or "*" in _each(principal.get("AWS", [])):
-                services.add("*")
-            else:
-                services.update(name.split(".")[0] for name in _each(principal.get("Service", [])))
-    return services
-
-
-def _each(value: Any) -> list[Any]:
-    return value if isinstance(value, list) else [value]
+    principal = f"{service}.amazonaws.com"
+    if alias := managed_alias(key):
+        return None if as_a_role else f"which is encrypted under {alias}, a key that {principal} may not use"
+    if not is_usable(state := read(holder.key_state)):
+        return f"whose key {_UNUSABLE[state]}"
+    if as_a_role or {service, "*"} & set(read(holder.key_admits)):
+        return None
+    if service in holder.key_doubts:
+        raise Unknown(Gap(f"the key of {holder.name} has a policy that cannot be judged for {principal}"))
+    return f"whose key's policy does not admit {principal}"

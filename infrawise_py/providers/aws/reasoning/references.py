@@ -18,6 +18,7 @@ _QUEUE_URL = re.compile(rf"https?://([\w.:-]{{1,255}})/(\d{{12}})/({_NAME})(?![\
 _QUEUE_HOST = re.compile(
     rf"(?:[\w-]+\.)?sqs(?:-fips)?\.({_REGION})\.|({_REGION})\.queue\.amazonaws\.|queue\.amazonaws\."
 )
+_BUCKET = re.compile(r"(?:s3://|arn:[\w-]+:s3:::)?([a-z0-9][a-z0-9.-]{2,62})(?:/.*)?")
 _LOCAL_HOST = re.compile(r"(?:127\.0\.0\.1|localhost)(?::\d+)?")
 
 
@@ -38,3 +39,8 @@ def references(values: Iterable[str], account: str, region: str) -> list[str]:
 
 def is_host(reference: str) -> bool:
     return _DATABASE_HOST.fullmatch(reference) is not None
+
+
+def bucket_names(values: Iterable[str]) -> set[str]:
+    """What each value would name, if it named a bucket: by itself, as an ARN or as a URL."""
+    return {match[1] for value in values if (match := _BUCKET.fullmatch(value.strip()))}

@@ -6,12 +6,12 @@ from infrawise_py.base.words import span
 from infrawise_py.checking.engine import RuleMaker
 from infrawise_py.model.facts import Many, adorn, read
 from infrawise_py.model.fixes import Change, Fix, first_fix
-from infrawise_py.providers.aws import limits
+from infrawise_py.providers.aws import arns, limits
 from infrawise_py.providers.aws.fixes.changes import change
-from infrawise_py.providers.aws.fixes.queues import ROLE_CAUTION, new_queue
+from infrawise_py.providers.aws.fixes.queues import failure_queue, role_caution
 from infrawise_py.providers.aws.inventory import AwsInventory
-from infrawise_py.providers.aws.resources import Function, Mapping, PushTrigger, Queue
-from infrawise_py.providers.aws.triggers import SOURCE_NOUNS
+from infrawise_py.providers.aws.resources import Admission, Function, Mapping, PushTrigger, Queue
+from infrawise_py.providers.aws.triggers import PUSHED, SOURCE_NOUNS
 
 rule = RuleMaker[AwsInventory]()
 NEAR_TIMEOUT = 0.8  # The share of its timeout past which a function has too little room.
@@ -39,12 +39,16 @@ def retries_forever(mapping: Mapping) -> bool:
 
 
 def add_destination(inventory: AwsInventory, mapping: Mapping) -> tuple[Change, Change]:
-    queue = new_queue(inventory, f"{inventory.name(mapping.function)}-failures", mapping)
+    queue = failure_queue(inventory, inventory.function(mapping.function), mapping)
     return queue, change(mapping, "DestinationConfig", {"OnFailure": {"Destination": queue.resource}})
 
 
 def destination_fix(inventory: AwsInventory, mapping: Mapping, advice: str) -> Fix:
-    return first_fix(lambda: Fix(advice, add_destination(inventory, mapping), ROLE_CAUTION), otherwise=Fix(advice))
+    def add() -> Fix:
+        changes = add_destination(inventory, mapping)
+        return Fix(advice, changes, role_caution(changes[0]))
+
+    return first_fix(add, otherwise=Fix(advice))
 
 
 def period(inventory: AwsInventory) -> str:
@@ -63,3 +67,25 @@ def consumers_of(inventory: AwsInventory, queue: Queue) -> list[str]:
 
 def sender_name(inventory: AwsInventory, trigger: PushTrigger) -> str:
     return f"{SOURCE_NOUNS[trigger.kind]} {inventory.name(trigger.source)}"
+
+
+def refusing(admission: Admission, trigger: PushTrigger) -> str:
+    principal = f"{PUSHED[trigger.kind].service}.amazonaws.com"
+    if admission.startswith("no policy"):
+        return f"which has no policy that admits {principal}"
+    return f"whose policy {'denies' if admission == 'denies' else 'does not admit'} {principal} for that source"
+
+
+def stoppage(inventory: AwsInventory, mapping: Mapping) -> tuple[str, str] | None:
+    """What has stopped a mapping, if no person did, and what to do about it."""
+    if not inventory.live:
+        return None
+    if reason := read(mapping.stop_reason):
+        return f"was stopped by Lambda ({reason})", "Mend what the reason names, and then enable the mapping."
+    is_there = mapping.kind == "dynamodb" and arns.stream_of(mapping.source) not in inventory.missing
+    if is_there and not read(inventory.stream(mapping.source).enabled):
+        return (
+            "reads a stream that is disabled",
+            "Turn the table's stream on. It gets a new ARN, so make a new mapping.",
+        )
+    return None

@@ -4,7 +4,8 @@ SNS, S3, EventBridge and Scheduler invoke a function asynchronously. Lambda retr
 the event, unless there is an on-failure destination or a dead-letter queue. The source's own DLQ does not help: it
 covers only a failure to hand the event to Lambda.
 
-Severity: medium. Quiet on functions that are only polled or called synchronously. A trigger on an alias or a version
+Severity: medium; low if every such trigger is a recurring schedule, whose next run replaces the lost one.
+ Quiet on functions that are only polled or called synchronously. A trigger on an alias or a version
 needs settings on that alias or version.
 
 Add an on-failure destination.
@@ -17,7 +18,7 @@ from infrawise_py.checking.engine import Verdict
 from infrawise_py.model.facts import Many, read
 from infrawise_py.model.fixes import Change, Fix, first_fix
 from infrawise_py.model.verdicts import Severity
-from infrawise_py.providers.aws.fixes.queues import ROLE_CAUTION, new_queue
+from infrawise_py.providers.aws.fixes.queues import failure_queue, role_caution
 from infrawise_py.providers.aws.inventory import AwsInventory
 from infrawise_py.providers.aws.reasoning.dead_letters import failure_target
 from infrawise_py.providers.aws.resources import Function, InvokeConfig, PushTrigger
@@ -41,10 +42,13 @@ def check(inventory: AwsInventory, function: Function) -> Verdict | None:
         return None
     exposed = triggers.where(drops_failures).known()
     sources = list(dict.fromkeys(trigger.source for trigger in exposed))
+    is_replaced = not triggers.first(lambda trigger: drops_failures(trigger) and not read(trigger.recurring))
     return Verdict(
-        severity=Severity.MEDIUM,
+        severity=Severity.LOW if is_replaced else Severity.MEDIUM,
         message=f"{function.name} is invoked asynchronously by {some([inventory.name(arn) for arn in sources])} and "
-        "has neither an on-failure destination nor a DLQ, so an event that fails its retries is dropped.",
+        "has neither an on-failure destination nor a DLQ, so an event that fails its retries is dropped."
+        + " The schedule's next run replaces it."
+        * is_replaced,
         values="no destination, no DLQ",
         related=sources,
         fix=first_fix(lambda: _add(inventory, function, exposed), otherwise=Fix("Add an on-failure destination.")),
@@ -52,7 +56,7 @@ def check(inventory: AwsInventory, function: Function) -> Verdict | None:
 
 
 def _add(inventory: AwsInventory, function: Function, exposed: tuple[PushTrigger, ...]) -> Fix:
-    queue = new_queue(inventory, f"{function.name}-failures", function)
+    queue = failure_queue(inventory, function, function)
     existing = {config.qualifier: config for config in read(function.invoke_configs)}
     changes = [queue]
     for qualifier in dict.fromkeys(trigger.qualifier for trigger in exposed):
@@ -72,4 +76,4 @@ def _add(inventory: AwsInventory, function: Function, exposed: tuple[PushTrigger
         changes.append(
             Change("invoke-config", resource, "EventInvokeConfig", value, place, existing_id, function.written)
         )
-    return Fix("Add an on-failure destination.", tuple(changes), ROLE_CAUTION)
+    return Fix("Add an on-failure destination.", tuple(changes), role_caution(queue))

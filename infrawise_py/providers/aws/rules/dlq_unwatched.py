@@ -2,6 +2,7 @@
 
 The queue has no consumer, and no CloudWatch alarm on ApproximateNumberOfMessagesVisible or
 ApproximateAgeOfOldestMessage. An alarm on NumberOfMessagesSent does not count: a redrive does not move that metric.
+Nor does an alarm with no action, or with its actions off, unless a composite alarm or a rule uses it.
 
 Severity: verify, once per region. No change is needed if another monitoring system watches these queues.
 
@@ -16,11 +17,10 @@ from infrawise_py.model.facts import Fact, Many, read
 from infrawise_py.model.fixes import Fix
 from infrawise_py.model.verdicts import Severity
 from infrawise_py.providers.aws.inventory import AwsInventory
+from infrawise_py.providers.aws.reasoning.admission import alarms_on
 from infrawise_py.providers.aws.reasoning.dead_letters import dead_letter_queues
 from infrawise_py.providers.aws.resources import Queue
 from infrawise_py.providers.aws.rules._shared import rule
-
-MOVED_BY_DEAD_LETTERING = ("ApproximateNumberOfMessagesVisible", "ApproximateAgeOfOldestMessage")
 
 
 def _own(inventory: AwsInventory) -> Many[Queue]:
@@ -29,21 +29,30 @@ def _own(inventory: AwsInventory) -> Many[Queue]:
 
 @rule("dlq-unwatched", lambda inventory: whole_region(inventory, _own(inventory)))
 def check(inventory: AwsInventory, _: AwsInventory) -> Verdict | None:
-    watched = {alarm.queue for alarm in read(inventory.alarms) if alarm.metric in MOVED_BY_DEAD_LETTERING}
-    if "*" in watched:
-        return None
+    def is_watched(queue: Queue) -> object:
+        return alarms_on(inventory, queue).first(lambda alarm: read(alarm.actions) or read(alarm.relayed))
+
     unwatched = _own(inventory).where(
-        lambda queue: queue.arn not in watched and inventory.exists(queue.arn) and not inventory.is_polled(queue)
+        lambda queue: not is_watched(queue) and inventory.exists(queue.arn) and not inventory.is_polled(queue)
     )
     if not unwatched.first():
         return None
     queues = unwatched.known()
     for queue in queues:
-        read(Fact("Alarms", 0, "DescribeAlarms" if inventory.live else inventory.scope.key, queue.arn))
+        read(
+            Fact(
+                "Alarms with an action" if alarms_on(inventory, queue).known() else "Alarms",
+                0,
+                "DescribeAlarms" if inventory.live else inventory.scope.key,
+                queue.arn,
+            )
+        )
+    silent = [queue.name for queue in queues if alarms_on(inventory, queue).known()]
     return Verdict(
         severity=Severity.VERIFY,
         message=f"No consumer and no alarm watches {some([queue.name for queue in queues])}, so dead letters can "
-        "expire unseen. No change is needed if they are monitored from elsewhere.",
+        f"expire unseen.{f' The alarm on {some(silent)} has no action.' if silent else ''} "
+        "No change is needed if they are monitored from elsewhere.",
         values=f"{len(queues)} unwatched",
         related=[queue.arn for queue in queues],
         fix=Fix("Alarm on ApproximateNumberOfMessagesVisible above 0. A redrive does not move NumberOfMessagesSent."),

@@ -6,6 +6,8 @@ Past that, every client of the database is refused, not only the consumer.
 
 Severity: high. It is verify behind RDS Proxy, which makes clients wait instead, and when max_connections is only
 estimated from the engine's formula. The link from function to database is inferred from the environment.
+Where a secret holds the host, or the limit is a partner's, [[downstream]] in infrawise.toml gives the link, the limit
+and the connections that one invocation holds.
 
 Cap the mappings so that the sum leaves a fifth of the connections for other clients.
 
@@ -26,7 +28,7 @@ from infrawise_py.providers.aws.fixes.concurrency import (
     unread_floor,
 )
 from infrawise_py.providers.aws.inventory import AwsInventory
-from infrawise_py.providers.aws.reasoning.edges import clients_of, connection_demand
+from infrawise_py.providers.aws.reasoning.edges import clients_of, connection_demand, connections
 from infrawise_py.providers.aws.resources import Database, Function
 from infrawise_py.providers.aws.rules._shared import ends, rule
 
@@ -47,13 +49,18 @@ def check(inventory: AwsInventory, database: Database) -> Verdict | None:
     if not demand.reaches(limit + 1):
         return None
     parts = sorted(demand.parts, key=lambda part: -part[1])
-    arithmetic = " + ".join(f"{function.name} {amount}" for function, amount in parts[:5])
+    held = {function: connections(function, database) for function, _ in parts}
+    arithmetic = " + ".join(
+        f"{function.name} {amount // held[function]}" + f" × {held[function]}" * (held[function] > 1)
+        for function, amount in parts[:5]
+    )
     arithmetic += f" + {len(parts) - 5} more" if len(parts) > 5 else ""
     pollers = {function for function, _ in parts}
     others = [function for function in clients.known() if function not in pollers]
     message = (
-        f"{database.name} takes {'about ' if estimated else ''}{limit} connections, but a backlog can open "
-        f"{'at least ' if demand.gap else ''}{demand.total} at one each ({arithmetic})."
+        f"{database.name} takes {'about ' if estimated else ''}{limit} "
+        f"{'connections' if database.hosts else 'calls at once'}, but a backlog can open "
+        f"{'at least ' if demand.gap else ''}{demand.total}{' at one each' * (max(held.values()) == 1)} ({arithmetic})."
     )
     if others:
         message += f" It is shared with {some([function.name for function in others])}."
@@ -70,15 +77,20 @@ def check(inventory: AwsInventory, database: Database) -> Verdict | None:
         values=f"demand {demand.total}, max_connections {limit}",
         related=[database.cluster, *ends(*mappings), *(function.arn for function in others)],
         fix=first_fix(
-            lambda: None if demand.gap else _fit(inventory, parts, limit * 4 // 5),
-            lambda: None if demand.gap else _fit(inventory, parts, limit),
-            otherwise=Fix(f"Hold the consumers to {limit} in all, or put RDS Proxy or a larger instance behind them."),
+            lambda: None if demand.gap else _fit(inventory, parts, held, limit * 4 // 5),
+            lambda: None if demand.gap else _fit(inventory, parts, held, limit),
+            otherwise=Fix(
+                f"Hold the consumers to {limit} in "
+                f"all{', or put RDS Proxy or a larger instance behind them' * bool(database.hosts)}."
+            ),
         ),
     )
 
 
-def _fit(inventory: AwsInventory, parts: list[tuple[Function, int]], budget: int) -> Fix | None:
-    floors = [max(1, sum(map(smallest_cap, cappable(inventory, function)))) for function, _ in parts]
+def _fit(
+    inventory: AwsInventory, parts: list[tuple[Function, int]], each: dict[Function, int], budget: int
+) -> Fix | None:
+    floors = [each[function] * max(1, sum(map(smallest_cap, cappable(inventory, function)))) for function, _ in parts]
     shares = share_out(budget, [amount for _, amount in parts], floors)
     if shares is None:
         return None
@@ -86,15 +98,15 @@ def _fit(inventory: AwsInventory, parts: list[tuple[Function, int]], budget: int
     held = []
     for (function, amount), share in zip(parts, shares, strict=True):
         if share < amount:
-            if (steps := _hold(inventory, function, share)) is None:
+            if (steps := _hold(inventory, function, share // each[function])) is None:
                 return None
             changes += steps
-            held.append(f"{function.name} to {share}")
+            held.append(f"{function.name} to {share // each[function]}")
     return Fix(
         f"Hold {some(held)}, so that the consumers open {sum(shares)} connections at most.",
         tuple(changes),
         unread_floor(inventory, changes) or None,
-        choice="The split is yours to choose. Lower it if an invocation opens more than one connection, or if other "
+        choice="The split is yours to choose. Lower it if an invocation opens more connections, or if other "
         "clients need more than is left.",
     )
 

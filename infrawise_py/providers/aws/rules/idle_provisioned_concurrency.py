@@ -1,7 +1,7 @@
 """Provisioned concurrency sits mostly unused.
 
-Its peak use stayed under 20% for the whole period. Warm capacity is billed whether or not it is used, and it is taken
-from the pool that other functions share.
+Its peak use stayed under 20% for the whole period, or it was never invoked. Warm capacity is billed whether or not it
+is used, and it is taken from the pool that other functions share.
 
 Severity: medium. Needs --metrics.
 

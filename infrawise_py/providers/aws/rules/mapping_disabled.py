@@ -16,12 +16,12 @@ from infrawise_py.model.verdicts import Severity
 from infrawise_py.providers.aws.fixes.changes import change
 from infrawise_py.providers.aws.inventory import AwsInventory
 from infrawise_py.providers.aws.resources import Mapping
-from infrawise_py.providers.aws.rules._shared import consumer_name, ends, rule
+from infrawise_py.providers.aws.rules._shared import consumer_name, ends, rule, stoppage
 
 
 @rule("mapping-disabled", lambda inventory: inventory.mappings)
 def check(inventory: AwsInventory, mapping: Mapping) -> Verdict | None:
-    if read(mapping.state) not in ("Disabled", "Disabling"):
+    if read(mapping.state) not in ("Disabled", "Disabling") or stoppage(inventory, mapping):
         return None
     return Verdict(
         severity=Severity.VERIFY,

@@ -1,7 +1,7 @@
-"""A mapping is enabled but cannot deliver.
+"""A mapping cannot deliver, though nobody turned it off.
 
 Its last processing result is a PROBLEM, or its function, alias or source no longer exists. Deleting either end does
-not delete the mapping.
+not delete the mapping. It is also so if Lambda itself stopped the mapping, or if its DynamoDB stream is disabled.
 
 Severity: high. "Does not exist" is taken only from a direct read, never from a listing or a denial.
 
@@ -11,19 +11,28 @@ https://docs.aws.amazon.com/lambda/latest/dg/invocation-eventsourcemapping.html
 """
 
 from infrawise_py.checking.engine import Needs, Verdict
-from infrawise_py.model.facts import Many, read
+from infrawise_py.model.facts import Many, attempt, read
 from infrawise_py.model.fixes import Fix
 from infrawise_py.model.verdicts import Severity
 from infrawise_py.providers.aws import arns
 from infrawise_py.providers.aws.inventory import AwsInventory
 from infrawise_py.providers.aws.resources import Mapping
-from infrawise_py.providers.aws.rules._shared import consumer_name, ends, rule
+from infrawise_py.providers.aws.rules._shared import consumer_name, ends, rule, stoppage
 from infrawise_py.providers.aws.triggers import STREAM_KINDS
 
 
-@rule("mapping-unhealthy", lambda inventory: inventory.active_mappings(), needs=Needs.LIVE_ACCOUNT)
+def _subjects(inventory: AwsInventory) -> Many[Mapping]:
+    return inventory.mappings.unless(lambda mapping: not mapping.is_active() and not stoppage(inventory, mapping))
+
+
+@rule("mapping-unhealthy", _subjects, needs=Needs.LIVE_ACCOUNT)
 def check(inventory: AwsInventory, mapping: Mapping) -> Verdict | None:
+    stopped = attempt(stoppage, inventory, mapping)
+    if stopped.value:
+        values, advice = stopped.open() or ("", "")
+        return _verdict(inventory, mapping, values, values, advice)
     if not mapping.is_active():
+        stopped.open()
         return None
     needed = [mapping.function, inventory.invoked(mapping.function, mapping.qualifier).arn]
     if mapping.kind in ("sqs", *STREAM_KINDS):
@@ -35,6 +44,7 @@ def check(inventory: AwsInventory, mapping: Mapping) -> Verdict | None:
         return not inventory.exists(part)
 
     if (broken := Many([*needed, mapping.arn]).first(is_broken)) is None:
+        stopped.open()
         return None
     if broken == mapping.arn:
         values = f'reports "{read(mapping.last_processing_result)}"'
@@ -43,6 +53,10 @@ def check(inventory: AwsInventory, mapping: Mapping) -> Verdict | None:
         values = "source deleted" if arns.stream_of(mapping.source) == broken else "function deleted"
         trouble = f"is enabled, but {inventory.name(broken)} does not exist"
         advice = f"Restore {inventory.name(broken)}, or delete the mapping {mapping.name}."
+    return _verdict(inventory, mapping, trouble, values, advice)
+
+
+def _verdict(inventory: AwsInventory, mapping: Mapping, trouble: str, values: str, advice: str) -> Verdict:
     return Verdict(
         severity=Severity.HIGH,
         message=f"The mapping from {inventory.name(mapping.source)} to {consumer_name(inventory, mapping)} {trouble}, "

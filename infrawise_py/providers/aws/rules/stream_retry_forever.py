@@ -17,7 +17,7 @@ from infrawise_py.model.facts import adorn, read
 from infrawise_py.model.fixes import Fix, first_fix
 from infrawise_py.model.verdicts import Severity
 from infrawise_py.providers.aws.fixes.changes import change
-from infrawise_py.providers.aws.fixes.queues import ROLE_CAUTION
+from infrawise_py.providers.aws.fixes.queues import role_caution
 from infrawise_py.providers.aws.inventory import AwsInventory
 from infrawise_py.providers.aws.resources import Mapping
 from infrawise_py.providers.aws.rules._shared import add_destination, consumer_name, ends, retries_forever, rule
@@ -49,6 +49,6 @@ def _bound(inventory: AwsInventory, mapping: Mapping) -> Fix:
     return Fix(
         ADVICE,
         (*destination, *bounds),
-        caution=ROLE_CAUTION if destination else None,
+        caution=role_caution(destination[0]) if destination else None,
         choice="The retries are yours to choose: enough to outlast a brief outage downstream.",
     )

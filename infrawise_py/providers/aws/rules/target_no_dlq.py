@@ -3,7 +3,8 @@
 When the function or queue cannot be reached (a permission was removed, or it was deleted), the event is discarded.
 Permission errors are not even retried.
 
-Severity: low. It is checked for targets that are functions or queues. Quiet on a rule that an AWS service manages.
+Severity: low. It is checked for targets that are functions or queues. Quiet on a rule that an AWS service manages, on
+a recurring schedule, and where the target is gone.
 
 Give the subscription or target a dead-letter queue whose policy lets the service send to it.
 
@@ -33,6 +34,8 @@ def _subjects(inventory: AwsInventory) -> Many[PushTrigger]:
 @rule("target-no-dlq", _subjects)
 def check(inventory: AwsInventory, trigger: PushTrigger) -> Verdict | None:
     if trigger.managed or not trigger.is_active() or read(trigger.dead_letter_target):
+        return None
+    if trigger.target in inventory.missing or read(trigger.recurring):
         return None
     return Verdict(
         severity=Severity.LOW,

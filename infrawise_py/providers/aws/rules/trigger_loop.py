@@ -1,7 +1,8 @@
 """Work can come back to the trigger that it came from.
 
 A destination, a dead-letter queue or a queue that a function sends to leads back to the start. A message that goes
-round is a new message each time, so no retry limit ends it.
+round is a new message each time, so no retry limit ends it. So it is with a function whose environment names the bucket
+that triggers it, with no prefix or suffix filter.
 
 Severity: medium. It is verify if one step is only inferred from a function's environment: no change is needed if
 the function does not send there, or bounds the rounds itself.
@@ -12,7 +13,7 @@ https://docs.aws.amazon.com/lambda/latest/dg/invocation-recursion.html
 """
 
 from infrawise_py.checking.engine import Verdict
-from infrawise_py.model.facts import Fact, Gap, Unknown, read
+from infrawise_py.model.facts import Fact, Gap, Many, Unknown, read
 from infrawise_py.model.fixes import Fix
 from infrawise_py.model.graph import Graph
 from infrawise_py.model.inventory import remembered
@@ -21,6 +22,8 @@ from infrawise_py.providers.aws.inventory import AwsInventory
 from infrawise_py.providers.aws.reasoning.edges import declared_graph, whole_graph
 from infrawise_py.providers.aws.resources import Function, Queue
 from infrawise_py.providers.aws.rules._shared import rule
+
+_CUT = " Lambda cuts a loop through SQS, SNS or S3 at about 16 rounds, unless RecursiveLoop is Allow."
 
 
 @rule("trigger-loop", lambda inventory: inventory.functions + inventory.queues)
@@ -33,6 +36,8 @@ def check(inventory: AwsInventory, start: Function | Queue) -> Verdict | None:
 
     loop = whole_graph(inventory).loop(start.arn, comes_later)
     if loop is None:
+        if isinstance(start, Function) and (echo := _echo(inventory, start)):
+            return echo
         _rule_out_unread_loops(inventory, whole_graph(inventory), start.arn)
         return None
     declared = declared_graph(inventory).loop(start.arn, comes_later)
@@ -47,10 +52,25 @@ def check(inventory: AwsInventory, start: Function | Queue) -> Verdict | None:
     return Verdict(
         severity=Severity.MEDIUM if declared else Severity.VERIFY,
         message=f"{' -> '.join(map(inventory.name, [*nodes, start.arn]))} is a loop, so one message can go round "
-        f"without end.{'' if declared else caveat}",
+        f"without end.{_CUT if isinstance(start, Function) else ''}{'' if declared else caveat}",
         values="loop" if declared else "inferred loop",
         related=nodes,
         fix=Fix("Send failures and results to a queue that does not lead back."),
+    )
+
+
+def _echo(inventory: AwsInventory, function: Function) -> Verdict | None:
+    buckets = Many(each for each in inventory.triggers_of(function).known() if each.kind == "s3")
+    if (trigger := buckets.first(lambda each: read(each.echoes) and each.is_active())) is None:
+        return None
+    return Verdict(
+        severity=Severity.VERIFY,
+        message=f"The environment of {function.name} names {inventory.name(trigger.source)}, the bucket that triggers "
+        "it "
+        f"with no filter, so what it writes there runs it again.{_CUT} No change is needed if it only reads there.",
+        values="inferred loop",
+        related=[trigger.source],
+        fix=Fix("Write to another bucket, or give the trigger a prefix or a suffix that the output lacks."),
     )
 
 

@@ -74,7 +74,10 @@ def _bound(inventory: AwsInventory, function: Function, uncapped: list[Mapping])
     active = [mapping for mapping in read(inventory.mappings_of(function)) if mapping.is_active()]
     capped_here = set(queues)
     needed = sum(STARTING_CAP if m in capped_here else ceiling(inventory, m) or STARTING_CAP for m in active)
-    needed = max(needed, limits.ADVISED_RESERVATION, provisioned(inventory, function))
+    least = limits.ADVISED_RESERVATION if any(mapping.kind == "sqs" for mapping in active) else 1
+    needed = max(needed, least, provisioned(inventory, function))
+    reach = [ceiling(inventory, mapping) for mapping in uncapped]
+    is_past = None not in reach and needed > sum(filter(None, reach))  # For the sake of its other mappings.
     if (reservation := reserve(inventory, function, needed)) is None:
         return None
     if any(ceiling(inventory, mapping) is None for mapping in active):
@@ -82,7 +85,7 @@ def _bound(inventory: AwsInventory, function: Function, uncapped: list[Mapping])
     else:
         choice = "The number is yours to choose: less than this throttles the pollers, so they fall behind."
     return Fix(
-        f"Reserve concurrency to bound the function; {needed} is a starting point.",
+        "Reserve concurrency to bound the function" + ("." if is_past else f"; {needed} is a starting point."),
         (*caps, reservation),
         caution=f"Takes {needed} from the region's unreserved pool, and limits the function's other callers too. "
         f"{unread_floor(inventory, [reservation])}".rstrip(),

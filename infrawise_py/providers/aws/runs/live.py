@@ -20,7 +20,7 @@ from infrawise_py.model.reading import Unread
 from infrawise_py.providers.aws.live import access
 from infrawise_py.providers.aws.live.failures import Failure
 from infrawise_py.providers.aws.live.options import ReadOptions
-from infrawise_py.providers.aws.live.recording import RECORDING_VERSION, RecordedScope, Recording, save_recording
+from infrawise_py.providers.aws.live.recording import READS, RECORDING_VERSION, RecordedScope, Recording, save_recording
 from infrawise_py.providers.aws.live.services.functions import LIST_FUNCTIONS
 from infrawise_py.providers.aws.live.transport import keep_bodies_out_of_logs, sockets_allowed
 from infrawise_py.providers.aws.runs.job import (
@@ -84,7 +84,12 @@ async def read_live(
         results.append(refused(rest, replace(failure, scope=f"{rest.account}/{rest.region}"), read_at, options, config))
     if record:
         scopes = [result.recorded for result in results]
-        save_recording(record, Recording(RECORDING_VERSION, read_at, replace(options, rate=None), scopes, where.shard))
+        save_recording(
+            record,
+            Recording(
+                RECORDING_VERSION, read_at, replace(options, rate=None, downstreams=()), scopes, where.shard, READS
+            ),
+        )
     return combined([result.report for result in results], read_at, options, config, where.shard)
 
 

@@ -1,8 +1,9 @@
 """A scan's options, checked as a user gave them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from infrawise_py.base.errors import InfrawiseError, unknown_name
+from infrawise_py.checking.config import Downstream
 from infrawise_py.providers.aws.live.allowlist import skippable
 from infrawise_py.providers.aws.live.options import ReadOptions
 
@@ -19,6 +20,7 @@ def read_options(
     days: int | None = None,
     tag_keys: tuple[str, ...] = (),
     rate: float | None = None,
+    downstreams: Sequence[Downstream] = (),
 ) -> ReadOptions:
     skipped = sorted({_OTHER_NAMES.get(name, name) for name in map(str.lower, skip)})
     for name in skipped:
@@ -34,5 +36,11 @@ def read_options(
         raise InfrawiseError("--rate must be at least 0.1 requests a second.")
     period = (days or 7) if metrics else None
     return ReadOptions(
-        fast=fast, all_functions=all_functions, skip=tuple(skipped), days=period, tag_keys=tag_keys, rate=rate
+        fast=fast,
+        all_functions=all_functions,
+        skip=tuple(skipped),
+        days=period,
+        tag_keys=tag_keys,
+        rate=rate,
+        downstreams=tuple(downstreams),
     )

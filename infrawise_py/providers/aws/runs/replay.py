@@ -37,7 +37,7 @@ async def read_recording(path: PathLike, where: Where, asked: ReadOptions, confi
         if scope.refusal is not None:
             reports.append(refused(scope, scope.refusal, recording.read_at, options, config).report)
             continue
-        gateway = Gateway(Replay(scope, has_tags=has_tags), scope.account, scope.region, options)
+        gateway = Gateway(Replay(scope, recording.reads, has_tags=has_tags), scope.account, scope.region, options)
         reading = await crawl(gateway, recording.read_at, lambda _: None)
         reports.append(assess(dataclasses.replace(reading, account_name=scope.account_name), config, AWS))
     return combined(reports, recording.read_at, options, config, where.shard or recording.shard)

@@ -12,6 +12,7 @@ from infrawise_py.iac.declared import ABSENT, Declared, Table, Value, table
 from infrawise_py.iac.pieces import Declarations
 from infrawise_py.model.facts import Gap
 from infrawise_py.model.location import Location
+from infrawise_py.providers.aws.declared.cloudformation import sam_grants
 from infrawise_py.providers.aws.declared.senders import OPENAPI_INTEGRATION
 
 # Each polled event's service, and the property that names its source.
@@ -25,8 +26,8 @@ _POLLED = {
     "DocumentDB": ("rds", "Cluster"),
 }
 _PUSHED = ("SNS", "S3", "Schedule", "ScheduleV2", "CloudWatchEvent", "EventBridgeRule", "Api", "HttpApi")
-_WITHOUT_A_RULE = ("AlexaSkill", "CloudWatchLogs", "Cognito", "IoTRule")
-_EVENTS = {name.casefold(): name for name in (*_POLLED, *_PUSHED, *_WITHOUT_A_RULE)}
+_CALLERS = {"CloudWatchLogs": "logs", "Cognito": "cognito-idp", "IoTRule": "iot", "AlexaSkill": "alexa-appkit"}
+_EVENTS = {name.casefold(): name for name in (*_POLLED, *_PUSHED, *_CALLERS)}
 _PLAIN_APIS = {"Serverless::Api": "ApiGateway::RestApi", "Serverless::HttpApi": "ApiGatewayV2::Api"}
 
 
@@ -110,6 +111,13 @@ def _function(declared: Declared) -> Iterator[Declared]:
         yield declared.part(f"{declared.id}.Version", "Lambda::Version", table(name.origin, FunctionName=own))
     runtime = ABSENT if merged.at("PackageType").text == "Image" else merged.at("Runtime")
     properties = _with(merged, DeadLetterConfig=merged.at("DeadLetterQueue"), Runtime=runtime)
+    if merged.at("Role").data is None:
+        yield (role := sam_grants.role(declared))
+        properties = _with(properties, Role=marks.link(role.id, "Arn"))
+    if merged.at("FunctionUrlConfig").data:
+        yield sam_grants.granting(
+            declared, f"{declared.id}UrlPermission", "lambda-url", "function", None, _invoked(declared)
+        )
     yield declared._replace(type="Lambda::Function", properties=properties, sam_path=(declared.id,))
     if (config := merged.at("EventInvokeConfig")).data is None:
         return
@@ -143,7 +151,9 @@ def _event(owner: Declared, name: str, event: Value, apis: dict[str, Declared]) 
     # Given only a type, SAM creates the dead-letter queue itself.
     made = Value(f"{id}Queue" if at("DeadLetterConfig", "Type").data else None, at("DeadLetterConfig").origin)
     dlq = table(event.origin, Arn=at("DeadLetterConfig", "Arn").otherwise(made))
-    target = table(event.origin, Id=at("Target", "Id").text or f"{id}Target", Arn=invoked, DeadLetterConfig=dlq)
+    target = table(
+        event.origin, Id=at("Target", "Id").text or f"{id}Target", Arn=invoked, DeadLetterConfig=dlq, SelfGranted="true"
+    )
     if kind in _POLLED:
         service, source = _POLLED[kind]
         mode = table(event.origin, ConsumptionMode=at("ConsumptionMode"))
@@ -154,19 +164,44 @@ def _event(owner: Declared, name: str, event: Value, apis: dict[str, Declared]) 
         if through.at("QueueArn").data is None:
             yield declare("SQS::Queue", "Queue")
         yield declare("SNS::Subscription", TopicArn=at("Topic"), Protocol="sqs", Endpoint=queue)
+        yield sam_grants.granting(
+            owner._replace(site=event.origin),
+            f"{id} (its policy)",
+            "sns",
+            "queue",
+            at("Topic").data,
+            queue.data,
+            through.at("QueueUrl").data,
+        )
         settings = {key: through.at(key) for key in ("BatchSize", "Enabled")}
         yield declare(
             "Lambda::EventSourceMapping", "EventSourceMapping", FunctionName=invoked, EventSourceArn=queue, **settings
         )
     elif kind == "SNS":
-        yield declare("SNS::Subscription", TopicArn=at("Topic"), Protocol="lambda", Endpoint=invoked)
+        yield declare(
+            "SNS::Subscription", TopicArn=at("Topic"), Protocol="lambda", Endpoint=invoked, SelfGranted="true"
+        )
     elif kind in ("Schedule", "CloudWatchEvent", "EventBridgeRule"):
-        yield declare("Events::Rule", State=at("State"), Enabled=at("Enabled"), Targets=target)
+        yield declare(
+            "Events::Rule",
+            State=at("State"),
+            Enabled=at("Enabled"),
+            Targets=target,
+            ScheduleExpression=at("Schedule"),
+            EventPattern=at("Pattern"),
+        )
     elif kind == "ScheduleV2":
         yield declare("Scheduler::Schedule", State=at("State"), Target=target)
     elif kind == "S3":
-        notified = table(event.origin, LambdaConfigurations=table(event.origin, Function=invoked))
-        yield declare("S3::Notification", BucketName=_logical(at("Bucket")), NotificationConfiguration=notified)
+        notified = table(event.origin, LambdaConfigurations=table(event.origin, Function=invoked, Filter=at("Filter")))
+        yield declare(
+            "S3::Notification",
+            BucketName=_logical(at("Bucket")),
+            NotificationConfiguration=notified,
+            SelfGranted="true",
+        )
+    elif kind in _CALLERS:
+        yield sam_grants.granting(owner._replace(site=event.origin), id, _CALLERS[kind], "function", None, invoked)
     elif kind in ("Api", "HttpApi"):
         implicit = Value("ServerlessRestApi" if kind == "Api" else "ServerlessHttpApi", event.origin)
         api = _logical(at("RestApiId").otherwise(at("ApiId")).otherwise(implicit))

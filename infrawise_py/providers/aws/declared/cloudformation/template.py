@@ -15,7 +15,7 @@ from infrawise_py.iac.declared import ABSENT, Declared, Table, Value
 from infrawise_py.iac.pieces import Declarations, Nested, Output
 from infrawise_py.model.facts import Gap
 from infrawise_py.model.scope import Scope
-from infrawise_py.providers.aws.declared.cloudformation import sam
+from infrawise_py.providers.aws.declared.cloudformation import sam, sam_grants
 from infrawise_py.providers.aws.declared.cloudformation.intrinsics import Resolver
 from infrawise_py.providers.aws.declared.cloudformation.loops import unrolled
 from infrawise_py.providers.aws.declared.cloudformation.parameters import Parameters
@@ -39,10 +39,11 @@ def is_template(document: object) -> bool:
 
 # The properties of any other type are not worked out, so what only they rest on is never asked for.
 _READ = re.compile(
-    r"(Lambda|SQS|SNS|Serverless|Events|Scheduler|Pipes|Kinesis|KMS|RDS)::(?!Permission|LayerVersion|\w+Policy)\w+"
-    r"|ApiGateway(V2)?::(Method|RestApi|Api|Integration)|S3::(Bucket|Notification)|Custom::S3.*|CloudWatch::Alarm|EC2::Subnet"
+    r"(Lambda|SQS|SNS|Serverless|Events|Scheduler|Pipes|Kinesis|KMS|RDS)::(?!LayerVersion|EventBusPolicy)\w+"
+    r"|ApiGateway(V2)?::(Method|RestApi|Api|Integration)|S3::(Bucket|Notification)|Custom::S3.*|CloudWatch::(Composite)?Alarm|EC2::Subnet"
     r"|DynamoDB::.*|CloudFormation::Stack|.*::MODULE"
 )
+_OF_ROLES = re.compile(r"IAM::(Role|(Managed|Role)?Policy)")  # Read only beside a key.
 
 
 class Inputs(NamedTuple):
@@ -69,24 +70,26 @@ def declare(template: Value, scope: Scope, inputs: Inputs, choices: Choices) -> 
     resolver.conditions.update(unrolled(template.at("Conditions"), resolver, Declarations(scope)))
     entries = unrolled(template.at("Resources"), resolver, found)
     resolver.resources.update(entries)
+    has_keys = any(entry.at("Type").text == "AWS::KMS::Key" for entry in entries.values())
     for id, entry in entries.items():
         if not entry.at("Type").text and id != "Fn::Transform":
             where = entry.origin if entry.data else template.at("Resources").data.origins.get(id, template.origin)
             raise InfrawiseError(f"{where}: {id} has no Type. Check the indentation.")
-        _add(found, id, entry, resolver, inputs)
+        _add(found, id, entry, resolver, inputs, has_keys=has_keys)
+    found.resources += sam_grants.connected(found.resources, entries, resolver.resolve)
     has_functions = any(each.type == "Serverless::Function" for each in found.resources)
     sam.expand(found, resolver.resolve(template.at("Globals", "Function")) if has_functions else ABSENT, entries)
     found.outputs = cache(lambda: _outputs(template.at("Outputs"), resolver) if inputs.exists else {})
     return found
 
 
-def _add(found: Declarations, id: str, entry: Value, resolver: Resolver, inputs: Inputs) -> None:
+def _add(found: Declarations, id: str, entry: Value, resolver: Resolver, inputs: Inputs, *, has_keys: bool) -> None:
     written, condition = entry.at("Type").text, entry.at("Condition").text
     kind = _SPELLINGS.get(written.casefold(), written.removeprefix("AWS::"))
     if id == "Fn::Transform":
         found.unexpanded.append((Gap(f"{id} is not expanded: lint its template too"), marks.link(marks.ANYTHING)))
         return
-    if not _READ.fullmatch(kind):
+    if not (_READ.fullmatch(kind) or (has_keys and _OF_ROLES.fullmatch(kind))):
         if "::" in written and not written.lower().startswith(("aws::", "custom::")):
             found.passed_over.add(f"resources of {written.partition('::')[0]}")
         found.resources.append(Declared(id, kind, ABSENT, entry.origin))

@@ -12,24 +12,18 @@ from infrawise_py.iac.declared import ABSENT, Value
 from infrawise_py.model.facts import Gap
 from infrawise_py.model.resource import Generated
 from infrawise_py.providers.aws import arns, serverless_keys
+from infrawise_py.providers.aws.declared.senders import SELF_GRANTED
 from infrawise_py.providers.aws.declared.serverless.compiling import (
     Compiled,
     alphanumeric,
     is_unknown,
     setting,
 )
+from infrawise_py.providers.aws.policies.requests import ACTIONS, grant
 from infrawise_py.providers.aws.serverless_keys import Keys, nested
 
-_WITHOUT_A_RULE = (
-    "alb",
-    "alexaSkill",
-    "alexaSmartHome",
-    "cloudFront",
-    "cloudwatchLog",
-    "cognitoUserPool",
-    "iot",
-    "iotFleetProvisioning",
-)
+_WITHOUT_A_RULE = ("alexaSkill", "alexaSmartHome", "cloudFront", "iotFleetProvisioning")
+_CALLERS = {"alb": "elasticloadbalancing", "cloudwatchLog": "logs", "cognitoUserPool": "cognito-idp", "iot": "iot"}
 _SERVICES = {"sqs": "sqs", "kafka": "kafka", "msk": "kafka", "activemq": "mq", "rabbitmq": "mq"}
 _IN_LOGICAL_IDS = {"sqs": "SQS", "kafka": "Kafka", "msk": "MSK", "activemq": "ActiveMQ", "rabbitmq": "RabbitMQ"}
 
@@ -144,6 +138,7 @@ def _poller(event: Event) -> None:
 
 
 def _sns(event: Event) -> None:
+    owner = event.owner
     name, policy = event.main("topicName"), event.options.at("redrivePolicy")
     # Unknown text in the short form is nearly always an ARN.
     is_arn = name.text.startswith("arn:") or (event.options is ABSENT and not marks.literal(name.text))
@@ -159,7 +154,15 @@ def _sns(event: Event) -> None:
         "Protocol": "lambda",
         "Endpoint": event.owner.invoked,
         "RedrivePolicy": {"deadLetterTargetArn": target},
+        SELF_GRANTED: "true",
     }
+    if policy.data:
+        granted = {"Statement": [grant("sns", "queue", "*", topic)]}
+        id, how = (
+            owner.compiled.free(f"{owner.id}.sns (its DLQ's policy)"),
+            Generated((), f"{label}To{owner.logical}DLQPolicy"),
+        )
+        owner.compiled.add(id, "SQS::QueuePolicy", policy.origin, {"Queues": [target], "PolicyDocument": granted}, how)
     anchor = {"arn": arn, "topicName": ABSENT if is_arn else name}
     event.add("SNS::Subscription", f"{event.owner.logical}SnsSubscription{label}", properties, anchor)
 
@@ -168,14 +171,24 @@ def _s3(event: Event) -> None:
     bucket: Any = event.main("bucket")
     if event.options.at("existing").text != "true" and isinstance(bucket.data, str):
         bucket = event.shared("S3::Bucket", f"S3Bucket{alphanumeric(bucket.text)}", {"BucketName": bucket})
-    notified = {"LambdaConfigurations": [{"Function": event.owner.invoked}]}
-    event.add("S3::Notification", "", {"BucketName": bucket, "NotificationConfiguration": notified})
+    notified = {"LambdaConfigurations": [{"Function": event.owner.invoked, "Filter": event.options.at("rules")}]}
+    event.add(
+        "S3::Notification", "", {"BucketName": bucket, "NotificationConfiguration": notified, SELF_GRANTED: "true"}
+    )
 
 
 def _rule(event: Event) -> None:
     options, owner = event.options, event.owner
-    target = {"Arn": owner.invoked, "DeadLetterConfig": {"Arn": setting(options.at("deadLetterQueueArn"))}}
+    target = {
+        "Arn": owner.invoked,
+        "DeadLetterConfig": {"Arn": setting(options.at("deadLetterQueueArn"))},
+        SELF_GRANTED: "true",
+    }
     properties = {"Enabled": options.at("enabled"), "Name": options.at("name"), "Targets": [target]}
+    properties |= {
+        "ScheduleExpression": "rate" if event.kind == "schedule" else options.at("schedule"),
+        "EventPattern": options.at("pattern").otherwise(options.at("event")),
+    }
     if event.kind == "eventBridge":
         logical = alphanumeric(f"{owner.name}-rule-{event.position}") + "EventBridgeRule"
         event.add("Events::Rule", logical, properties, {key: options.at(key) for key in ("eventBus", "schedule")})
@@ -225,10 +238,20 @@ def _http_api(event: Event) -> None:
         )
 
 
+def _caller(event: Event) -> None:
+    principal = f"{_CALLERS[event.kind]}.amazonaws.com"
+    event.add(
+        "Lambda::Permission",
+        "",
+        {"FunctionName": event.owner.invoked, "Principal": principal, "Action": ACTIONS["function"]},
+    )
+
+
 _KINDS: dict[str, Callable[[Event], None]] = {
     **dict.fromkeys(serverless_keys.EVENTS, _poller),
     **dict.fromkeys(("eventBridge", "schedule", "cloudwatchEvent"), _rule),
     **dict.fromkeys(("httpApi", "websocket"), _http_api),
+    **dict.fromkeys(_CALLERS, _caller),
     "sns": _sns,
     "s3": _s3,
     "http": _http,

@@ -10,6 +10,7 @@ from infrawise_py.providers.aws.declared.serverless.compiling import Compiled, i
 from infrawise_py.providers.aws.declared.serverless.events import Owner, add_events, translated
 
 DEFAULT_TIMEOUT = 6
+_ROLE = "IamRoleLambdaExecution"
 _INHERITED = {"Timeout": str(DEFAULT_TIMEOUT), "MemorySize": "1024", "Runtime": None}
 # The first that is set makes an alias, which the function's events then invoke.
 _ALIASES = {
@@ -39,6 +40,7 @@ def add_function(
         "CapacityProviderConfig": {"CapacityProvider": given.at("capacityProvider")},
         "VpcConfig": {"SubnetIds": vpc["subnetIds"]} if vpc["securityGroupIds"].data and not is_outside_vpc else None,
         "Environment": {"Variables": _layered(provider, given, "environment")},
+        "Role": _role(compiled, provider, given),
         "Tags": _layered(provider, given, "tags"),
     }
     invoked = compiled.add(
@@ -56,6 +58,13 @@ def add_function(
         version = part("version", "Lambda::Version", "LambdaVersion*", {})
         alias = {"Name": qualifier, "FunctionVersion": version, "ProvisionedConcurrencyConfig": warm}
         invoked = part(qualifier, "Lambda::Alias", f"{label}LambdaAlias", alias)
+    if given.at("url").data not in (None, "false"):
+        part(
+            "url",
+            "Lambda::Permission",
+            "LambdaPermissionFnUrl",
+            {"Principal": "*", "Action": "lambda:InvokeFunctionUrl"},
+        )
     asynchronous = {
         "MaximumRetryAttempts": setting(given.at("maximumRetryAttempts")),
         "MaximumEventAgeInSeconds": setting(given.at("maximumEventAge")),
@@ -70,6 +79,31 @@ def add_function(
     owner = Owner(compiled, provider, id, name, path, logical, invoked, condition)
     add_events(owner, given.at("events"))
     return owner
+
+
+def _role(compiled: Compiled, provider: Value, given: Value) -> object:
+    """The service's own role, unless the function or a plugin gives it another."""
+    shared = provider.at("iam", "role")
+    is_settings = isinstance(shared.data, dict) and not any(key.startswith(("Ref", "Fn::")) for key in shared.data)
+    if (named := given.at("role").otherwise(provider.at("role")).otherwise(ABSENT if is_settings else shared)).data:
+        is_logical = isinstance(named.data, str) and named.data.isalnum()
+        return {"Fn::GetAtt": [named, "Arn"]} if is_logical else named
+    if (
+        any(key.startswith("iam") for key, _ in given.entries())
+        or given.at("kmsKeyArn").data
+        or provider.at("kmsKeyArn").data
+    ):
+        return None
+    if _ROLE not in compiled.resources:
+        listed = [each for key in (shared.at("statements"), provider.at("iamRoleStatements")) for each in key.each()]
+        managed = [
+            each for key in (shared.at("managedPolicies"), provider.at("iamManagedPolicies")) for each in key.each()
+        ]
+        properties = {"Policies": [{"PolicyDocument": {"Statement": listed}}], "ManagedPolicyArns": managed}
+        compiled.add(
+            _ROLE, "IAM::Role", shared.origin if shared.data else given.origin, properties, Generated((), _ROLE)
+        )
+    return marks.link(_ROLE, "Arn")
 
 
 def _layered(provider: Value, given: Value, key: str) -> Value:

@@ -46,7 +46,11 @@ def add_queue(compiled: Compiled, stack: str, name: str, given: Value, worker: O
         return link
 
     key = {"kmsManaged": keys.AWS_MANAGED, "kms": marks.named(f"the key of {name}")}.get(encryption.text)
-    shared = {"FifoQueue": fifo, "KmsMasterKeyId": encryption if encryption.gap else Value(key, encryption.origin)}
+    shared = {
+        "FifoQueue": fifo,
+        "ContentBasedDeduplication": fifo,
+        "KmsMasterKeyId": encryption if encryption.gap else Value(key, encryption.origin),
+    }
     kept = {
         "QueueName": f"{stack}-{name}-dlq{suffix}",
         "MessageRetentionPeriod": Value(str(limits.MAX_RETENTION), DEFAULT),
@@ -57,7 +61,11 @@ def add_queue(compiled: Compiled, stack: str, name: str, given: Value, worker: O
     own = {"QueueName": f"{stack}-{name}{suffix}", "VisibilityTimeout": lease, "RedrivePolicy": redrive}
     queue = part(id, "Queue", "SQS::Queue", shared | own)
     if given.at("alarm").data is not None:
-        metric = {"Namespace": "AWS/SQS", "MetricName": "ApproximateNumberOfMessagesVisible"}
+        metric = {
+            "Namespace": "AWS/SQS",
+            "MetricName": "ApproximateNumberOfMessagesVisible",
+            "AlarmActions": ["arn:aws:lift:::alarm"],
+        }
         part(
             f"{id}.alarm", "Alarm", "CloudWatch::Alarm", metric | {"Dimensions": [{"Name": "QueueName", "Value": dlq}]}
         )

@@ -1,5 +1,6 @@
 """A service's deployments: one for each stage."""
 
+import re
 from contextlib import suppress
 from functools import partial, reduce
 
@@ -22,19 +23,9 @@ from infrawise_py.providers.aws.declared.serverless.plugins import note_plugins,
 
 _PACKAGED = r"[^/]+/cloudformation-template-(create|update)-stack\.json"
 _PSEUDO = {"accountId": "AWS::AccountId", "region": "AWS::Region", "partition": "AWS::Partition"}
-_FROM_THE_PROVIDER = [
-    "timeout",
-    "memorySize",
-    "runtime",
-    "environment",
-    "tags",
-    "stackTags",
-    "stackName",
-    "region",
-    "vpc",
-    "apiGateway",
-    "httpApi",
-]
+_FROM_THE_PROVIDER = re.compile(
+    r"timeout|memorySize|runtime|environment|(stackT|t)ags|stackName|vpc|apiGateway|httpApi|role|iam\w*|kmsKeyArn"
+)
 
 
 def read_service(document: Document, asked: Asked) -> Piece | str:
@@ -87,7 +78,11 @@ class _Service:
 
         site, stage = self._root.origin, variables.stage or ""
         parts = {key: whole(key) for key in ("functions", "resources", "constructs")}
-        parts["provider"] = Value(Table((key, whole("provider", key)) for key in _FROM_THE_PROVIDER), site)
+        settings = variables.at("provider")
+        wanted = (key for key, _ in settings.entries() if _FROM_THE_PROVIDER.fullmatch(key))
+        parts["provider"] = (
+            settings if is_unknown(settings) else Value(Table((key, whole("provider", key)) for key in wanted), site)
+        )
         sections = with_switches(variables, Value(Table(parts.items()), site))
         provider, compiled = sections.at("provider"), Compiled(stage, set())
         functions, own = (_listed(sections.at(key), key, compiled) for key in ("functions", "resources"))

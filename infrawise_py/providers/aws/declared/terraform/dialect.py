@@ -2,16 +2,17 @@
 
 import json
 import re
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from infrawise_py.iac import marks
-from infrawise_py.iac.declared import Declared
+from infrawise_py.iac.declared import Declared, Value
 from infrawise_py.model import addresses
 from infrawise_py.providers.aws import settings
 from infrawise_py.providers.aws.declared.stack import NAMEABLE
 from infrawise_py.providers.aws.declared.terraform import pulumi_names, registry, types
+from infrawise_py.providers.aws.declared.terraform.policy_documents import policy_document
 
 # Providers that make nothing which takes or sends messages.
 _UTILITIES = {
@@ -48,8 +49,8 @@ _ONLY_IF = {
 }
 # Those that are often costly to work out. An unknown in one would also be asked about for nothing.
 _UNUSED = re.compile(
-    r"(alarm_)?description|alarm_name|\w+_actions|threshold|role|layers|handler|filename|source_code_hash|s3_\w+|image_uri"
-    r"|\w+_templates|resource_id|http_method|input(_\w+)?|event_pattern|security_group_ids|(logging|tracing)_config"
+    r"(alarm_)?description|(ok|insufficient_data)_actions|assume_role_policy|threshold|layers|handler|filename|source_code_hash|s3_\w+|image_uri"
+    r"|\w+_templates|resource_id|http_method|input(_\w+)?|security_group_ids|(logging|tracing)_config"
     r"|attribute|\w+_secondary_index|delivery_policy|\w+_feedback_\w+|redrive_allow_policy"
 )
 _FOREMOST = ("aws_lambda_function", "aws_sqs_queue", "aws_kinesis_stream", "aws_dynamodb_table", "aws_sns_topic")
@@ -77,13 +78,29 @@ class AwsDialect:
     identifying: Collection[str] = _IDENTIFIERS
     watchers: Collection[str] = ("aws_cloudwatch_metric_alarm",)
     maps: Collection[str] = types.MAPS
-    set_apart: Mapping[str, tuple[str, ...]] = {"aws_sqs_queue": ("redrive_policy",), "aws_kms_key": ("policy",)}
+    set_apart: Mapping[str, tuple[str, ...]] = {"aws_sqs_queue": ("redrive_policy",)}
     environment = "variables"
     inherited = ("default_tags", "tags_all")
 
     def reads(self, resource_type: str, literal: Callable[[str], str]) -> bool:
         argument, wanted = _ONLY_IF.get(resource_type, ("", ()))
         return resource_type in types.TYPES and (not argument or literal(argument) in ("", *wanted))
+
+    def can_wait(self, resource_type: str) -> bool:
+        return resource_type.startswith(("aws_iam_", "aws_kms_grant"))
+
+    def needs_the_rest(self, found: Sequence[Declared]) -> bool:
+        """Roles matter only to a customer key."""
+        keys = {each.id for each in found if each.type in ("KMS::Key", "KMS::Alias") and not each.outside}
+        return (
+            bool(keys)
+            and any(each.at("KmsMasterKeyId").data for each in found)
+            and any(each.at("Role").data for each in found)
+        )
+
+    def computed(self, resource_type: str, attribute: str) -> Callable[[Value], str] | None:
+        is_a_document = resource_type == "aws_iam_policy_document" and attribute in ("json", "minified_json")
+        return policy_document if is_a_document else None
 
     def uses(self, argument: str) -> bool:
         return not _UNUSED.fullmatch(argument)

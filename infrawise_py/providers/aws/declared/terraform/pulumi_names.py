@@ -9,6 +9,8 @@ _MODULES = {"rds": "db", "ec2": "", "sqs": "sqsqueue"}  # What Terraform has in 
 _RENAMED = {
     ("aws_lambda_function", "name"): "function_name",
     ("aws_sns_topic_subscription", "topic"): "topic_arn",
+    ("aws_lambda_permission", "function"): "function_name",
+    ("aws_iam_role", "inline_policies"): "inline_policy",
     ("aws_api_gateway_integration", "rest_api"): "rest_api_id",
     ("aws_lambda_event_source_mapping", "queues"): "queues",
     ("aws_lambda_event_source_mapping", "topics"): "topics",

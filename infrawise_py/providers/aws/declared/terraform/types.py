@@ -30,6 +30,18 @@ TYPES: dict[str, tuple[str, dict[str, str]]] = {
     ),
     "aws_sqs_queue": ("SQS::Queue", {"name": "QueueName", **_from_settings("queue")}),
     "aws_sqs_queue_redrive_policy": ("SQS::RedrivePolicy", {}),
+    "aws_sqs_queue_policy": ("SQS::QueueInlinePolicy", {"queue_url": "Queue", "policy": "PolicyDocument"}),
+    "aws_sns_topic_policy": ("SNS::TopicInlinePolicy", {"arn": "TopicArn", "policy": "PolicyDocument"}),
+    "aws_lambda_permission": ("Lambda::Permission", {}),
+    "aws_lambda_function_url": ("Lambda::Permission", {}),
+    "aws_iam_role": ("IAM::Role", {"name": "RoleName", "inline_policy": "Policies", "policy": "PolicyDocument"}),
+    "aws_iam_policy": ("IAM::ManagedPolicy", {"policy": "PolicyDocument"}),
+    "aws_iam_role_policy": ("IAM::RolePolicy", {"role": "RoleName", "policy": "PolicyDocument"}),
+    "aws_iam_role_policy_attachment": ("IAM::Attachment", {"role": "RoleName"}),
+    "aws_iam_role_policy_attachments_exclusive": ("IAM::Attachment", {"policy_arns": "PolicyArn"}),
+    "aws_iam_policy_attachment": ("IAM::Attachment", {}),
+    "aws_kms_grant": ("KMS::Grant", {}),
+    "aws_cloudwatch_composite_alarm": ("CloudWatch::CompositeAlarm", {}),
     "aws_kinesis_stream": ("Kinesis::Stream", {"retention_period": "RetentionPeriodHours"}),
     "aws_kinesis_stream_consumer": ("Kinesis::StreamConsumer", {"stream_arn": "StreamARN"}),
     "aws_dynamodb_table": ("DynamoDB::Table", {}),
@@ -64,7 +76,7 @@ TYPES: dict[str, tuple[str, dict[str, str]]] = {
     ),
     "aws_apigatewayv2_api": ("ApiGatewayV2::Api", {}),
     "aws_apigatewayv2_integration": ("ApiGatewayV2::Integration", {"timeout_milliseconds": "TimeoutInMillis"}),
-    "aws_kms_key": ("KMS::Key", {"policy": "KeyPolicy"}),
+    "aws_kms_key": ("KMS::Key", {"policy": "KeyPolicy", "is_enabled": "Enabled"}),
     "aws_kms_alias": ("KMS::Alias", {"name": "AliasName"}),
     "aws_kms_key_policy": ("KMS::KeyPolicy", {}),
     "aws_subnet": ("EC2::Subnet", {}),
@@ -147,6 +159,11 @@ def _mapping(properties: Value) -> dict[str, Value]:
     return {block: ABSENT for block, key in unset.items() if properties.at(block, key).text in ("0", "0.0")}
 
 
+def _permission(properties: Value) -> dict[str, Value]:
+    is_a_url = properties.at("AuthorizationType").data is not None
+    return {"Action": Value("lambda:InvokeFunctionUrl"), "Principal": Value("*")} if is_a_url else {}
+
+
 def _metric(metric: Value) -> dict[str, Any]:
     dimensions = metric.at("Dimensions")
     pairs = dimensions.entries() or [("QueueName", each) for each in dimensions.each()]
@@ -175,6 +192,7 @@ _RESHAPED: dict[str, Callable[[Value], dict[str, Value]]] = {
     "Lambda::Function": _function,
     "Lambda::EventSourceMapping": _mapping,
     "CloudWatch::Alarm": _alarm,
+    "Lambda::Permission": _permission,
     "RDS::DBParameterGroup": _parameters,
     "RDS::DBClusterParameterGroup": _parameters,
     "S3::Notification": lambda properties: {"NotificationConfiguration": properties},

@@ -29,8 +29,27 @@ def _command(call: ApiCall) -> str:
             operation="ListTargetsByRule", params=call.params | {"Targets": None, "Output": "json", "Query": query}
         )
         options["Targets"] = '--targets "$({})"'.format(_command(listing).replace("\n", "\n  "))
+    if call.statement:
+        options["Policy"] = _extended_policy(call)
     head = f"aws {call.service} {_kebab(call.operation)} {_option('Region', call.region)}"
     return " \\\n  ".join([head, *filter(None, options.values())])
+
+
+def _extended_policy(call: ApiCall) -> str:
+    """A scan does not keep a policy, so the command reads it, and jq adds the statement."""
+    is_queue = call.service == "sqs"
+    params = {name: value for name, value in call.params.items() if name != "AttributeName"} | {"Output": "json"}
+    reading = ApiCall(
+        call.service,
+        call.operation.replace("Set", "Get"),
+        call.region,
+        params | ({"AttributeNames": ["All"]} if is_queue else {}),
+    )
+    policy = '.Attributes.Policy // "{}" | fromjson | .Version //= "2012-10-17"'
+    policy += " | .Statement = ([.Statement // [], $new] | flatten)"
+    program = f"{{Policy: ({policy} | tojson)}}" if is_queue else policy
+    pipeline = f"{_command(reading)} |\n  jq -c --argjson new {quote(compact(call.statement))} \\\n  {quote(program)}"
+    return '--{} "$({})"'.format("attributes" if is_queue else "attribute-value", pipeline.replace("\n", "\n  "))
 
 
 def _option(name: str, value: object) -> str:

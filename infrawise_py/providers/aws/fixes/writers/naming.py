@@ -1,11 +1,13 @@
 """What a fragment calls the resource that it changes."""
 
 import re
+from typing import Any
 
 from infrawise_py.model.fixes import Change
 from infrawise_py.providers.aws import arns
+from infrawise_py.providers.aws.policies.requests import default_topic_statement, grant
 
-HOLDS_AN_ARN = ("deadLetterTargetArn", "Destination", "Arn", "Resource", "aws:SourceArn", "FunctionName")
+HOLDS_AN_ARN = ("deadLetterTargetArn", "Destination", "Arn", "Resource", "SourceArn", "aws:SourceArn", "FunctionName")
 
 
 class Unwritable(Exception):
@@ -33,3 +35,19 @@ def changed_function(change: Change) -> str:
     if "${" in change.value.get("Qualifier", ""):
         raise Unwritable
     return change.resource.rpartition(":")[0] if change.value.get("Qualifier") else change.resource
+
+
+def granted(change: Change, target: object, source: object, account: object) -> list[dict[str, Any]]:
+    """The statements for a permission. A topic's first policy replaces its default one, so it repeats that."""
+    statement = grant(change.value["Service"], change.value["Target"], target, source, account)
+    is_first = change.value["Target"] == "topic" and change.written.holder is None
+    return [default_topic_statement(target, account), statement] if is_first else [statement]
+
+
+def policy_note(change: Change) -> str:
+    """A second policy resource would replace the first."""
+    if change.value["Target"] == "function":
+        return ""
+    if change.written.holder:
+        return f"Add this to the statements of {change.written.holder}, and keep those that are there."
+    return f"If anything else sets the policy of {arns.short_name(change.ends[1])}, add to that instead."

@@ -7,8 +7,14 @@ from typing import Any
 
 from infrawise_py.model.fixes import Change, ChangeKind
 from infrawise_py.providers.aws.fixes.writers.hcl import POLICIES, Expression
-from infrawise_py.providers.aws.fixes.writers.naming import HOLDS_AN_ARN, changed_function, name_words
-from infrawise_py.providers.aws.fixes.writers.terraform import TYPES, settings_of
+from infrawise_py.providers.aws.fixes.writers.naming import (
+    HOLDS_AN_ARN,
+    changed_function,
+    granted,
+    name_words,
+    policy_note,
+)
+from infrawise_py.providers.aws.fixes.writers.terraform import POLICY_TYPES, TYPES, settings_of
 from infrawise_py.providers.aws.settings import in_terraform
 
 
@@ -36,6 +42,9 @@ def _variable(id: str) -> str:
 
 def _resource(changes: list[Change], created: set[str]) -> Iterator[str]:
     first = changes[0]
+    if first.kind == "permission":
+        yield from (line for change in changes for line in _permission(change))
+        return
     settings = {
         name: value for change in changes for name, value in settings_of(change).items() if name != "NamePrefix"
     }
@@ -55,6 +64,30 @@ def _resource(changes: list[Change], created: set[str]) -> Iterator[str]:
     if policy is not None:
         granted = {"QueueUrl": Expression(f"{_variable(name)}.url"), "Policy": policy}
         yield from ("", *_block("", "aws_sqs_queue_policy", name, [], _properties(granted, "queue", "  ")))
+
+
+def _permission(change: Change) -> Iterator[str]:
+    (source, target), kind = change.ends, change.value["Target"]
+    variable, name = _variable(target), "-".join(name_words(_own_name(target), "from", _own_name(source)))
+    statements = granted(change, target, source, Expression(f"{variable}.owner"))
+    if note := policy_note(change):
+        yield f"// {note}"
+    settings: dict[str, Any] = {"Policy": {"Version": "2012-10-17", "Statement": statements}}
+    if kind == "function":
+        settings = {
+            "Action": statements[0]["Action"],
+            "Function": Expression(f"{variable}.name"),
+            "Principal": statements[0]["Principal"]["Service"],
+            "Qualifier": change.value.get("Qualifier"),
+            "SourceArn": source,
+        }
+    elif change.written.holder:
+        yield f"const {_variable(name)} = {_literal(statements[0], '', '')};"
+        return
+    else:
+        settings = ({"Arn": target} if kind == "topic" else {"QueueUrl": Expression(f"{variable}.url")}) | settings
+    given = {key: value for key, value in settings.items() if value}
+    yield from _block("", POLICY_TYPES[kind], name, [], _properties(given, "permission", "  "))
 
 
 def _block(start: str, kind: str, name: str, rest: list[str], lines: Iterator[str]) -> Iterator[str]:

@@ -33,7 +33,7 @@ def calls(changes: Sequence[Change]) -> Iterator[list[str]]:
 def _inputs(change: Change, address: Address, created: set[str]) -> dict[str, Any]:
     name, value = in_terraform(change.kind, change.setting), change.value
     match change.written.module, change.kind, change.setting:
-        case "sqs", "queue", "VisibilityTimeout" | "MessageRetentionPeriod":
+        case "sqs", "queue", "VisibilityTimeout" | "MessageRetentionPeriod" | "ContentBasedDeduplication":
             return {"dlq_" * (address.label == "dlq") + name: value}
         case "sqs", "queue", "RedrivePolicy" if address.label == "this":
             made = {"create_dlq": True, "dlq_message_retention_seconds": limits.MAX_RETENTION}

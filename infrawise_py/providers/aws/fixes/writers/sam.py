@@ -11,14 +11,18 @@ from infrawise_py.providers.aws import arns
 from infrawise_py.providers.aws.fixes.api import rule_target
 from infrawise_py.providers.aws.fixes.writers.naming import (
     HOLDS_AN_ARN,
+    Unwritable,
     as_written,
     changed_function,
+    granted,
     is_deployed,
     name_words,
+    policy_note,
 )
 
 _NO_VALUE = {"Ref": "AWS::NoValue"}
 _DESTINATION_TYPES = {"sqs": "SQS", "sns": "SNS", "lambda": "Lambda", "events": "EventBridge", "s3": "S3Bucket"}
+_POLICY_TYPES = {"queue": "SQS::QueuePolicy", "topic": "SNS::TopicPolicy"}
 Document = dict[str, Any]
 
 
@@ -53,7 +57,12 @@ def as_text(changes: Sequence[Change]) -> str:
 
 def as_yaml(document: Document, changes: Sequence[Change]) -> str:
     moved = "".join(f"# Take the subscription out of {each.ends[0]}.\n" for each in changes if _is_inline(each))
-    return moved + yaml.dump(document, Dumper=_Dumper, sort_keys=False, width=1000).rstrip()
+    notes = dict.fromkeys(policy_note(each) for each in changes if each.kind == "permission")
+    return (
+        moved
+        + "".join(f"# {note}\n" for note in notes if note)
+        + yaml.dump(document, Dumper=_Dumper, sort_keys=False, width=1000).rstrip()
+    )
 
 
 def _is_inline(change: Change) -> bool:
@@ -75,7 +84,9 @@ def _resources(changes: Sequence[Change]) -> Document:
 
 def place(resources: Document, change: Change, created: set[str]) -> None:
     value = linked(change.value, change, created)
-    if event := _event_of(change):
+    if change.kind == "permission":
+        _permission(resources, change)
+    elif event := _event_of(change):
         _in_an_event(resources, change, value, *event)
     else:
         _PLACES.get(change.kind, _in_its_resource)(resources, change, value)
@@ -150,6 +161,50 @@ def _subscription(resources: Document, change: Change, value: Any) -> None:
     protocol, endpoint = change.resource.rpartition("#")[2], _arn_of(target, change, set())
     moved = {"TopicArn": {"Ref": topic}, "Protocol": protocol, "Endpoint": endpoint} | properties_of(change, value)
     _properties(resources, "".join(name_words(topic, target)), "AWS::SNS::Subscription").update(moved)
+
+
+def _permission(resources: Document, change: Change) -> None:
+    (source, target), service, kind = change.ends, change.value["Service"], change.value["Target"]
+
+    def arn(id: str, *, is_topic: bool) -> object:
+        return (as_written(change, id) or {"Ref": id}) if is_topic and id.isalnum() else _arn_of(id, change, set())
+
+    # A bucket waits for the permission, so the permission cannot name the bucket.
+    sender = None if service == "s3" and not is_deployed(source) else arn(source, is_topic=service == "sns")
+    if isinstance(sender, str) and not is_deployed(sender):
+        sender = None
+    account = {"Ref": "AWS::AccountId"}
+    *default, statement = granted(change, receiver := arn(target, is_topic=kind == "topic"), sender, account)
+    if kind == "function":
+        if is_deployed(target) and "Qualifier" in change.value:
+            receiver = f"{target}:{change.value['Qualifier']}"
+        narrowed = {"SourceArn": sender} if sender else {"SourceAccount": account}
+        given = {
+            "Action": statement["Action"],
+            "FunctionName": receiver,
+            "Principal": statement["Principal"]["Service"],
+        }
+        name = "".join(word[0].upper() + word[1:] for word in name_words(source, target))
+        _properties(resources, f"{name}Permission", "AWS::Lambda::Permission").update(given | narrowed)
+        return
+    if holder := change.written.holder:
+        if not holder.isalnum():
+            raise Unwritable
+        policy = _properties(resources, holder)
+    else:
+        own = receiver if kind == "topic" else {"Ref": _logical_id(target)}
+        if (
+            kind == "queue"
+            and not is_deployed(target)
+            and receiver not in [{"Fn::GetAtt": each} for each in ([target, "Arn"], f"{target}.Arn")]
+        ):
+            raise Unwritable
+        policy = _properties(
+            resources, f"{''.join(name_words(_logical_id(target)))}Policy", f"AWS::{_POLICY_TYPES[kind]}"
+        )
+        policy[f"{kind.title()}s"] = [own]
+    listed = policy.setdefault("PolicyDocument", {}).setdefault("Statement", default)
+    listed.append(statement)
 
 
 _PLACES = {

@@ -25,7 +25,7 @@ def as_text(changes: Sequence[Change]) -> str:
         is_authors = change.kind == "invoke-config" and not all(id.endswith(".destinations") for id in change.ends)
         if change.kind == "new-queue":
             sam.place(_inside(document, "resources", "Resources"), _granted(change), created)
-        elif how is None or is_authors:
+        elif how is None or is_authors or change.kind == "permission":
             sam.place(_inside(document, "resources", "Resources"), change, created)
         elif change.setting in how.overrides or not _in_its_own_keys(document, change, how, created):
             _in_an_extension(document, change, how, created)

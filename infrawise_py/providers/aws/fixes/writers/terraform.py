@@ -9,13 +9,15 @@ from infrawise_py.model.addresses import Address
 from infrawise_py.model.fixes import Change
 from infrawise_py.providers.aws import arns
 from infrawise_py.providers.aws.fixes.writers import registry
-from infrawise_py.providers.aws.fixes.writers.hcl import Expression, body
+from infrawise_py.providers.aws.fixes.writers.hcl import Expression, body, literal
 from infrawise_py.providers.aws.fixes.writers.naming import (
     Unwritable,
     as_written,
     changed_function,
+    granted,
     is_deployed,
     name_words,
+    policy_note,
 )
 
 TYPES = {
@@ -27,6 +29,7 @@ TYPES = {
     "subscription": "aws_sns_topic_subscription",
     "rule-target": "aws_cloudwatch_event_target",
 }
+POLICY_TYPES = {"function": "aws_lambda_permission", "queue": "aws_sqs_queue_policy", "topic": "aws_sns_topic_policy"}
 _BLOCK = re.compile(r"(?:data\.)?aws_\w+\.[\w-]+")
 _MAX_PREFIX = 48  # Of a name's 80 characters, the provider's suffix and ".fifo" take the rest.
 
@@ -34,11 +37,12 @@ _MAX_PREFIX = 48  # Of a name's 80 characters, the provider's suffix and ".fifo"
 def as_text(changes: Sequence[Change]) -> str:
     created = {change.resource for change in changes if change.kind == "new-queue"}
     blocks: dict[tuple[str, str], list[Change]] = {}
-    for change in changes:
+    for change in (each for each in changes if each.kind != "permission"):
         blocks.setdefault((change.kind, change.resource), []).append(change)
     in_modules = [change for change in changes if change.written.module]
     own = (members for members in blocks.values() if not registry.takes_over(members[0]))
     parts = [*(_resource(members, created) for members in own), *registry.calls(in_modules)]
+    parts += (_permission(change) for change in changes if change.kind == "permission")
     return "\n\n".join("\n".join(lines) for lines in parts)
 
 
@@ -73,6 +77,44 @@ def _resource(changes: list[Change], created: set[str]) -> Iterator[str]:
         url = Expression(_reference(first.resource, address).removesuffix("arn") + "url")
         yield from ("", f'resource "aws_sqs_queue_policy" "{label}" {{', *repeat)
         yield from (*body({"QueueUrl": url, "Policy": policy}, first.kind, "  "), "}")
+
+
+def _permission(change: Change) -> Iterator[str]:
+    kind, here = change.value["Target"], addresses.parse(change.resource.partition("#")[0])
+    source, target = (_linked(id, change, here, set()) for id in change.ends)
+    if any(not isinstance(each, Expression) and not is_deployed(each) for each in (source, target)):
+        raise Unwritable
+    label = "_".join(
+        [_label(change.ends[1]), "from", change.value["Service"], *name_words(_label(change.ends[0]))[-2:]]
+    )
+    owner = Expression(f'split(":", {literal(target, "")})[4]')
+    statements = granted(change, target, source, owner)
+    if note := policy_note(change):
+        yield f"# {note}"
+    settings: dict[str, Any] = {"Policy": {"Version": "2012-10-17", "Statement": statements}}
+    if kind == "function":
+        principal = statements[0]["Principal"]["Service"]
+        settings = {
+            "Action": statements[0]["Action"],
+            "FunctionName": target,
+            "Principal": principal,
+            "SourceArn": source,
+        }
+        if "Qualifier" in change.value and not as_written(change, change.ends[1]):
+            settings["Qualifier"] = change.value["Qualifier"]
+    elif change.written.holder:
+        yield from ("locals {", f"  {label} = {literal(statements[0], '  ')}", "}")
+        return
+    elif kind == "topic":
+        settings = {"Arn": target} | settings
+    elif is_deployed(change.ends[1]):
+        settings = {"QueueUrl": arns.queue_url(target)} | settings
+    elif target.endswith((".arn", ".queue_arn")):
+        settings = {"QueueUrl": Expression(target.removesuffix("arn") + "url")} | settings
+    else:
+        raise Unwritable
+    repeat = [f"  {change.written.repeat or '# The same count or for_each as its owner.'}"] if here.key else []
+    yield from (f'resource "{POLICY_TYPES[kind]}" "{label}" {{', *repeat, *body(settings, "permission", "  "), "}")
 
 
 def _can_rewrite_redrive(change: Change, policy: dict[str, Any], here: Address) -> bool:

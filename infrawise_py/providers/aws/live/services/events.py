@@ -3,8 +3,9 @@
 from infrawise_py.model.facts import Many
 from infrawise_py.providers.aws.live.calls import Service
 from infrawise_py.providers.aws.live.gateway import Gateway
-from infrawise_py.providers.aws.live.replies import Page, Pointer, Reply
+from infrawise_py.providers.aws.live.replies import Context, Page, Pointer, Raw, Reply
 from infrawise_py.providers.aws.live.sourcing import Facts, gathered, push_trigger
+from infrawise_py.providers.aws.reasoning.watches import used_by_rule
 from infrawise_py.providers.aws.resources import PushTrigger
 
 
@@ -13,6 +14,9 @@ class BusOrRule(Reply, frozen=True):
     arn: str = ""
     state: str | None = None
     managed_by: str | None = None
+    role_arn: str | None = None
+    recurring: bool = False
+    alarms: tuple[str, ...] = ()  # Those whose changes of state it takes.
 
 
 class Buses(Page, frozen=True):
@@ -34,10 +38,23 @@ class EventTargets(Page, frozen=True):
     targets: tuple[EventTarget, ...] = ()
 
 
+def _redact_rules(raw: Raw, _: Context) -> Raw:
+    def reduced(rule: Raw) -> Raw:
+        pattern = rule.get("EventPattern")
+        return {"Recurring": bool(rule.get("ScheduleExpression")) and not pattern, "Alarms": used_by_rule(pattern)}
+
+    return {"Rules": [rule | reduced(rule) for rule in raw.get("Rules", [])]}
+
+
 _events = Service("events", 50)
 LIST_BUSES = _events("ListEventBuses", Buses, root=True)
-LIST_RULES = _events("ListRules", Rules)
+LIST_RULES = _events("ListRules", Rules, _redact_rules)
 LIST_TARGETS = _events("ListTargetsByRule", EventTargets)
+
+
+async def list_rules(gateway: Gateway, bus: str) -> Many[BusOrRule]:
+    listing = await gateway.pages(LIST_RULES, gateway.arn("events", f"event-bus/{bus}"), EventBusName=bus, Limit=100)
+    return listing.items(lambda page: page.rules)
 
 
 async def read_rule_targets(gateway: Gateway) -> Many[PushTrigger]:
@@ -51,7 +68,8 @@ async def read_rule_targets(gateway: Gateway) -> Many[PushTrigger]:
                 target.arn,
                 active=Facts(LIST_RULES.operation, rule.arn)("Enabled", rule.state != "DISABLED"),
                 dead_letter_target=fact("DeadLetterConfig", target.dead_letter_config.arn or None),
-                uses_role=fact("UsesRole", bool(target.role_arn)),
+                uses_role=fact("UsesRole", bool(target.role_arn or rule.role_arn)),
+                recurring=Facts(LIST_RULES.operation, rule.arn)("Recurring", rule.recurring),
                 managed=bool(rule.managed_by),
             )
 
@@ -59,10 +77,7 @@ async def read_rule_targets(gateway: Gateway) -> Many[PushTrigger]:
         return listing.items(lambda page: map(trigger, page.targets))
 
     async def read_bus(bus: str) -> Many[PushTrigger]:
-        listing = await gateway.pages(
-            LIST_RULES, gateway.arn("events", f"event-bus/{bus}"), EventBusName=bus, Limit=100
-        )
-        rules = listing.items(lambda page: page.rules)
+        rules = await list_rules(gateway, bus)
         return await gathered((read_rule(bus, rule) for rule in rules.known()), rules)
 
     buses = (await gateway.pages(LIST_BUSES, Limit=100)).items(lambda page: page.event_buses)

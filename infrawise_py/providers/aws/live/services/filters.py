@@ -1,9 +1,10 @@
 """The event filters of mappings and pipes, which are kept only as a digest."""
 
 from infrawise_py.model.facts import Fact, Gap
+from infrawise_py.providers.aws.live.failures import PREDATES
 from infrawise_py.providers.aws.live.replies import Raw, Reply
 from infrawise_py.providers.aws.live.sourcing import Facts
-from infrawise_py.providers.aws.reasoning.filters import filter_digest
+from infrawise_py.providers.aws.reasoning.filters import dead_filters, filter_digest
 
 _ENCRYPTED = Fact.unread(Gap("a filter is encrypted, so it cannot be compared"))
 
@@ -11,12 +12,25 @@ _ENCRYPTED = Fact.unread(Gap("a filter is encrypted, so it cannot be compared"))
 class Filtered(Reply, frozen=True):
     filter_digest: str | None = None
     filter_encrypted: bool = False
+    dead_filters: tuple[int, int] | None = None
 
 
 def redact_filters(criteria: Raw | None, encrypted: object) -> Raw:
     patterns = [item.get("Pattern", "") for item in (criteria or {}).get("Filters") or []]
-    return {"FilterDigest": filter_digest(patterns), "FilterEncrypted": bool(encrypted) and not patterns}
+    return {
+        "FilterDigest": filter_digest(patterns),
+        "FilterEncrypted": bool(encrypted) and not patterns,
+        "DeadFilters": dead_filters(patterns) if patterns else None,
+    }
 
 
 def filter_fact(reply: Filtered, fact: Facts) -> Fact[str | None]:
     return _ENCRYPTED if reply.filter_encrypted else fact("FilterCriteria", reply.filter_digest)
+
+
+def dead_filters_fact(reply: Filtered, fact: Facts) -> Fact[tuple[int, int]]:
+    if reply.filter_encrypted:
+        return Fact.unread(Gap("a filter is encrypted", by_design=True))
+    if reply.filter_digest and reply.dead_filters is None:  # Lambda takes no filter that does not parse.
+        return Fact.unread(PREDATES)
+    return fact("FiltersThatNeverMatch", reply.dead_filters or (0, 0))

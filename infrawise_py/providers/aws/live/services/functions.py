@@ -12,9 +12,9 @@ from infrawise_py.providers.aws.live.calls import Call, Quota, Service
 from infrawise_py.providers.aws.live.failures import Failure
 from infrawise_py.providers.aws.live.gateway import Gateway
 from infrawise_py.providers.aws.live.presence import Presence
-from infrawise_py.providers.aws.live.replies import Context, Page, Pointer, Raw, Reply
+from infrawise_py.providers.aws.live.replies import Context, Page, Pointer, Raw, Reply, Withheld
 from infrawise_py.providers.aws.live.sourcing import Facts
-from infrawise_py.providers.aws.reasoning.references import references
+from infrawise_py.providers.aws.reasoning.references import bucket_names, references
 from infrawise_py.providers.aws.resources import Function, InvokeConfig, Version
 from infrawise_py.providers.aws.triggers import PUSHED
 
@@ -40,6 +40,8 @@ class FunctionConfiguration(Reply, frozen=True):
     vpc_config: Vpc = Vpc()
     managed_instances: bool = False
     references: tuple[str, ...] | None = ()  # None when the environment could not be decrypted.
+    role: str | None = None
+    bucket_names: Withheld | None = None  # The values in its environment that could be one.
 
 
 class Functions(Page, frozen=True):
@@ -89,6 +91,7 @@ def _redact_function(raw: Raw, context: Context) -> Raw:
     values = (environment.get("Variables") or {}).values()
     return {
         "References": None if environment.get("Error") else references(values, context.account, context.region),
+        "BucketNames": Withheld(names) if (names := bucket_names(values)) else None,
         "ManagedInstances": bool(raw.get("CapacityProviderConfig")),
     }
 
@@ -123,6 +126,7 @@ def function_from(configuration: FunctionConfiguration, origin: str) -> Function
         name=arns.short_name(arn),
         timeout=fact.required("Timeout", configuration.timeout),
         memory_size=fact.required("MemorySize", configuration.memory_size),
+        role=fact.required("Role", configuration.role),
         runtime=fact("Runtime", configuration.runtime),
         managed_instances=fact("ManagedInstances", configuration.managed_instances),
         dead_letter_target=fact("DeadLetterConfig", configuration.dead_letter_config.target_arn or None),

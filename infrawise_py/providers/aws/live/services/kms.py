@@ -1,9 +1,10 @@
-"""The KMS keys of the queues that AWS services send to."""
+"""The KMS keys of the queues and topics that AWS services send to."""
 
-import json
+from typing import TypeVar
 
 from msgspec.structs import replace
 
+from infrawise_py.iac import marks
 from infrawise_py.model.facts import Fact, Gap, unseal
 from infrawise_py.providers.aws import arns
 from infrawise_py.providers.aws.inventory import OUT_OF_SCOPE
@@ -12,10 +13,10 @@ from infrawise_py.providers.aws.live.failures import Failure
 from infrawise_py.providers.aws.live.gateway import Gateway
 from infrawise_py.providers.aws.live.replies import Context, Raw, Reply
 from infrawise_py.providers.aws.live.sourcing import Facts
+from infrawise_py.providers.aws.policies.evaluation import statements
+from infrawise_py.providers.aws.policies.requests import KEY_USERS, key_verdicts
 from infrawise_py.providers.aws.reasoning import keys
-from infrawise_py.providers.aws.reasoning.keys import admitted_services
-from infrawise_py.providers.aws.resources import Queue
-from infrawise_py.providers.aws.triggers import PUSHED
+from infrawise_py.providers.aws.resources import Encrypted
 
 
 class KeyMetadata(Reply, frozen=True):
@@ -29,34 +30,52 @@ class Key(Reply, frozen=True):
 
 
 class KeyPolicy(Reply, frozen=True):
-    admits: tuple[str, ...] | None = ()  # None if the policy has a form that is not understood.
+    admits: tuple[str, ...] | None = ()
+    doubts: tuple[str, ...] = ()
 
 
-def _redact_key_policy(raw: Raw, _: Context) -> Raw:
-    return {"Admits": admitted_services(json.loads(raw["Policy"]))}
+def _redact_key_policy(raw: Raw, context: Context) -> Raw:
+    # In a key's own policy, a resource can only be that key.
+    admits, doubts = key_verdicts(statements(raw["Policy"]), marks.hole("the key"), context.account)
+    return {"Admits": admits, "Doubts": doubts}
 
 
-_LED_TO_BY = (frozenset({"sqs"}), frozenset(row.service for row in PUSHED.values() if row.as_a_service))
+E = TypeVar("E", bound=Encrypted)
+_LED_TO_BY = (frozenset(KEY_USERS), frozenset({"sqs", "sns"}))
 _kms = Service("kms", 50, gone=("NotFoundException",))
-DESCRIBE_KEY = _kms("DescribeKey", Key, led_to_by=_LED_TO_BY)
-GET_KEY_POLICY = _kms("GetKeyPolicy", KeyPolicy, _redact_key_policy, led_to_by=_LED_TO_BY)
+DESCRIBE_KEY = _kms("DescribeKey", Key, led_to_by=_LED_TO_BY, since=2)
+GET_KEY_POLICY = _kms("GetKeyPolicy", KeyPolicy, _redact_key_policy, led_to_by=_LED_TO_BY, since=2)
 
 
-async def with_key(gateway: Gateway, queue: Queue) -> Queue:
-    key = unseal(queue.kms_key, None)
-    if key is None or keys.is_aws_managed(key):
-        return queue
+async def with_key(gateway: Gateway, holder: E) -> E:
+    def unread(gap: Gap) -> E:
+        return replace(holder, key_state=Fact.unread(gap), key_admits=Fact.unread(gap))
+
+    key = unseal(holder.kms_key, None)
+    if key is None or keys.managed_alias(key):
+        return holder
     if arns.parse(key).service and not gateway.holds(key):
-        return replace(queue, key_admits=Fact.unread(OUT_OF_SCOPE))
-    described = await gateway.get(DESCRIBE_KEY, key, KeyId=key)
+        return unread(OUT_OF_SCOPE)
+    described, fact = await gateway.get(DESCRIBE_KEY, key, KeyId=key), Facts(DESCRIBE_KEY.operation, key)
     if isinstance(described, Failure):
-        return replace(queue, key_admits=Fact.unread(described.gap(DESCRIBE_KEY)))
+        return (
+            replace(holder, key_state=fact("KeyState", keys.GONE))
+            if described.gone
+            else unread(described.gap(DESCRIBE_KEY))
+        )
     if described.key_metadata.key_manager == "AWS":
-        return replace(queue, kms_key=Fact("KmsMasterKeyId", keys.AWS_MANAGED, "DescribeKey", queue.arn))
-    if (state := described.key_metadata.key_state) != "Enabled":
-        return replace(queue, key_admits=Fact.unread(Gap(f"the key of {queue.name} is {state}")))
-    arn = described.key_metadata.arn or key
+        alias = f"alias/aws/{arns.parse(holder.arn).service}"
+        return replace(holder, kms_key=Fact("KmsMasterKeyId", alias, DESCRIBE_KEY.operation, holder.arn))
+    state, arn = described.key_metadata.key_state, described.key_metadata.arn or key
+    if state != "Enabled":
+        return (
+            unread(Gap(f"the key of {holder.name} is {state}"))
+            if keys.is_usable(state)
+            else replace(holder, key_state=fact("KeyState", state))
+        )
+    holder = replace(holder, key_state=fact("KeyState", state))
     policy = await gateway.get(GET_KEY_POLICY, arn, KeyId=arn, PolicyName="default")
     if isinstance(policy, Failure):
-        return replace(queue, key_admits=Fact.unread(policy.gap(GET_KEY_POLICY)))
-    return replace(queue, key_admits=Facts("GetKeyPolicy", arn).required("AdmittedServices", policy.admits))
+        return replace(holder, key_admits=Fact.unread(policy.gap(GET_KEY_POLICY)))
+    admits = Facts(GET_KEY_POLICY.operation, arn).required("AdmittedServices", policy.admits)
+    return replace(holder, key_admits=admits, key_doubts=policy.doubts)

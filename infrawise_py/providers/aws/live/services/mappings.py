@@ -1,15 +1,19 @@
 """Lambda's event source mappings."""
 
+import re
+
 from msgspec import field
 
 from infrawise_py.providers.aws import arns, limits, settings
 from infrawise_py.providers.aws.live.gateway import Gateway
 from infrawise_py.providers.aws.live.replies import Context, Page, Raw, Reply
-from infrawise_py.providers.aws.live.services.filters import Filtered, filter_fact, redact_filters
+from infrawise_py.providers.aws.live.services.filters import Filtered, dead_filters_fact, filter_fact, redact_filters
 from infrawise_py.providers.aws.live.services.functions import LAMBDA, Destinations
 from infrawise_py.providers.aws.live.sourcing import Facts
 from infrawise_py.providers.aws.resources import Mapping
 from infrawise_py.providers.aws.triggers import SourceKind
+
+_STOP_CODES = "ESM_CONFIG_NOT_VALID|EVENT_SOURCE_AUTH[NZ]_ERROR|FUNCTION_CONFIG_NOT_VALID"
 
 
 class Scaling(Reply, frozen=True):
@@ -45,10 +49,16 @@ class MappingConfiguration(Filtered, frozen=True, kw_only=True):
     bisect_batch_on_function_error: bool = False
     destination_config: Destinations = Destinations()
     last_processing_result: str | None = None
+    stop_reason: str | None = None
 
 
 class Mappings(Page, frozen=True):
     event_source_mappings: tuple[MappingConfiguration, ...] = ()
+
+
+def _stop_reason(item: Raw) -> str | None:
+    stopped = re.search(_STOP_CODES, str(item.get("StateTransitionReason"))) if item.get("State") != "Enabled" else None
+    return stopped and stopped[0]
 
 
 def _redact_mappings(raw: Raw, _: Context) -> Raw:
@@ -56,7 +66,7 @@ def _redact_mappings(raw: Raw, _: Context) -> Raw:
         "EventSourceMappings": [
             item
             | redact_filters(item.get("FilterCriteria"), item.get("KMSKeyArn") or item.get("FilterCriteriaError"))
-            | {"SelfManaged": "SelfManagedEventSource" in item}
+            | {"SelfManaged": "SelfManagedEventSource" in item, "StopReason": _stop_reason(item)}
             for item in raw.get("EventSourceMappings", [])
         ]
     }
@@ -82,6 +92,8 @@ def mapping_from(gateway: Gateway, reply: MappingConfiguration) -> Mapping:
         ordered=mode != limits.KAFKA_QUEUE_MODE,
         state=fact.required("State", reply.state),
         filter_digest=filter_fact(reply, fact),
+        dead_filters=dead_filters_fact(reply, fact),
+        stop_reason=fact("StateTransitionReason", reply.stop_reason),
         last_processing_result=fact("LastProcessingResult", reply.last_processing_result),
         **fact.settings(settings.of("mapping", "state"), reply, kind),
     )

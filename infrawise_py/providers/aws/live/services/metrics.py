@@ -149,6 +149,10 @@ async def _read(gateway: Gateway, queries: list[_Query], end: datetime, days: in
         name = f"{query.measure.metric} {query.measure.statistic}"
         if statuses.get(key) == "Complete" and values[key]:
             return Fact(name, query.measure.combine(values[key]), "GetMetricData", query.resource.arn)
+        if statuses.get(key) == "Complete" and query.measure is _WARM_USE and not listing.gap:
+            return Fact(
+                name, 0.0, "GetMetricData", query.resource.arn
+            )  # Lambda emits it only while there are requests.
         if statuses.get(key, "Complete") == "Complete":
             return Fact.unread(listing.gap or Gap(f"CloudWatch has no data points for {query.measure.metric}"))
         return Fact.unread(listing.gap or Gap(f"CloudWatch answered {statuses[key]} for {query.measure.metric}"))

@@ -135,6 +135,24 @@ async def read_databases(gateway: Gateway, named: Collection[str], polled: Colle
     return found + Many(strangers)
 
 
+async def hosts_of(gateway: Gateway, names: Collection[str]) -> Many[str]:
+    """The endpoints of the instances, clusters and proxies with these names or ARNs."""
+    if not names:
+        return Many()
+    instances, clusters, proxies = await asyncio.gather(
+        gateway.pages(DESCRIBE_INSTANCES), gateway.pages(DESCRIBE_CLUSTERS), gateway.pages(DESCRIBE_PROXIES)
+    )
+    listed = (
+        instances.items(lambda page: ((each.name, each.arn, each.endpoint.address) for each in page.instances))
+        + clusters.items(lambda page: ((each.name, each.arn, each.endpoint) for each in page.clusters))
+        + proxies.items(lambda page: ((each.name, each.arn, each.endpoint) for each in page.proxies))
+    )
+    wanted = {name.lower() for name in names}
+    return listed.expand(
+        lambda each: [each[2].lower()] if each[2] and wanted & {str(name).lower() for name in each} else []
+    )
+
+
 class _Reader:
     def __init__(self, gateway: Gateway, named: set[str], polled: Collection[str]) -> None:
         self._gateway, self._named, self._polled = gateway, named, polled

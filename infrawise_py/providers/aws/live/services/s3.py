@@ -6,8 +6,10 @@ from infrawise_py.providers.aws.live.calls import Service
 from infrawise_py.providers.aws.live.failures import Failure
 from infrawise_py.providers.aws.live.gateway import Gateway
 from infrawise_py.providers.aws.live.replies import Context, Page, Raw, Reply
+from infrawise_py.providers.aws.live.services.functions import FunctionConfiguration
 from infrawise_py.providers.aws.live.sourcing import Facts, gathered, push_trigger
 from infrawise_py.providers.aws.resources import PushTrigger
+from infrawise_py.providers.aws.settings import dig
 
 
 class Bucket(Reply, frozen=True):
@@ -21,11 +23,18 @@ class Buckets(Page, frozen=True):
 
 class Notifications(Reply, frozen=True):
     targets: tuple[str, ...] = ()
+    unfiltered: tuple[str, ...] = ()  # The functions that every new object runs.
 
 
 def _redact_notifications(raw: Raw, _: Context) -> Raw:
     kinds = ("LambdaFunction", "Queue", "Topic")
-    return {"Targets": sorted({item[f"{kind}Arn"] for kind in kinds for item in raw.get(f"{kind}Configurations", [])})}
+    targets = {item[f"{kind}Arn"] for kind in kinds for item in raw.get(f"{kind}Configurations", [])}
+    unfiltered = {
+        item["LambdaFunctionArn"]
+        for item in raw.get("LambdaFunctionConfigurations", [])
+        if not any(rule.get("Value") for rule in dig(item, "Filter", "Key", "FilterRules") or ())
+    }
+    return {"Targets": sorted(targets), "Unfiltered": sorted(unfiltered)}
 
 
 _s3 = Service("s3", 100, ("ContinuationToken", "ContinuationToken"), ("NoSuchBucket",))
@@ -35,15 +44,22 @@ GET_NOTIFICATIONS = _s3(
 )
 
 
-async def read_notifications(gateway: Gateway) -> Many[PushTrigger]:
+async def read_notifications(gateway: Gateway, configurations: dict[str, FunctionConfiguration]) -> Many[PushTrigger]:
     async def read_bucket(name: str) -> Many[PushTrigger]:
         arn, call = f"arn:{arns.partition(gateway.region)}:s3:::{name}", GET_NOTIFICATIONS
         reply = await gateway.get(call, arn, Bucket=name)
         if isinstance(reply, Failure):
             return Many([], None if reply.gone else reply.gap(call))
-        return Many(
-            push_trigger(Facts(call.operation, f"{arn}#{target}"), "s3", arn, target) for target in reply.targets
-        )
+
+        def trigger(target: str) -> PushTrigger:
+            fact = Facts(call.operation, f"{arn}#{target}")
+            function = configurations.get(arns.split_qualifier(target)[0])
+            echoes = fact("NamedInEnvironment", False)
+            if target in reply.unfiltered and function is not None and function.bucket_names:
+                echoes = fact("NamedInEnvironment", bool(function.bucket_names.ask(name, lambda names: name in names)))
+            return push_trigger(fact, "s3", arn, target, echoes=echoes)
+
+        return Many(map(trigger, reply.targets))
 
     listing = await gateway.pages(LIST_BUCKETS, BucketRegion=gateway.region, MaxBuckets=1000)
     buckets = listing.items(lambda page: page.buckets)

@@ -1,17 +1,19 @@
-"""SNS subscriptions, and the topics that other services send to."""
+"""SNS subscriptions, and the topics that services and alarms send to."""
+
+import asyncio
 
 from infrawise_py.model.facts import Fact, Gap, Many
-from infrawise_py.model.resource import Resource
 from infrawise_py.providers.aws import arns
 from infrawise_py.providers.aws.inventory import OUT_OF_SCOPE
 from infrawise_py.providers.aws.live.calls import Service
-from infrawise_py.providers.aws.live.failures import Failure
+from infrawise_py.providers.aws.live.failures import PREDATES, Failure
 from infrawise_py.providers.aws.live.gateway import Gateway
 from infrawise_py.providers.aws.live.presence import Presence
 from infrawise_py.providers.aws.live.replies import Context, Page, Raw, Reply
-from infrawise_py.providers.aws.live.services.sqs import AttributesReply, redrive_facts
+from infrawise_py.providers.aws.live.services.kms import with_key
+from infrawise_py.providers.aws.live.services.sqs import AttributesReply, redact_policy, redrive_facts
 from infrawise_py.providers.aws.live.sourcing import Facts, gathered, push_trigger
-from infrawise_py.providers.aws.resources import PushTrigger
+from infrawise_py.providers.aws.resources import PushTrigger, Topic
 
 MAX_OTHER_SUBSCRIPTIONS = 200
 _PERSONAL = ("sms", "application", "email", "email-json")
@@ -38,7 +40,13 @@ def _redact_subscriptions(raw: Raw, _: Context) -> Raw:
 _sns = Service("sns", 30, gone=("NotFound",))
 LIST_SUBSCRIPTIONS = _sns("ListSubscriptions", Subscriptions, _redact_subscriptions, root=True)
 GET_SUBSCRIPTION = _sns("GetSubscriptionAttributes", AttributesReply)
-GET_TOPIC = _sns("GetTopicAttributes", Reply, led_to_by=(frozenset({"events", "s3"}),))
+GET_TOPIC = _sns(
+    "GetTopicAttributes",
+    AttributesReply,
+    redact_policy,
+    led_to_by=(frozenset({"events", "s3", "cloudwatch"}),),
+    since=2,
+)
 
 
 async def _listed_subscriptions(gateway: Gateway) -> Many[Subscription]:
@@ -79,10 +87,15 @@ async def read_other_subscriptions(gateway: Gateway) -> Many[PushTrigger]:
     return found + Many(left).expand(lambda item: _subscription(item, Fact.unread(gap)).known())
 
 
-async def read_topic(gateway: Gateway, arn: str, presence: Presence) -> Many[Resource]:
-    """Only whether it exists."""
-    reply = await gateway.get(GET_TOPIC, arn, TopicArn=arn)
+def ask_topic(gateway: Gateway, arn: str) -> asyncio.Future[AttributesReply | Failure]:
+    return gateway.get(GET_TOPIC, arn, TopicArn=arn)
+
+
+async def read_topic(gateway: Gateway, arn: str, presence: Presence) -> Many[Topic]:
+    reply = await ask_topic(gateway, arn)
     if isinstance(reply, Failure):
         presence.note(arn, GET_TOPIC, reply, listed=False)
         return Many()
-    return Many([Resource(arn=arn, name=arns.short_name(arn))])
+    key = Fact("KmsMasterKeyId", reply.attributes.kms_master_key_id or None, GET_TOPIC.operation, arn)
+    topic = Topic(arn=arn, name=arns.short_name(arn), kms_key=key if reply.policy else Fact.unread(PREDATES))
+    return Many([await with_key(gateway, topic)])

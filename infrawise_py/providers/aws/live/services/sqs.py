@@ -8,10 +8,10 @@ from collections.abc import Iterable
 from infrawise_py.model.facts import Fact, Gap, Many, unseal
 from infrawise_py.providers.aws import arns, settings
 from infrawise_py.providers.aws.live.calls import Service
-from infrawise_py.providers.aws.live.failures import Failure
+from infrawise_py.providers.aws.live.failures import PREDATES, Failure
 from infrawise_py.providers.aws.live.gateway import Gateway
 from infrawise_py.providers.aws.live.presence import Presence
-from infrawise_py.providers.aws.live.replies import Context, Page, Raw, Reply
+from infrawise_py.providers.aws.live.replies import Context, Page, Raw, Reply, Withheld
 from infrawise_py.providers.aws.live.sourcing import Facts
 from infrawise_py.providers.aws.resources import Queue
 
@@ -21,27 +21,30 @@ class QueueUrls(Page, frozen=True):
 
 
 class TextAttributes(Reply, frozen=True):
-    """Of a queue or a subscription. Each is text, and is parsed on its own so that a bad one costs only itself."""
+    """Of a queue, a topic or a subscription. Each is parsed on its own, so that a bad one costs only itself."""
 
     visibility_timeout: str | None = None
     message_retention_period: str | None = None
     redrive_policy: str | None = None
     approximate_number_of_messages: str | None = None
     kms_master_key_id: str | None = None
+    content_based_deduplication: str | None = None
 
 
 class AttributesReply(Reply, frozen=True):
     attributes: TextAttributes = TextAttributes()
     has_policy: bool | None = None
+    policy: Withheld | None = None
 
 
-def _redact_queue(raw: Raw, _: Context) -> Raw:
-    return {"HasPolicy": bool((raw.get("Attributes") or {}).get("Policy"))}
+def redact_policy(raw: Raw, _: Context) -> Raw:
+    text = (raw.get("Attributes") or {}).get("Policy")
+    return {"HasPolicy": bool(text), "Policy": Withheld(text or "")}
 
 
 _sqs = Service("sqs", 500, gone=("AWS.SimpleQueueService.NonExistentQueue", "QueueDoesNotExist"))
 LIST_QUEUES = _sqs("ListQueues", QueueUrls, root=True)
-GET_QUEUE_ATTRIBUTES = _sqs("GetQueueAttributes", AttributesReply, _redact_queue)
+GET_QUEUE_ATTRIBUTES = _sqs("GetQueueAttributes", AttributesReply, redact_policy)
 
 
 def ask_attributes(gateway: Gateway, arn: str) -> asyncio.Future[AttributesReply | Failure]:
@@ -127,5 +130,8 @@ def _queue_from(arn: str, reply: AttributesReply) -> Queue:
         max_receive_count=receives,
         depth=fact.required("ApproximateNumberOfMessages", _whole(attributes.approximate_number_of_messages)),
         has_policy=fact.required("Policy", reply.has_policy),
+        deduplicates=fact("ContentBasedDeduplication", attributes.content_based_deduplication == "true")
+        if reply.policy
+        else Fact.unread(PREDATES),
         kms_key=fact("KmsMasterKeyId", attributes.kms_master_key_id or None),
     )

@@ -1,6 +1,6 @@
 """The Kinesis and DynamoDB streams that mappings read."""
 
-from infrawise_py.model.facts import Fact
+from infrawise_py.model.facts import NOT_ASKED, Fact
 from infrawise_py.providers.aws import arns, limits
 from infrawise_py.providers.aws.live.calls import Service
 from infrawise_py.providers.aws.live.failures import Failure
@@ -22,6 +22,7 @@ class KinesisStream(Reply, frozen=True):
 
 class TableStream(Page, frozen=True):
     open_shards: int = 0
+    disabled: bool = False
 
 
 def _redact_table_stream(raw: Raw, _: Context) -> Raw:
@@ -29,6 +30,7 @@ def _redact_table_stream(raw: Raw, _: Context) -> Raw:
     ranges = (shard.get("SequenceNumberRange", {}) for shard in stream.get("Shards", []))
     return {
         "OpenShards": sum("EndingSequenceNumber" not in numbers for numbers in ranges),
+        "Disabled": stream.get("StreamStatus") in ("DISABLED", "DISABLING"),
         "LastEvaluatedShardId": stream.get("LastEvaluatedShardId"),
     }
 
@@ -71,6 +73,13 @@ async def read_stream(gateway: Gateway, arn: str, presence: Presence) -> Stream 
     if listing.gap:
         presence.unreachable[arn] = listing.gap
         shards = Fact.unread(listing.gap)
+    enabled = (
+        fact("StreamEnabled", not listing.pages[0].disabled) if listing.pages else Fact.unread(listing.gap or NOT_ASKED)
+    )
     return Stream(
-        arn=arn, name=name, shards=shards, retention=fact.or_default("Retention", None, limits.TABLE_STREAM_RETENTION)
+        arn=arn,
+        name=name,
+        shards=shards,
+        enabled=enabled,
+        retention=fact.or_default("Retention", None, limits.TABLE_STREAM_RETENTION),
     )

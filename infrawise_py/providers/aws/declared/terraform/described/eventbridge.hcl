@@ -32,6 +32,10 @@ resource "aws_cloudwatch_event_rule" "this" {
   state    = lookup(each.value, "enabled", lookup(each.value, "state", true))
   role_arn = lookup(each.value, "role_arn", false) ? "the module's role" : null
   tags     = var.tags
+
+  event_bus_name      = var.bus_name
+  event_pattern       = lookup(each.value, "event_pattern", null)
+  schedule_expression = lookup(each.value, "schedule_expression", null)
 }
 
 resource "aws_cloudwatch_event_target" "this" {
@@ -45,6 +49,8 @@ resource "aws_cloudwatch_event_target" "this" {
 resource "aws_scheduler_schedule" "this" {
   for_each = var.create && var.create_schedules ? var.schedules : {}
   state    = lookup(each.value, "state", true)
+
+  schedule_expression = each.value.schedule_expression
   target   = { arn = each.value.arn, dead_letter_config = { arn = lookup(each.value, "dead_letter_arn", null) } }
 }
 

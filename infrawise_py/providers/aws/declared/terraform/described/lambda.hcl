@@ -25,6 +25,8 @@ variable "maximum_event_age_in_seconds" { default = null }
 variable "destination_on_failure" { default = null }
 variable "destination_on_success" { default = null }
 variable "event_source_mapping" { default = {} }
+variable "allowed_triggers" { default = {} }
+variable "create_current_version_allowed_triggers" { default = true }
 variable "tags" { default = {} }
 variable "function_tags" { default = {} }
 
@@ -90,6 +92,27 @@ resource "aws_lambda_event_source_mapping" "this" {
   scaling_config                  = local.release >= 4013 ? lookup(each.value, "scaling_config", null) : null
   document_db_event_source_config = local.release >= 7013 ? lookup(each.value, "document_db_event_source_config", null) : null
   provisioned_poller_config       = local.release >= 7017 ? lookup(each.value, "provisioned_poller_config", null) : null
+}
+
+resource "aws_lambda_permission" "unqualified_alias_triggers" {
+  for_each         = local.exists && var.create_unqualified_alias_allowed_triggers ? var.allowed_triggers : {}
+  function_name    = aws_lambda_function.this[0].arn
+  action           = lookup(each.value, "action", "lambda:InvokeFunction")
+  principal        = lookup(each.value, "principal", "${lookup(each.value, "service", "")}.amazonaws.com")
+  principal_org_id = lookup(each.value, "principal_org_id", null)
+  source_arn       = lookup(each.value, "source_arn", null)
+  source_account   = lookup(each.value, "source_account", null)
+}
+
+resource "aws_lambda_permission" "current_version_triggers" {
+  for_each         = local.exists && var.create_current_version_allowed_triggers ? var.allowed_triggers : {}
+  function_name    = aws_lambda_function.this[0].arn
+  qualifier        = aws_lambda_function.this[0].version
+  action           = lookup(each.value, "action", "lambda:InvokeFunction")
+  principal        = lookup(each.value, "principal", "${lookup(each.value, "service", "")}.amazonaws.com")
+  principal_org_id = lookup(each.value, "principal_org_id", null)
+  source_arn       = lookup(each.value, "source_arn", null)
+  source_account   = lookup(each.value, "source_account", null)
 }
 
 output "lambda_function_arn" { value = local.exists ? aws_lambda_function.this[0].arn : "" }

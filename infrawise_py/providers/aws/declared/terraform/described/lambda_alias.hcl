@@ -14,6 +14,9 @@ variable "maximum_retry_attempts" { default = null }
 variable "maximum_event_age_in_seconds" { default = null }
 variable "destination_on_failure" { default = null }
 variable "destination_on_success" { default = null }
+variable "allowed_triggers" { default = {} }
+variable "create_version_allowed_triggers" { default = true }
+variable "create_qualified_alias_allowed_triggers" { default = true }
 variable "event_source_mapping" { default = {} }
 
 locals {
@@ -66,6 +69,28 @@ resource "aws_lambda_event_source_mapping" "this" {
 
   # An older release passes over these keys in silence.
   scaling_config                  = local.release >= 6000 ? lookup(each.value, "scaling_config", null) : null
+}
+
+resource "aws_lambda_permission" "qualified_alias_triggers" {
+  for_each         = var.create && var.create_qualified_alias_allowed_triggers ? var.allowed_triggers : {}
+  function_name    = var.function_name
+  qualifier        = var.name
+  action           = lookup(each.value, "action", "lambda:InvokeFunction")
+  principal        = lookup(each.value, "principal", "${lookup(each.value, "service", "")}.amazonaws.com")
+  principal_org_id = lookup(each.value, "principal_org_id", null)
+  source_arn       = lookup(each.value, "source_arn", null)
+  source_account   = lookup(each.value, "source_account", null)
+}
+
+resource "aws_lambda_permission" "version_triggers" {
+  for_each         = var.create && var.create_version_allowed_triggers ? var.allowed_triggers : {}
+  function_name    = var.function_name
+  qualifier        = var.function_version
+  action           = lookup(each.value, "action", "lambda:InvokeFunction")
+  principal        = lookup(each.value, "principal", "${lookup(each.value, "service", "")}.amazonaws.com")
+  principal_org_id = lookup(each.value, "principal_org_id", null)
+  source_arn       = lookup(each.value, "source_arn", null)
+  source_account   = lookup(each.value, "source_account", null)
 }
 
 output "lambda_alias_name" { value = var.name }

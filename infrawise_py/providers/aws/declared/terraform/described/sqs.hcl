@@ -13,6 +13,16 @@ variable "dlq_message_retention_seconds" { default = null }
 variable "kms_master_key_id" { default = null }
 variable "dlq_kms_master_key_id" { default = null }
 variable "redrive_policy" { default = {} }
+variable "content_based_deduplication" { default = null }
+variable "dlq_content_based_deduplication" { default = null }
+variable "create_queue_policy" { default = false }
+variable "create_dlq_queue_policy" { default = false }
+variable "queue_policy_statements" { default = {} }
+variable "source_queue_policy_documents" { default = [] }
+variable "override_queue_policy_documents" { default = [] }
+variable "dlq_queue_policy_statements" { default = {} }
+variable "source_dlq_queue_policy_documents" { default = [] }
+variable "override_dlq_queue_policy_documents" { default = [] }
 variable "tags" { default = {} }
 variable "dlq_tags" { default = {} }
 
@@ -33,6 +43,8 @@ resource "aws_sqs_queue" "this" {
   kms_master_key_id          = var.kms_master_key_id
   redrive_policy             = jsonencode(merge(local.own_dlq, var.redrive_policy))
   tags                       = var.tags
+
+  content_based_deduplication = var.content_based_deduplication
 }
 
 # What is not given for it is as on the main queue.
@@ -44,6 +56,34 @@ resource "aws_sqs_queue" "dlq" {
   message_retention_seconds  = var.dlq_message_retention_seconds == null ? var.message_retention_seconds : var.dlq_message_retention_seconds
   kms_master_key_id          = var.dlq_kms_master_key_id == null ? var.kms_master_key_id : var.dlq_kms_master_key_id
   tags                       = merge(var.tags, var.dlq_tags)
+
+  content_based_deduplication = var.dlq_content_based_deduplication == null ? var.content_based_deduplication : var.dlq_content_based_deduplication
+}
+
+data "aws_iam_policy_document" "this" {
+  count                     = var.create && var.create_queue_policy ? 1 : 0
+  source_policy_documents   = var.source_queue_policy_documents
+  override_policy_documents = var.override_queue_policy_documents
+  statement                 = [for each in var.queue_policy_statements : merge({ resources = [aws_sqs_queue.this[0].arn] }, each, { condition = concat(try(each.condition, []), try(each.conditions, [])) })]
+}
+
+resource "aws_sqs_queue_policy" "this" {
+  count     = var.create && var.create_queue_policy ? 1 : 0
+  queue_url = aws_sqs_queue.this[0].url
+  policy    = data.aws_iam_policy_document.this[0].json
+}
+
+data "aws_iam_policy_document" "dlq" {
+  count                     = var.create && var.create_dlq && var.create_dlq_queue_policy ? 1 : 0
+  source_policy_documents   = var.source_dlq_queue_policy_documents
+  override_policy_documents = var.override_dlq_queue_policy_documents
+  statement                 = [for each in var.dlq_queue_policy_statements : merge({ resources = [aws_sqs_queue.dlq[0].arn] }, each, { condition = concat(try(each.condition, []), try(each.conditions, [])) })]
+}
+
+resource "aws_sqs_queue_policy" "dlq" {
+  count     = var.create && var.create_dlq && var.create_dlq_queue_policy ? 1 : 0
+  queue_url = aws_sqs_queue.dlq[0].url
+  policy    = data.aws_iam_policy_document.dlq[0].json
 }
 
 output "queue_id" { value = one(aws_sqs_queue.this[*].id) }

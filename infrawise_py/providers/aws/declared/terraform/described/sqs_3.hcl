@@ -8,6 +8,8 @@ variable "message_retention_seconds" { default = 345600 }
 variable "kms_master_key_id" { default = null }
 variable "sqs_managed_sse_enabled" { default = false }
 variable "redrive_policy" { default = "" }
+variable "content_based_deduplication" { default = false }
+variable "policy" { default = "" }
 variable "tags" { default = {} }
 
 resource "aws_sqs_queue" "this" {
@@ -19,6 +21,9 @@ resource "aws_sqs_queue" "this" {
   kms_master_key_id          = var.sqs_managed_sse_enabled ? null : var.kms_master_key_id
   redrive_policy             = var.redrive_policy
   tags                       = var.tags
+  policy                     = var.policy
+
+  content_based_deduplication = var.content_based_deduplication
 }
 
 output "sqs_queue_id" { value = one(aws_sqs_queue.this[*].id) }

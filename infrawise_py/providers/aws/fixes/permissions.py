@@ -1,0 +1,55 @@
+"""Fixes that let a service send: a statement for a policy, or advice on a key."""
+
+from msgspec.structs import replace
+
+from infrawise_py.model.facts import read
+from infrawise_py.model.fixes import Change, Fix
+from infrawise_py.providers.aws.fixes.changes import change
+from infrawise_py.providers.aws.inventory import AwsInventory
+from infrawise_py.providers.aws.policies.requests import ACTIONS
+from infrawise_py.providers.aws.reasoning import keys
+from infrawise_py.providers.aws.resources import Admission, Encrypted, PushTrigger, Queue
+from infrawise_py.providers.aws.triggers import PUSHED
+
+OF_TARGET, OF_DLQ = "Permission", "DeadLetterPermission"
+
+
+def permit(inventory: AwsInventory, trigger: PushTrigger, setting: str, admission: Admission) -> Fix:
+    target, kind = (
+        (trigger.target, trigger.target_kind)
+        if setting == OF_TARGET
+        else (read(trigger.dead_letter_target) or "", "queue")
+    )
+    service = PUSHED[trigger.kind].service
+    value = {"Service": service, "Target": kind} | (
+        {"Qualifier": trigger.qualifier} if trigger.qualifier and kind == "function" else {}
+    )
+    written = replace(trigger.written, holder=trigger.written.policies.get(target))
+    advice = f"Allow {service}.amazonaws.com {ACTIONS[kind]} in the policy of {inventory.name(target)}."
+    if admission == "denies":  # No Allow outweighs a Deny.
+        return Fix(
+            f"Narrow the Deny in the policy of {inventory.name(target)}, so that it leaves {service}.amazonaws.com out."
+        )
+    return Fix(
+        advice,
+        (Change("permission", trigger.arn, setting, value, trigger.sam_path, (trigger.source, target), written),),
+    )
+
+
+def admit_to_key(inventory: AwsInventory, holder: Encrypted, service: str) -> Fix:
+    key, principal = read(holder.kms_key) or "", f"{service}.amazonaws.com"
+    if keys.managed_alias(key) and isinstance(holder, Queue):
+        return Fix(
+            f"Switch the queue to SQS-managed encryption, or to a customer key that admits {principal}.",
+            (change(holder, "SqsManagedSseEnabled", True),),
+            caution="Messages that are in the queue already still need the old key.",
+        )
+    if keys.managed_alias(key):
+        return Fix(
+            f"Switch {holder.name} to a customer key that allows {principal} kms:GenerateDataKey* and kms:Decrypt."
+        )
+    if not keys.is_usable(read(holder.key_state)):
+        return Fix(f"Bring back the key {inventory.name(key)} if that can be done, or give {holder.name} another.")
+    return Fix(
+        f"Allow {principal} kms:GenerateDataKey* and kms:Decrypt in the policy of the key {inventory.name(key)}."
+    )

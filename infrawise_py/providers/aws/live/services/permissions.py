@@ -1,0 +1,89 @@
+"""Resource policies, of which only the verdicts are kept."""
+
+import asyncio
+from collections.abc import Collection
+from typing import Any
+
+from infrawise_py.model.facts import Fact, Many, unseal
+from infrawise_py.providers.aws import arns
+from infrawise_py.providers.aws.inventory import NOT_UNDERSTOOD
+from infrawise_py.providers.aws.live.calls import Call, Quota
+from infrawise_py.providers.aws.live.failures import PREDATES, Failure
+from infrawise_py.providers.aws.live.gateway import Gateway
+from infrawise_py.providers.aws.live.replies import Context, Raw, Reply, Withheld
+from infrawise_py.providers.aws.live.services import sns, sqs
+from infrawise_py.providers.aws.live.services.functions import LAMBDA
+from infrawise_py.providers.aws.live.services.sqs import AttributesReply
+from infrawise_py.providers.aws.live.sourcing import Facts, push_trigger
+from infrawise_py.providers.aws.policies.evaluation import statements
+from infrawise_py.providers.aws.policies.requests import ACTIONS, admission, callers, sending
+from infrawise_py.providers.aws.resources import Admission, PushTrigger
+from infrawise_py.providers.aws.triggers import PUSHED, SOURCE_NOUNS, PushKind
+
+
+class FunctionPolicy(Reply, frozen=True):
+    policy: Withheld
+    callers: tuple[PushKind, ...] = ()
+
+
+def _redact_function_policy(raw: Raw, _: Context) -> Raw:
+    return {"Policy": Withheld(raw["Policy"]), "Callers": list(callers(statements(raw["Policy"])))}
+
+
+GET_POLICY = LAMBDA("GetPolicy", FunctionPolicy, _redact_function_policy, quota=Quota("GetPolicy", 15), since=2)
+
+
+def _ask_policy(
+    gateway: Gateway, function: str, qualifier: str | None = None
+) -> asyncio.Future[FunctionPolicy | Failure]:
+    params = {"FunctionName": arns.short_name(function)} | ({"Qualifier": qualifier} if qualifier else {})
+    return gateway.get(GET_POLICY, f"{function}:{qualifier}" if qualifier else function, **params)
+
+
+async def read_callers(gateway: Gateway, function: str) -> Many[PushTrigger]:
+    reply = await _ask_policy(gateway, function)
+    if isinstance(reply, Failure):
+        return Many([], reply.gap(GET_POLICY) if reply.leaves_unread else None)
+    return Many(
+        push_trigger(Facts(GET_POLICY.operation, f"{function}#{kind}"), kind, SOURCE_NOUNS[kind], function)
+        for kind in reply.callers
+    )
+
+
+async def read_admissions(gateway: Gateway, trigger: PushTrigger, gone: Collection[str]) -> dict[str, Fact[Admission]]:
+    """The facts of a trigger that sends as a service."""
+    if trigger.managed or unseal(trigger.uses_role, False) or not unseal(trigger.active, True):
+        return {}
+    ends = {"admission": trigger.target, "dead_letter_admission": unseal(trigger.dead_letter_target, None) or ""}
+    due = {
+        field: arn
+        for field, arn in ends.items()
+        if arns.target_kind(arn) in ACTIONS and gateway.holds(arn) and arn not in gone
+    }
+    return {field: await _admission(gateway, trigger, arn) for field, arn in due.items()}
+
+
+async def _admission(gateway: Gateway, trigger: PushTrigger, target: str) -> Fact[Admission]:
+    kind, account = arns.target_kind(target), arns.parse(trigger.source).account or gateway.account
+    qualifier = trigger.qualifier if kind == "function" else None
+    resource = f"{target}:{qualifier}" if qualifier else target
+    request = sending(PUSHED[trigger.kind].service, kind, resource, trigger.source, account)
+
+    def verdict(call: Call[Any], reply: FunctionPolicy | AttributesReply | Failure) -> Fact[Admission]:
+        if isinstance(reply, Failure):
+            has_none = reply.gone and call is GET_POLICY
+            return Fact("Policy", "no policy", call.operation, target) if has_none else Fact.unread(reply.gap(call))
+        if reply.policy is None:
+            return Fact.unread(PREDATES)
+        answer = reply.policy.ask(f"{trigger.source} {resource}", lambda text: admission(statements(text), request))
+        return Fact.unread(NOT_UNDERSTOOD) if answer is None else Fact("Policy", answer, call.operation, target)
+
+    if kind == "queue":
+        return verdict(sqs.GET_QUEUE_ATTRIBUTES, await sqs.ask_attributes(gateway, target))
+    if kind == "topic":
+        return verdict(sns.GET_TOPIC, await sns.ask_topic(gateway, target))
+    own = verdict(GET_POLICY, await _ask_policy(gateway, target, qualifier))
+    if qualifier and unseal(own, None) in ("no policy", "refuses"):  # The function's own policy may name its aliases.
+        shared = verdict(GET_POLICY, await _ask_policy(gateway, target))
+        return own if unseal(shared, "allows") != "allows" else shared
+    return own

@@ -1,0 +1,1 @@
+"""IAM policies, judged with three answers: allows, refuses, cannot tell."""

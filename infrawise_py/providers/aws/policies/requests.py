@@ -1,0 +1,98 @@
+"""What AWS's services ask of a queue, a topic, a function or a key, and the statement that lets them."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+from infrawise_py.iac import marks
+from infrawise_py.providers.aws.policies.evaluation import Request, denies, judge, services
+from infrawise_py.providers.aws.policies.truth import Truth, every
+from infrawise_py.providers.aws.resources import Admission
+from infrawise_py.providers.aws.triggers import CALLERS, PUSHED, PushKind
+
+ACTIONS = {"queue": "sqs:SendMessage", "topic": "sns:Publish", "function": "lambda:InvokeFunction"}
+KEY_ACTIONS = ("kms:GenerateDataKey", "kms:Decrypt")
+KEY_USERS = ("cloudwatch", *(row.service for row in PUSHED.values() if row.as_a_service))
+_TOPIC_ACTIONS = (
+    "GetTopicAttributes SetTopicAttributes AddPermission RemovePermission DeleteTopic Subscribe "
+    "ListSubscriptionsByTopic Publish"
+)
+
+
+def sending(service: str, kind: str, target: str, source: str, account: str) -> Request:
+    """`account` is the source's."""
+    context: dict[str, str | None] = {
+        "aws:sourcearn": source,
+        "aws:sourceaccount": account,
+        "aws:securetransport": "true",
+    }
+    # S3 still sets this old key. EventBridge does not, which is why a topic's default policy refuses it.
+    if kind == "topic" and service in ("s3", "events"):
+        context["aws:sourceowner"] = account if service == "s3" else None
+    return Request(service, ACTIONS[kind], target, context)
+
+
+class KeyVerdicts(NamedTuple):
+    admits: tuple[str, ...]
+    doubts: tuple[str, ...]
+
+
+def key_verdicts(statements: Sequence[object], key: str, account: str) -> KeyVerdicts:
+    """Which source a service names to KMS varies, so a condition on that cannot be judged."""
+
+    def verdict(service: str) -> Truth:
+        context = {"aws:securetransport": "true", "aws:sourceaccount": marks.hole("the sender's account")}
+        own = every(
+            judge(statements, Request(service, action, key, context | {"aws:sourceaccount": account}))
+            for action in KEY_ACTIONS
+        )
+        return (
+            own
+            if own is not False
+            else every(judge(statements, Request(service, action, key, context)) for action in KEY_ACTIONS)
+        )
+
+    verdicts = {service: verdict(service) for service in KEY_USERS}
+    return KeyVerdicts(*(tuple(sorted(name for name in verdicts if verdicts[name] is each)) for each in (True, None)))
+
+
+def callers(statements: Sequence[object]) -> Iterator[PushKind]:
+    """The kinds of caller that a function's permissions name, and that no listing shows."""
+    named = {name.partition(".")[0] for statement in statements for name in services(statement)}
+    if any(re.search(r"(?i)'lambda:InvokeFunctionUrl'", str(statement)) for statement in statements):
+        named.add("lambda-url")
+    return (kind for kind, row in CALLERS.items() if row.service in named)
+
+
+def grant(service: str, kind: str, target: object, source: object, account: object = None) -> dict[str, Any]:
+    """Without a source, it is narrowed to the account."""
+    statement = {
+        "Effect": "Allow",
+        "Principal": {"Service": f"{service}.amazonaws.com"},
+        "Action": ACTIONS[kind],
+        "Resource": target,
+    }
+    if (service, kind) == ("events", "topic"):  # EventBridge's guide says that a topic's policy takes no condition.
+        return statement
+    narrowed = {"ArnEquals": {"aws:SourceArn": source}} if source else {"StringEquals": {"aws:SourceAccount": account}}
+    return statement | {"Condition": narrowed}
+
+
+def default_topic_statement(topic: object, account: object) -> dict[str, Any]:
+    return {
+        "Effect": "Allow",
+        "Principal": {"AWS": "*"},
+        "Action": [f"sns:{action}" for action in _TOPIC_ACTIONS.split()],
+        "Resource": topic,
+        "Condition": {"StringEquals": {"aws:SourceOwner": account}},
+    }
+
+
+def role_grant(queue: str) -> dict[str, str]:
+    return {"Effect": "Allow", "Action": ACTIONS["queue"], "Resource": queue}
+
+
+def admission(statements: Sequence[object], request: Request) -> Admission | None:
+    if (verdict := judge(statements, request)) is not False:
+        return "allows" if verdict else None
+    return "no policy" if not statements else "denies" if denies(statements, request) else "refuses"

@@ -1,0 +1,60 @@
+"""What stands between a service and the queue, topic or function that it sends to."""
+
+from infrawise_py.model.facts import Many, read
+from infrawise_py.model.inventory import group, remembered
+from infrawise_py.providers.aws.inventory import AwsInventory, is_kind
+from infrawise_py.providers.aws.reasoning import keys
+from infrawise_py.providers.aws.resources import Alarm, Attachment, PushTrigger, Queue
+from infrawise_py.providers.aws.triggers import PUSHED
+
+_MOVED_BY_DEAD_LETTERING = ("ApproximateNumberOfMessagesVisible", "ApproximateAgeOfOldestMessage")
+
+
+def service_triggers(inventory: AwsInventory) -> Many[PushTrigger]:
+    triggers = inventory.subscriptions + inventory.rule_targets + inventory.notifications
+    return triggers.where(lambda trigger: is_kind(trigger.target_kind, ("function", "queue", "topic")))
+
+
+def missing_part(inventory: AwsInventory, trigger: PushTrigger) -> str | None:
+    needed = [trigger.target, *([f"{trigger.target}:{trigger.qualifier}"] if trigger.qualifier else [])]
+    return Many(needed).first(lambda arn: not inventory.exists(arn))
+
+
+def key_refusal(inventory: AwsInventory, trigger: PushTrigger) -> str | None:
+    if trigger.target_kind == "function":
+        return None
+    holder = inventory.encrypted(trigger.target, trigger.target_kind)
+    return read(holder.kms_key) and keys.refusal(
+        holder, PUSHED[trigger.kind].service, as_a_role=read(trigger.uses_role)
+    )
+
+
+@remembered
+def _by_target(inventory: AwsInventory) -> dict[str, tuple[Attachment, ...]]:
+    return group(
+        sorted(inventory.attachments.known(), key=lambda each: (str(each.site), each.name)), lambda each: each.target
+    )
+
+
+def attachments_of(inventory: AwsInventory, target: str) -> tuple[Attachment, ...]:
+    """In an order on which every piece of code agrees."""
+    return _by_target(inventory).get(target, ())
+
+
+@remembered
+def is_overwritten(inventory: AwsInventory, target: str) -> bool:
+    same = Many(attachments_of(inventory, target))
+    digests = same.expand(lambda each: [read(each.digest)])
+    return len(same.known()) > 1 and (len(set(digests.known())) > 1 or len(set(read(digests))) > 1)
+
+
+@remembered
+def _by_queue(inventory: AwsInventory) -> dict[str, tuple[Alarm, ...]]:
+    moved = (alarm for alarm in inventory.alarms.known() if alarm.metric in _MOVED_BY_DEAD_LETTERING)
+    return group(moved, lambda alarm: alarm.queue)
+
+
+def alarms_on(inventory: AwsInventory, queue: Queue) -> Many[Alarm]:
+    """Those that dead letters would set off."""
+    by_queue = _by_queue(inventory)
+    return Many((*by_queue.get(queue.arn, ()), *by_queue.get("*", ())), inventory.alarms.gap)

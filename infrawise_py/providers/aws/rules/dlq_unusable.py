@@ -1,0 +1,65 @@
+"""The dead-letter queue of a subscription or a rule's target refuses the service that would fill it.
+
+SNS and EventBridge send dead letters as themselves, so the queue's policy and its key must admit them. Otherwise an
+event that cannot be delivered is discarded, as if there were no such queue.
+
+Severity: medium. Quiet for SQS's own redrive, for Scheduler, and for a queue that SAM makes for an event. A target with
+a role is not judged.
+
+Add a statement for the service to the queue's policy, or use a key that admits it.
+
+https://docs.aws.amazon.com/eventbridge/latest/userguide/eb-rule-dlq.html
+"""
+
+from infrawise_py.checking.engine import Verdict
+from infrawise_py.model.facts import Gap, Many, Unknown, attempt, read
+from infrawise_py.model.fixes import Fix
+from infrawise_py.model.verdicts import Severity
+from infrawise_py.providers.aws.fixes.permissions import OF_DLQ, admit_to_key, permit
+from infrawise_py.providers.aws.inventory import ELSEWHERE, AwsInventory
+from infrawise_py.providers.aws.reasoning import keys
+from infrawise_py.providers.aws.reasoning.admission import is_overwritten
+from infrawise_py.providers.aws.resources import PushTrigger
+from infrawise_py.providers.aws.rules._shared import refusing, rule, sender_name
+from infrawise_py.providers.aws.triggers import PUSHED
+
+_AS_A_ROLE = Gap("a rule's target sends as a role", by_design=True)
+
+
+def _subjects(inventory: AwsInventory) -> Many[PushTrigger]:
+    return (inventory.subscriptions + inventory.rule_targets).unless(lambda each: not read(each.dead_letter_target))
+
+
+@rule("dlq-unusable", _subjects)
+def check(inventory: AwsInventory, trigger: PushTrigger) -> Verdict | None:
+    target, service = read(trigger.dead_letter_target), PUSHED[trigger.kind].service
+    if not target or trigger.managed or not trigger.is_active() or target in inventory.missing:
+        return None
+    if inventory.is_elsewhere(target) or read(trigger.uses_role):
+        raise Unknown(ELSEWHERE if inventory.is_elsewhere(target) else _AS_A_ROLE)
+    queue = inventory.queue(target)
+
+    def by_key() -> tuple[str, Fix] | None:
+        refusal = keys.refusal(queue, service)
+        return (refusal, admit_to_key(inventory, queue, service)) if refusal else None
+
+    def by_policy() -> tuple[str, Fix] | None:
+        if (admission := read(trigger.dead_letter_admission)) == "allows" or is_overwritten(inventory, queue.arn):
+            return None
+        elsewhere = " in this code" * (admission == "no policy here")
+        return refusing(admission, trigger) + elsewhere, permit(inventory, trigger, OF_DLQ, admission)
+
+    if (cause := Many([by_policy, by_key]).first(lambda each: each())) is None or (found := cause()) is None:
+        return None
+    problem, fix = found
+    if cause is by_policy and (second := attempt(by_key).value):
+        fix = Fix(f"{fix.advice} {second[1].advice}", fix.changes + second[1].changes, second[1].caution)
+    return Verdict(
+        severity=Severity.MEDIUM,
+        message=f"The {sender_name(inventory, trigger)} sends what it cannot deliver to {queue.name}, {problem}, so "
+        "those events are discarded.",
+        values=f"{'policy' if cause is by_policy else 'key'} does not admit the sender",
+        resource=queue.arn,
+        related=[trigger.source, trigger.target if trigger.target_kind != "other" else None],
+        fix=fix,
+    )

@@ -1,0 +1,46 @@
+"""A function's role may not use the customer key of the queue that it polls, or of its dead-letter queue.
+
+Polling needs kms:Decrypt, and sending a dead letter needs kms:GenerateDataKey too. Either the role's policies or the
+key's must grant them: kms:* for the account's root gives a role nothing by itself.
+
+Severity: high. Only code shows it, and only where the key and the whole role are declared beside the function. Quiet
+for AWS managed keys, for a role with a managed policy other than Lambda's own, and where a KMS grant is declared.
+
+Allow the role those actions on the key.
+
+https://docs.aws.amazon.com/AWSSimpleQueueService/latest/SQSDeveloperGuide/sqs-key-management.html
+"""
+
+from infrawise_py.base.words import some
+from infrawise_py.checking.engine import Needs, Verdict
+from infrawise_py.model.facts import read
+from infrawise_py.model.fixes import Fix
+from infrawise_py.model.verdicts import Severity
+from infrawise_py.providers.aws.inventory import AwsInventory
+from infrawise_py.providers.aws.resources import Encrypted, Function
+from infrawise_py.providers.aws.rules._shared import rule
+
+
+@rule(
+    "role-cannot-use-key",
+    lambda inventory: inventory.functions.unless(lambda each: read(each.locked_out_of) is None),
+    needs=Needs.CODE,
+)
+def check(inventory: AwsInventory, function: Function) -> Verdict | None:
+    if not (locked := read(function.locked_out_of)):
+        return None
+    holder = inventory.resources[locked[0]]
+    key = read(holder.kms_key) if isinstance(holder, Encrypted) else None
+    is_polled = any(mapping.source == holder.arn for mapping in inventory.mappings_of(function).known())
+    names = some([inventory.name(arn) for arn in locked])
+    return Verdict(
+        severity=Severity.HIGH,
+        message=f"The role of {function.name} may not use the key of {names}, so "
+        f"{'it receives no message from there' if is_polled else 'its failed events are lost'}.",
+        values="role lacks the key",
+        related=[*locked, key],
+        fix=Fix(
+            f"Allow the role kms:Decrypt{'' if is_polled and len(locked) == 1 else ' and kms:GenerateDataKey'} on the "
+            f"key of {names}."
+        ),
+    )

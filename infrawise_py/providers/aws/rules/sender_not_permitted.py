@@ -1,0 +1,48 @@
+"""SNS, EventBridge or S3 sends to a queue, a topic or a function whose policy refuses it.
+
+The subscription or the rule deploys cleanly, and every event is then dropped without a sound. A principal that is an
+account or a role never admits a service. A function's permission must be on the alias or version that is invoked.
+
+Severity: high. In code it is medium if the target has no policy at all and is an output, since another stack may attach
+one. Quiet for Scheduler, Pipes and a target with a role, for a disabled rule, and for a target in another account or
+outside the linted code. An Allow under a condition that is not understood is never taken for a refusal.
+
+Add a statement for the service to the policy, and keep those that are there.
+
+https://docs.aws.amazon.com/eventbridge/latest/userguide/eb-use-resource-based.html
+"""
+
+from infrawise_py.checking.engine import Verdict
+from infrawise_py.model.facts import Unknown, attempt, read
+from infrawise_py.model.verdicts import Severity
+from infrawise_py.providers.aws.fixes.permissions import OF_TARGET, permit
+from infrawise_py.providers.aws.inventory import ELSEWHERE, AwsInventory
+from infrawise_py.providers.aws.reasoning.admission import is_overwritten, key_refusal, missing_part, service_triggers
+from infrawise_py.providers.aws.resources import PushTrigger
+from infrawise_py.providers.aws.rules._shared import refusing, rule, sender_name
+
+
+@rule("sender-not-permitted", service_triggers)
+def check(inventory: AwsInventory, trigger: PushTrigger) -> Verdict | None:
+    if trigger.managed or not trigger.is_active() or read(trigger.uses_role) or trigger.target in inventory.missing:
+        return None
+    if inventory.is_elsewhere(trigger.target):
+        raise Unknown(ELSEWHERE)
+    if (admission := read(trigger.admission)) == "allows" or is_overwritten(inventory, trigger.target):
+        return None
+    # undeliverable-target has it then. A key that cannot be judged does not make the refusal less true.
+    if (inventory.live and missing_part(inventory, trigger)) or attempt(key_refusal, inventory, trigger).value:
+        return None
+    target = inventory.name(trigger.target) + (f":{trigger.qualifier}" if trigger.qualifier else "")
+    outcome = "the deployment will fail" if trigger.kind == "s3" and not inventory.live else "no event arrives"
+    message = f"The {sender_name(inventory, trigger)} sends to {target}, {refusing(admission, trigger)}, so {outcome}."
+    if admission == "no policy here":
+        message += " It is an output, so another stack may attach one."
+    return Verdict(
+        severity=Severity.MEDIUM if admission == "no policy here" else Severity.HIGH,
+        message=message,
+        values="no policy" if admission.startswith("no policy") else "policy does not admit the sender",
+        resource=trigger.target,
+        related=[trigger.source],
+        fix=permit(inventory, trigger, OF_TARGET, admission),
+    )
