@@ -39,7 +39,9 @@ class Account:
         kind, principal = target.split(":")[2], f"{service}.amazonaws.com"
         if kind == "lambda":
             function, qualifier = ":".join(target.split(":")[:7]), target.split(":")[7:]
-            named = {"StatementId": uuid.uuid4().hex, "SourceArn": source} | {"Qualifier": each for each in qualifier}
+            named = {"StatementId": uuid.uuid4().hex, "SourceArn": source} | (
+                {"Qualifier": qualifier[0]} if qualifier else {}
+            )
             with suppress(self["lambda"].exceptions.ResourceNotFoundException):
                 self["lambda"].add_permission(
                     FunctionName=function, Action="lambda:InvokeFunction", Principal=principal, **named

@@ -60,6 +60,7 @@ Resources:
             - lambda:GetAccountSettings
             - lambda:GetFunctionConcurrency
             - lambda:GetFunctionConfiguration
+            - lambda:GetPolicy
             - lambda:ListAliases
             - lambda:ListEventSourceMappings
             - lambda:ListFunctionEventInvokeConfigs

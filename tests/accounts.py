@@ -52,6 +52,7 @@ def random_account(random):
                 dlq=pick([None, *alike]),
                 depth=pick([0, 5]),
                 kms_key=pick([None, None, "alias/aws/sqs"]),
+                deduplicates=pick([False, True]),
                 oldest_message_age=pick([0, 3 * DAY]),
             )
         )
@@ -79,8 +80,15 @@ def random_account(random):
         kind = pick(["sns", "eventbridge", "s3", "scheduler", "api", "pipe"])
         target = fn(pick(functions)) if kind == "api" else pick([fn(pick(functions)), q(pick(queues))])
         source = q(pick(queues)) if kind == "pipe" else None
-        resources.append(build.push(kind, target, source, dead_letter_target=some_queue()))
-    resources.append(build.alarm(pick(queues)))
+        verdicts = {name: pick(["allows", "allows", "refuses"]) for name in ("admission", "dead_letter_admission")}
+        resources.append(
+            build.push(kind, target, source, dead_letter_target=some_queue(), recurring=pick([False, True]), **verdicts)
+        )
+    pager = build.topic(kms_key=pick([None, "alias/aws/sns"]))
+    resources += [
+        pager,
+        build.alarm(pick(queues), actions=pick([(), (pager.arn,)]), relayed=pick([False, False, True])),
+    ]
     options = {"all_reservations": pick([False, True]), "measured_days": pick([None, 7])}
     return build.account(*resources, pool=pick([10, 100, 110, 1000]), missing=[q("gone")], **options)
 

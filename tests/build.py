@@ -1,5 +1,6 @@
 """Builds models for tests. Every default is the healthy value, so a case states only what is wrong."""
 
+import dataclasses
 from datetime import UTC, datetime
 
 from infrawise_py.checking import engine
@@ -227,6 +228,8 @@ def harm(inventory, changes):
     # A first cap only lowers what the pollers take, though it gives these two rules something to report.
     is_first_cap = any(each.setting == "ScalingConfig" for each in changes)
     shown = {"cap-exceeds-reservation", "low-max-receive-count"} if is_first_cap else set()
+    # A key that refused everything hid a policy that does so too.
+    shown |= {"sender-not-permitted"} if any(each.setting == "SqsManagedSseEnabled" for each in changes) else set()
     return {(found.rule, found.subject) for found in worse if found.rule not in shown and not is_milder(found)}
 
 
@@ -244,3 +247,11 @@ def expect(rule, inventory, verdict, *shown):
         assert (found.verdict.severity == "verify") == ("No change is needed" in found.verdict.message)
         if found.verdict.fix.changes:
             assert found.id not in {after.id for after in AWS.findings(apply(inventory, found.verdict.fix.changes))}
+
+
+def attachment(name, digest):
+    return Attachment(arn=name, name=name, target=q(), setting="policy", **_facts(name, {"digest": digest}))
+
+
+def in_code(*resources):
+    return dataclasses.replace(account(*resources), scope=Scope(source="template.yaml", language="sam"))

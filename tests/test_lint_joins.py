@@ -119,7 +119,8 @@ def test_a_dlq_and_its_alarm_in_other_stacks():
     assert not of(report, "missing-dlq")
     assert [finding.scope for finding in of(report, "dlq-unwatched")] == ["d.yaml"]
     assert "Fn::ImportValue: dead" in fragment(report, "low-max-receive-count")
-    alarm = "{Namespace: AWS/SQS, MetricName: ApproximateAgeOfOldestMessage, Dimensions: [{Name: QueueName, Value: d}]}"
+    alarm = "{Namespace: AWS/SQS, MetricName: ApproximateAgeOfOldestMessage, Dimensions: [{Name: QueueName, Value: d}]"
+    alarm += ", AlarmActions: ['arn:aws:sns:r:1:pager']}"
     assert not of(
         linted({"a.yaml": template(f"  A: {{Type: AWS::CloudWatch::Alarm, Properties: {alarm}}}")}), "dlq-unwatched"
     )

@@ -6,6 +6,7 @@ import pytest
 
 from tests.code import cases, consumer_hcl, fragment, linted, of, origins, status
 
+DAILY = '"rate(1 day)"'
 FUNCTION = "module.worker.lambda_function_arn"
 
 
@@ -104,7 +105,7 @@ def test_version_3_of_sqs():
             ),
             False,
         ),
-        (call("s", "eventbridge", schedules=f"{{ n = {{ arn = {FUNCTION} }} }}"), True),
+        (call("s", "eventbridge", schedules=f"{{ n = {{ arn = {FUNCTION}, schedule_expression = {DAILY} }} }}"), True),
         (call("s", "eventbridge", schedules=f"{{ n = {{ arn = {FUNCTION}, state = false }} }}"), False),
     ],
     ids=range(5),

@@ -148,7 +148,7 @@ def test_a_map_by_another_input_is_split_into_its_cases():
 
 
 def test_a_fault_is_one_finding_though_its_names_hold_the_stage():
-    events = "\n      - sqs: arn:aws:sqs:r:1:jobs-${sls:stage}\n      - eventBridge: {schedule: rate(1 day)}"
+    events = "\n      - sqs: arn:aws:sqs:r:1:jobs-${sls:stage}\n      - eventBridge: {pattern: {source: [a]}}"
     report = one(head="params: {dev: {}, prod: {}}", events=events)
     assert cases(report, "partial-batch") == [("medium",)]
     assert len(of(report, "target-no-dlq")) == 1
@@ -253,7 +253,7 @@ FAULTY = [
     service(events=STREAM),
     service(events="[{kafka: {topic: t, bootstrapServers: [b]}}]"),
     service(events="[{sns: {topicName: news}}]"),
-    service(events="[{eventBridge: {schedule: rate(1 day)}}]"),
+    service(events="[{eventBridge: {pattern: {source: [a]}}}]"),
     service(events="[{cloudwatchEvent: {event: {source: [a]}}}]"),
     service(events="[{httpApi: GET /}]", resources="TakeDashorderLambdaFunction: {Properties: {Timeout: 90}}"),
     LIFT % "encryption: kmsManaged",

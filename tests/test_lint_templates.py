@@ -217,6 +217,7 @@ Alarm:
     Namespace: AWS/SQS
     MetricName: ApproximateNumberOfMessagesVisible
     Dimensions: [{Name: QueueName, Value: !GetAtt Dead.QueueName}]
+    AlarmActions: [!Ref News]
 """
     )
     assert verdict(report, "downstream-exhaustion") == ["demand 1250, max_connections 100"]

@@ -229,7 +229,8 @@ def test_a_providers_tags_reach_the_resources_of_its_modules(passed, tags, kept)
 def test_an_unknown_principal_admits_no_service(principal, expected):
     rest = f"""
 resource "aws_kms_key" "k" {{
-  policy = jsonencode({{ Statement = [{{ Effect = "Allow", Action = "kms:*", Principal = {principal} }}] }})
+  policy = jsonencode({{ Statement = [{{ Effect = "Allow", Action = "kms:*", Resource = "*",
+    Principal = {principal} }}] }})
 }}
 resource "aws_sns_topic_subscription" "s" {{
   protocol = "sqs"
@@ -245,7 +246,8 @@ def test_an_alarm_finds_a_queue_whose_name_is_partly_unknown():
         'variable "prefix" {}\nresource "aws_sqs_queue" "dead" {\n name = "${var.prefix}-dead"\n}\n'
         + jobs("redrive_policy = jsonencode({ deadLetterTargetArn = aws_sqs_queue.dead.arn })")
         + 'resource "aws_cloudwatch_metric_alarm" "a" {\n namespace = "AWS/SQS"\n'
-        ' metric_name = "ApproximateNumberOfMessagesVisible"\n dimensions = { QueueName = aws_sqs_queue.dead.name }\n}'
+        ' metric_name = "ApproximateNumberOfMessagesVisible"\n dimensions = { QueueName = aws_sqs_queue.dead.name }\n'
+        ' alarm_actions = ["arn:aws:sns:r:1:pager"]\n}'
     )
     report = linted(INPUTS + 'module "m" {\n source = "./m"\n prefix = var.open\n}', {"m/main.tf": module})
     assert verdict(report, "dlq-unwatched") == "checked"

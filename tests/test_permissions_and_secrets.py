@@ -66,6 +66,8 @@ def everything(shop, aws, serve):
         StreamSpecification={"StreamEnabled": True, "StreamViewType": "KEYS_ONLY"},
     )
     shop.mapping(table["TableDescription"]["LatestStreamArn"], worker)
+    for target in (queue, topic, worker):
+        shop.permit("sns", target, f"arn:aws:sns:us-east-1:123456789012:{MARKER}")
     shop.subscribe(topic, queue)
     shop["sns"].subscribe(TopicArn=topic, Protocol="https", Endpoint=f"https://hooks.invalid/{MARKER}")
     shop.rule("alias", f"{worker}:live", Input=json.dumps(MARKER), HttpParameters={"HeaderParameters": {"key": MARKER}})
@@ -115,9 +117,10 @@ def test_the_policy_grants_exactly_the_calls_that_a_scan_makes(everything, impat
         scan(record="scan.json", **options)
         (scope,) = json.loads(Path("scan.json").read_text())["scopes"]
         made = {allowlist()[call["operation"]].action for call in scope["calls"]}
-        # With EventBridge skipped, nothing in this account names an alias.
+        # With EventBridge skipped, no sender in this account names an alias, a function or a key.
+        of_targets = {"lambda:ListAliases", "lambda:GetFunctionConfiguration", "lambda:GetPolicy"}
         unneeded = (
-            {"lambda:ListAliases", "lambda:GetFunctionConfiguration"} if "events" in options.get("skip", ()) else set()
+            of_targets | {"kms:DescribeKey", "kms:GetKeyPolicy"} if "events" in options.get("skip", ()) else set()
         )
         assert made == actions(run("policy", *arguments).stdout) - unneeded, arguments
 

@@ -161,8 +161,9 @@ def check_command(words):
         value = True if kind == "boolean" else rest.pop(0)
         if kind != "boolean" and value.startswith("$("):
             inner = shlex.split(value[2:-1])
-            check_command(inner)
-            value = json.dumps([json.loads(re.findall("`(.*?)`", inner[-1])[-1]) | {"Arn": "kept"}])
+            check_command(inner[: inner.index("|")] if "|" in inner else inner)
+            carried = [json.loads(each) | {"Arn": "kept"} for each in re.findall("`(.*?)`", inner[-1])[-1:]]
+            value = json.dumps(carried or {"Policy": "kept"})
         is_json = kind in ("integer", "structure", "map") or (kind == "list" and value.startswith("["))
         params[members[option]] = json.loads(value) if is_json else [value] if kind == "list" else value
     report = ParamValidator().validate(params, shape)

@@ -151,6 +151,7 @@ def test_every_asynchronous_source_needs_a_destination(shop):
             Target={"Arn": timer, "RoleArn": shop.role},
         )
         shop["s3"].create_bucket(Bucket=suffix)
+        shop.permit("s3", s3, f"arn:aws:s3:::{suffix}")
         notified = [{"LambdaFunctionArn": s3, "Events": ["s3:ObjectCreated:*"]}]
         shop["s3"].put_bucket_notification_configuration(
             Bucket=suffix, NotificationConfiguration={"LambdaFunctionConfigurations": notified}
@@ -158,7 +159,8 @@ def test_every_asynchronous_source_needs_a_destination(shop):
     report = scan()
     assert report.complete
     assert found(report) == [
-        ("async-no-destination", "medium", f"{kind}-drops") for kind in ("rule", "s3", "sns", "timer")
+        ("async-no-destination", "low", "timer-drops"),
+        *(("async-no-destination", "medium", f"{kind}-drops") for kind in ("rule", "s3", "sns")),
     ]
     assert {t.kind for function in report.functions for t in function.triggers} == {
         "sns",
@@ -288,12 +290,17 @@ def call_with_boto3(shop, changes):
         if call.operation == "PutTargets":
             (current,) = client.list_targets_by_rule(Rule=params["Rule"])["Targets"]
             params = params | {"Targets": [current | params["Targets"][0]]}
+        if call.statement:
+            policy = json.dumps({"Statement": [call.statement]})
+            params = params | (
+                {"Attributes": {"Policy": policy}} if call.service == "sqs" else {"AttributeValue": policy}
+            )
         getattr(client, xform_name(call.operation))(**params)
 
 
 def call_with_the_aws_cli(shop, changes):
-    if not shutil.which("aws"):
-        pytest.skip("the AWS CLI is not on PATH")
+    if not (shutil.which("aws") and shutil.which("jq")):
+        pytest.skip("the AWS CLI or jq is not on PATH")
     # An older CLI does not read AWS_ENDPOINT_URL.
     script = f'set -e\naws() {{ command aws --endpoint-url "$AWS_ENDPOINT_URL" "$@"; }}\n{code(changes, "cli").text}'
     done = subprocess.run(["sh", "-c", script], capture_output=True, text=True)
@@ -308,9 +315,11 @@ def test_the_plan_cures_the_account(shop, make):
         shop["lambda"].get_function(FunctionName="reorder-stock")["Configuration"]["FunctionArn"],
         Input='"kept"',
     )
-    shop.subscribe(shop.topic("news"), shop.queue("locked", KmsMasterKeyId="alias/aws/sqs"))
+    shop.subscribe(shop.topic("news"), shop.queue("locked", KmsMasterKeyId="alias/aws/sqs"), permitted=False)
     make(shop, [step.change for plan in with_plan(scan()).plan for step in plan.steps])
     assert [each for each in found(scan()) if each[1] != "verify"] == [("dlq-not-empty", "medium", "emails-dlq")]
+    granted = shop["iam"].list_role_policies(RoleName=shop.role.rpartition("/")[2])["PolicyNames"]
+    assert "send-to-reorder-stock-failures-us-east-1" in granted
     assert shop["events"].list_targets_by_rule(Rule="stock-low")["Targets"][0]["Input"] == '"kept"'
 
 

@@ -86,3 +86,10 @@ resource "aws_sns_topic_subscription" "reorder_stock" {
   protocol  = "lambda"
   endpoint  = aws_lambda_function.reorder_stock.arn
 }
+
+resource "aws_lambda_permission" "reorder_stock" {
+  action        = "lambda:InvokeFunction"
+  function_name = aws_lambda_function.reorder_stock.function_name
+  principal     = "sns.amazonaws.com"
+  source_arn    = aws_sns_topic.stock_low.arn
+}

@@ -50,6 +50,17 @@ Resources:
     Type: AWS::SQS::Queue
     Properties:
       KmsMasterKeyId: alias/aws/sqs
+  RestockPolicy:
+    Type: AWS::SQS::QueuePolicy
+    Properties:
+      Queues: [!Ref Restock]
+      PolicyDocument:
+        Statement:
+          - Effect: Allow
+            Principal: {Service: sns.amazonaws.com}
+            Action: sqs:SendMessage
+            Resource: !GetAtt Restock.Arn
+            Condition: {ArnEquals: {aws:SourceArn: !Ref StockLow}}
   RestockSubscription:
     Type: AWS::SNS::Subscription
     Properties:

@@ -57,6 +57,9 @@ class Fix(Struct, frozen=True, omit_defaults=True):
     choice: str | None = None  # Set when a number is the owner's to choose: says how.
     code: Code | None = None  # The changes as text, in rendered reports.
 
+    def joined(self, other: "Fix") -> "Fix":
+        return Fix(f"{self.advice} {other.advice}", self.changes + other.changes, self.caution or other.caution)
+
 
 def first_fix(*candidates: Callable[[], Fix | None], otherwise: Fix) -> Fix:
     """The first fix that can be worked out. One that needs an unread fact is passed over, and the finding stands."""

@@ -36,6 +36,7 @@ _ORDER = (
     "DestinationConfig",
     "ProvisionedPollerConfig",
     "ScalingConfig",
+    "SqsManagedSseEnabled",
 )
 Key = tuple[str, str]
 

@@ -61,7 +61,8 @@ def _fields(kind: type[Resource]) -> list[_Field]:
     for info in msgspec.structs.fields(kind):
         is_fact = get_origin(info.type) is Fact
         value_type = get_args(info.type)[0] if is_fact else info.type
-        fields.append(_Field(info.name, info.encode_name, value_type, is_fact, info.default))
+        default = info.default if info.default_factory is msgspec.NODEFAULT else info.default_factory()
+        fields.append(_Field(info.name, info.encode_name, value_type, is_fact, default))
     return fields
 
 

@@ -5,6 +5,9 @@ from infrawise_py.providers.aws.rules.async_no_destination import check
 from tests.build import DENIED, account, consumer, expect, function, push, q, version
 
 CASES = {
+    "only a recurring schedule": (consumer(push("scheduler", recurring=True)), "low", "next run"),
+    "a schedule and a topic": (consumer(push("scheduler", recurring=True), push("sns")), "medium"),
+    "CloudWatch Logs": (consumer(push("logs")), "medium"),
     "sns": (account(function(), push("sns")), "medium"),
     "only on success": (account(function(invoke_configs=(InvokeConfig(on_success=q()),)), push("s3")), "medium"),
     "set on the function, not the alias": (

@@ -4,6 +4,8 @@ from infrawise_py.providers.aws.rules.dlq_unwatched import check
 from tests.build import account, alarm, consumer, dlq, expect, mapping, queue
 
 CASES = {
+    "no action": (consumer(alarm(actions=())), "verify", "has no action"),
+    "no action, in a composite": (consumer(alarm(actions=(), relayed=True)), "quiet"),
     "once for two": (account(queue(), dlq(), queue("b", dlq="c"), dlq("c")), "verify", "c and dead"),
     "the wrong metric": (consumer(alarm(metric="NumberOfMessagesSent")), "verify"),
     "alarm": (consumer(), "quiet"),

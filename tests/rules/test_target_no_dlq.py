@@ -1,9 +1,11 @@
 import pytest
 
 from infrawise_py.providers.aws.rules.target_no_dlq import check
-from tests.build import DENIED, consumer, expect, push, q
+from tests.build import DENIED, account, consumer, expect, fn, push, q
 
 CASES = {
+    "a recurring schedule": (consumer(push("eventbridge", dead_letter_target=None, recurring=True)), "quiet"),
+    "its target is gone": (account(push("sns", dead_letter_target=None), missing=[fn()]), "quiet"),
     "subscription": (consumer(push("sns", dead_letter_target=None)), "low"),
     "rule": (consumer(push("eventbridge", q(), dead_letter_target=None)), "low"),
     "has one": (consumer(push("sns")), "quiet"),

@@ -4,6 +4,7 @@ from infrawise_py.providers.aws.rules.trigger_loop import check
 from tests.build import DENIED, account, consumer, expect, function, kinesis, mapping, push, q, queue
 
 CASES = {
+    "its own bucket": (consumer(push("s3", echoes=True)), "verify", "16 rounds"),
     "a DLQ leads back": (consumer(function(dead_letter_target=q())), "medium", "worker -> jobs -> worker"),
     "two queues": (account(queue(), queue("dead", dlq="jobs")), "medium"),
     "inferred": (consumer(function(references=(q(),))), "verify"),

@@ -1,9 +1,19 @@
 import pytest
 
 from infrawise_py.providers.aws.rules.undeliverable_target import check
-from tests.build import DENIED, account, consumer, expect, fn, push, q, queue
+from tests.build import DENIED, account, consumer, expect, fn, push, q, queue, topic
 
 CASES = {
+    "a topic under AWS's key": (
+        consumer(topic(kms_key="alias/aws/sns"), push("s3", topic().arn)),
+        "high",
+        "customer key",
+    ),
+    "a disabled key, even for a role": (
+        consumer(queue(kms_key="k", key_state="Disabled"), push("eventbridge", q(), uses_role=True)),
+        "high",
+        "disabled",
+    ),
     "AWS's key": (consumer(queue(kms_key="alias/aws/sqs"), push("sns", q())), "high"),
     "a key for another service": (
         consumer(queue(kms_key="k", key_admits=("s3",)), push("sns", q())),

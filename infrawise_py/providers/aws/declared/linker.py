@@ -12,8 +12,10 @@ from infrawise_py.iac.declared import Declared, Value
 from infrawise_py.iac.pieces import Declarations
 from infrawise_py.model.facts import NOT_ASKED, Fact, Gap, unseal
 from infrawise_py.model.inventory import Use
+from infrawise_py.model.location import Location
 from infrawise_py.model.resource import NOT_IN_CODE, Resource
 from infrawise_py.providers.aws.declared.stack import Identity, Stack
+from infrawise_py.providers.aws.policies.requests import KeyVerdicts
 from infrawise_py.providers.aws.resources import Queue
 from infrawise_py.providers.aws.triggers import UNRESOLVED
 
@@ -61,6 +63,7 @@ class Linker(Stack):
         self.outside: dict[str, Identity] = {}  # What is used here, and may be declared in another piece.
         self.unseen: dict[str, Gap] = {}
         self.blind_spots: dict[Gap, None] = {}
+        self.key_verdicts: dict[str, tuple[KeyVerdicts, Location]] = {}  # Many queues share one key.
         self._first_places: dict[str, str] = {}
         self._calls = declarations.calls
         self._outputs = declarations.outputs

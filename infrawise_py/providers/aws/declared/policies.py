@@ -69,6 +69,9 @@ def given_policies(stack: Linker) -> Iterator[Given]:
     for declared in stack.all("Lambda::ResourcePolicy"):
         target = stack.link(declared.at("ResourceArn"), f"{declared.id}.ResourceArn", "lambda", "granting")
         yield Given(declared, target, declared.at("PolicyDocument"))
+    for declared in stack.all("Lambda::Url"):
+        target = stack.link(declared.at("TargetFunctionArn"), f"{declared.id}.TargetFunctionArn", "lambda")
+        yield Given(declared, target, Value({"Statement": {"Effect": "Allow", "Action": "lambda:InvokeFunctionUrl"}}))
     for declared in stack.all("Lambda::Permission"):
         name, qualifier = declared.at("FunctionName"), declared.at("Qualifier").text
         target = stack.link(name, f"{declared.id}.FunctionName", "lambda", "granting")
@@ -151,10 +154,12 @@ def key_facts(stack: Linker, setting: Value, holder: str) -> dict[str, Any]:
     found: dict[str, Any] = {"kms_key": Fact("KmsMasterKeyId", id, setting.origin, holder)}
     if (key := stack.get(id, "KMS::Key")) is None:
         return found | {"key_admits": Fact.unread(outside_the_code(id))}
-    given, policy = key_statements(stack, key)
-    admits, doubts = key_verdicts(given, arn_of(stack, key), ACCOUNT)
+    if id not in stack.key_verdicts:
+        given, policy = key_statements(stack, key)
+        stack.key_verdicts[id] = key_verdicts(given, arn_of(stack, key), ACCOUNT), policy.origin
+    (admits, doubts), origin = stack.key_verdicts[id]
     return found | {
         "key_state": flag(key.at("Enabled"), "KeyState", id, "Disabled", "Enabled", default=True),
-        "key_admits": Fact.unread(key.doubt) if key.doubt else Fact("AdmittedServices", admits, policy.origin, id),
+        "key_admits": Fact.unread(key.doubt) if key.doubt else Fact("AdmittedServices", admits, origin, id),
         "key_doubts": doubts,
     }

@@ -67,16 +67,14 @@ def _applies(parts: dict[str, Any], request: Request) -> Truth:
             return either(map(matches, _each(parts[name])))
         return negated(either(map(matches, _each(parts[f"not{name}"])))) if f"not{name}" in parts else None
 
-    return every(
-        [
-            True
-            if request.principal is None
-            else element("principal", lambda each: _is_principal(each, request.principal)),
-            element("action", lambda each: like(_folded(each), request.action.lower())),
-            element("resource", lambda each: like(each, request.resource)),
-            _conditions(parts.get("condition", {}), request),
-        ]
-    )
+    def truths() -> Iterator[Truth]:
+        yield element("action", lambda each: like(_folded(each), request.action.lower()))
+        if (principal := request.principal) is not None:
+            yield element("principal", lambda each: _is_principal(each, principal))
+        yield element("resource", lambda each: like(each, request.resource))
+        yield _conditions(parts.get("condition", {}), request)
+
+    return every(truths())
 
 
 def _folded(text: object) -> object:

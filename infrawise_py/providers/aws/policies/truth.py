@@ -12,8 +12,12 @@ _STAR, _QUESTION, _FIRST_STAND_IN = "\ue010", "\ue011", 0xE100
 
 
 def every(truths: Iterable[Truth]) -> Truth:
-    found = set(truths)
-    return False if False in found else None if None in found else True
+    found: Truth = True
+    for truth in truths:
+        if truth is False:
+            return False
+        found = found and truth
+    return found
 
 
 def either(truths: Iterable[Truth]) -> Truth:
@@ -28,6 +32,8 @@ def like(pattern: object, text: str, *, wildcards: bool = True) -> Truth:
     """True if it matches whatever the unknown parts are, and False if it cannot."""
     if not isinstance(pattern, str) or marks.is_undecided(pattern + text):
         return None
+    if pattern == "*" and wildcards:
+        return True
     pattern = _POLICY_VARIABLE.sub(lambda variable: marks.hole("a policy variable", like=variable[0]), pattern)
     text = _literally(text)
     pattern = pattern if wildcards else _literally(pattern)

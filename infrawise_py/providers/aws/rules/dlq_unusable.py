@@ -53,7 +53,7 @@ def check(inventory: AwsInventory, trigger: PushTrigger) -> Verdict | None:
         return None
     problem, fix = found
     if cause is by_policy and (second := attempt(by_key).value):
-        fix = Fix(f"{fix.advice} {second[1].advice}", fix.changes + second[1].changes, second[1].caution)
+        fix = fix.joined(second[1])
     return Verdict(
         severity=Severity.MEDIUM,
         message=f"The {sender_name(inventory, trigger)} sends what it cannot deliver to {queue.name}, {problem}, so "

@@ -30,8 +30,9 @@ def check(inventory: AwsInventory, trigger: PushTrigger) -> Verdict | None:
         raise Unknown(ELSEWHERE)
     if (admission := read(trigger.admission)) == "allows" or is_overwritten(inventory, trigger.target):
         return None
-    # undeliverable-target has it then. A key that cannot be judged does not make the refusal less true.
-    if (inventory.live and missing_part(inventory, trigger)) or attempt(key_refusal, inventory, trigger).value:
+    # undeliverable-target has these. In code, a key is often another's, and the policy refuses whatever that says.
+    by_key = attempt(key_refusal, inventory, trigger)
+    if (missing_part(inventory, trigger) or by_key.open()) if inventory.live else by_key.value:
         return None
     target = inventory.name(trigger.target) + (f":{trigger.qualifier}" if trigger.qualifier else "")
     outcome = "the deployment will fail" if trigger.kind == "s3" and not inventory.live else "no event arrives"

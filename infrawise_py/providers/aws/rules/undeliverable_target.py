@@ -13,9 +13,10 @@ https://docs.aws.amazon.com/AWSSimpleQueueService/latest/SQSDeveloperGuide/sqs-k
 """
 
 from infrawise_py.checking.engine import Verdict
+from infrawise_py.model.facts import attempt, read
 from infrawise_py.model.fixes import Fix
 from infrawise_py.model.verdicts import Severity
-from infrawise_py.providers.aws.fixes.permissions import admit_to_key
+from infrawise_py.providers.aws.fixes.permissions import OF_TARGET, admit_to_key, permit
 from infrawise_py.providers.aws.inventory import AwsInventory
 from infrawise_py.providers.aws.reasoning.admission import key_refusal, missing_part, service_triggers
 from infrawise_py.providers.aws.resources import PushTrigger
@@ -33,6 +34,12 @@ def check(inventory: AwsInventory, trigger: PushTrigger) -> Verdict | None:
     elif refusal := key_refusal(inventory, trigger):
         holder = inventory.encrypted(trigger.target, trigger.target_kind)
         problem, fix = refusal, admit_to_key(inventory, holder, PUSHED[trigger.kind].service)
+        if (
+            (admission := attempt(read, trigger.admission).value)
+            and admission != "allows"
+            and not read(trigger.uses_role)
+        ):
+            fix = fix.joined(permit(inventory, trigger, OF_TARGET, admission))
         values = "key does not admit the service" if ".amazonaws.com" in refusal else "key cannot be used"
     else:
         return None

@@ -115,8 +115,8 @@ def _function(declared: Declared) -> Iterator[Declared]:
         yield (role := sam_grants.role(declared))
         properties = _with(properties, Role=marks.link(role.id, "Arn"))
     if merged.at("FunctionUrlConfig").data:
-        yield sam_grants.granting(
-            declared, f"{declared.id}UrlPermission", "lambda-url", "function", None, _invoked(declared)
+        yield declared.part(
+            f"{declared.id}Url", "Lambda::Url", table(merged.origin, TargetFunctionArn=_invoked(declared))
         )
     yield declared._replace(type="Lambda::Function", properties=properties, sam_path=(declared.id,))
     if (config := merged.at("EventInvokeConfig")).data is None:
@@ -160,7 +160,7 @@ def _event(owner: Declared, name: str, event: Value, apis: dict[str, Declared]) 
         more = {"EventSourceArn": at(source) if source else ABSENT, "SelfManagedKafkaEventSourceConfig": mode}
         yield declare("Lambda::EventSourceMapping", FunctionName=invoked, SourceService=service, **more)
     elif kind == "SNS" and (through := at("SqsSubscription")).data not in (None, "false"):
-        queue = through.at("QueueArn").otherwise(Value(marks.link(f"{id}Queue"), through.origin))
+        queue = through.at("QueueArn").otherwise(Value(marks.link(f"{id}Queue", "Arn"), through.origin))
         if through.at("QueueArn").data is None:
             yield declare("SQS::Queue", "Queue")
         yield declare("SNS::Subscription", TopicArn=at("Topic"), Protocol="sqs", Endpoint=queue)

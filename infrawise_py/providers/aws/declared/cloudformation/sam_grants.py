@@ -22,8 +22,12 @@ def granting(
 ) -> Declared:
     """The permission or the policy that lets a service send."""
     if kind == "function":
-        action = "lambda:InvokeFunctionUrl" if service == "lambda-url" else ACTIONS[kind]
-        given = {"Action": action, "FunctionName": target, "Principal": f"{service}.amazonaws.com", "SourceArn": source}
+        given = {
+            "Action": ACTIONS[kind],
+            "FunctionName": target,
+            "Principal": f"{service}.amazonaws.com",
+            "SourceArn": source,
+        }
         return owner.part(id, "Lambda::Permission", composed(owner.site, given))
     policy = {
         f"{kind.title()}s": [url or target],

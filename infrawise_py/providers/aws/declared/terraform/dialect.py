@@ -13,6 +13,7 @@ from infrawise_py.providers.aws import settings
 from infrawise_py.providers.aws.declared.stack import NAMEABLE
 from infrawise_py.providers.aws.declared.terraform import pulumi_names, registry, types
 from infrawise_py.providers.aws.declared.terraform.policy_documents import policy_document
+from infrawise_py.providers.aws.reasoning.keys import managed_alias
 
 # Providers that make nothing which takes or sends messages.
 _UTILITIES = {
@@ -90,13 +91,14 @@ class AwsDialect:
         return resource_type.startswith(("aws_iam_", "aws_kms_grant"))
 
     def needs_the_rest(self, found: Sequence[Declared]) -> bool:
-        """Roles matter only to a customer key."""
-        keys = {each.id for each in found if each.type in ("KMS::Key", "KMS::Alias") and not each.outside}
-        return (
-            bool(keys)
-            and any(each.at("KmsMasterKeyId").data for each in found)
-            and any(each.at("Role").data for each in found)
-        )
+        """Roles matter only to a customer key, on a queue that a function polls or sends its failures to."""
+        used = {
+            id
+            for each in found
+            for id, _ in marks.links([each.at("EventSourceArn").data, each.at("DeadLetterConfig", "TargetArn").data])
+        }
+        given = (each.at("KmsMasterKeyId").text for each in found if each.id in used)
+        return any(key and not managed_alias(key) for key in given) and any(each.type == "KMS::Key" for each in found)
 
     def computed(self, resource_type: str, attribute: str) -> Callable[[Value], str] | None:
         is_a_document = resource_type == "aws_iam_policy_document" and attribute in ("json", "minified_json")

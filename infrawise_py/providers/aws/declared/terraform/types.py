@@ -33,7 +33,7 @@ TYPES: dict[str, tuple[str, dict[str, str]]] = {
     "aws_sqs_queue_policy": ("SQS::QueueInlinePolicy", {"queue_url": "Queue", "policy": "PolicyDocument"}),
     "aws_sns_topic_policy": ("SNS::TopicInlinePolicy", {"arn": "TopicArn", "policy": "PolicyDocument"}),
     "aws_lambda_permission": ("Lambda::Permission", {}),
-    "aws_lambda_function_url": ("Lambda::Permission", {}),
+    "aws_lambda_function_url": ("Lambda::Url", {"function_name": "TargetFunctionArn"}),
     "aws_iam_role": ("IAM::Role", {"name": "RoleName", "inline_policy": "Policies", "policy": "PolicyDocument"}),
     "aws_iam_policy": ("IAM::ManagedPolicy", {"policy": "PolicyDocument"}),
     "aws_iam_role_policy": ("IAM::RolePolicy", {"role": "RoleName", "policy": "PolicyDocument"}),
@@ -159,11 +159,6 @@ def _mapping(properties: Value) -> dict[str, Value]:
     return {block: ABSENT for block, key in unset.items() if properties.at(block, key).text in ("0", "0.0")}
 
 
-def _permission(properties: Value) -> dict[str, Value]:
-    is_a_url = properties.at("AuthorizationType").data is not None
-    return {"Action": Value("lambda:InvokeFunctionUrl"), "Principal": Value("*")} if is_a_url else {}
-
-
 def _metric(metric: Value) -> dict[str, Any]:
     dimensions = metric.at("Dimensions")
     pairs = dimensions.entries() or [("QueueName", each) for each in dimensions.each()]
@@ -192,7 +187,6 @@ _RESHAPED: dict[str, Callable[[Value], dict[str, Value]]] = {
     "Lambda::Function": _function,
     "Lambda::EventSourceMapping": _mapping,
     "CloudWatch::Alarm": _alarm,
-    "Lambda::Permission": _permission,
     "RDS::DBParameterGroup": _parameters,
     "RDS::DBClusterParameterGroup": _parameters,
     "S3::Notification": lambda properties: {"NotificationConfiguration": properties},

@@ -1,0 +1,24 @@
+import pytest
+
+from infrawise_py.providers.aws.rules.sender_not_permitted import check
+from tests.build import DENIED, account, consumer, expect, fn, push, q, queue
+
+CASES = {
+    "a queue with no policy": (consumer(push("sns", q(), admission="no policy")), "high", "sns.amazonaws.com"),
+    "a function that refuses": (consumer(push("eventbridge", admission="refuses")), "high", "lambda:InvokeFunction"),
+    "a Deny": (consumer(push("s3", q(), admission="denies")), "high", "Narrow the Deny"),
+    "an output": (consumer(push("sns", q(), admission="no policy here")), "medium", "another stack"),
+    "admitted": (consumer(push("sns", q())), "quiet"),
+    "a role": (consumer(push("eventbridge", admission="refuses", uses_role=True)), "quiet"),
+    "disabled": (consumer(push("eventbridge", admission="refuses", active=False)), "quiet"),
+    "a schedule": (consumer(push("scheduler", admission="refuses")), "quiet"),
+    "gone": (account(push("sns", admission="no policy"), missing=[fn()]), "quiet"),
+    "its key refuses too": (consumer(queue(kms_key="alias/aws/sqs"), push("sns", q(), admission="refuses")), "quiet"),
+    "another account": (consumer(push("sns", "arn:aws:sqs:eu-west-1:222222222222:q", admission=DENIED)), "quiet"),
+    "denied": (consumer(push("sns", admission=DENIED)), "unknown"),
+}
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_sender_not_permitted(name):
+    expect(check, *CASES[name])
