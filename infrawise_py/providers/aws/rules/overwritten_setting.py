@@ -30,7 +30,7 @@ def check(inventory: AwsInventory, last: Attachment) -> Verdict | None:
         return None
     same = Many(attachments_of(inventory, last.target)).where(lambda each: read(each.digest)).known()
     for each in same:
-        read(Fact(last.setting.title(), f"set by {each.name}", each.site or "", last.target))
+        read(Fact(f"Sets the {last.setting} of", inventory.name(last.target), each.site or "", each.arn))
     return Verdict(
         severity=Severity.HIGH,
         message=f"{some([each.name for each in same])} each set the whole {last.setting} of "

@@ -59,12 +59,7 @@ def add_function(
         alias = {"Name": qualifier, "FunctionVersion": version, "ProvisionedConcurrencyConfig": warm}
         invoked = part(qualifier, "Lambda::Alias", f"{label}LambdaAlias", alias)
     if given.at("url").data not in (None, "false"):
-        part(
-            "url",
-            "Lambda::Permission",
-            "LambdaPermissionFnUrl",
-            {"Principal": "*", "Action": "lambda:InvokeFunctionUrl"},
-        )
+        part("url", "Lambda::Url", "LambdaFunctionUrl", {"TargetFunctionArn": invoked})
     asynchronous = {
         "MaximumRetryAttempts": setting(given.at("maximumRetryAttempts")),
         "MaximumEventAgeInSeconds": setting(given.at("maximumEventAge")),
