@@ -34,7 +34,7 @@ dist-check: .venv/installed
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --disable-pip-version-check uv
-	$(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python -e '.[mcp,terraform,dev]'
+	$(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python -e '.[handlers,mcp,terraform,dev]'
 	touch $@
 
 # An editable install has no bytecode, and Python may have been told not to write any.

@@ -129,7 +129,7 @@ def lint(
     excluded = [*settings.lint.exclude, *([exclude] if isinstance(exclude, str) else exclude)]
     search = Search(fence, excluded)
     asked = Asked(parameters or {}, [Path(file) for file in var_files], stage, fence, search.excludes)
-    found = scopes(*read_code(paths, search, asked, READERS), settings)
+    found = scopes(*read_code(paths, search, asked, READERS), settings, fence)
     report = merge([assess_all(deployments, settings, AWS) for deployments in found])
     return report if earlier is None else diff(earlier, report)
 

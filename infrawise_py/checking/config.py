@@ -6,6 +6,7 @@ import tomllib
 from collections.abc import Callable
 from datetime import date, datetime
 from fnmatch import fnmatchcase
+from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import msgspec
@@ -70,6 +71,7 @@ class Config(Struct, frozen=True, kw_only=True):
     exclude: TagFilter = TagFilter()
     lint: Lint = Lint()
     downstream: list[Downstream] = []
+    handlers: dict[str, str] = {}  # The source file of the functions that each pattern matches.
 
     @property
     def tag_keys(self) -> tuple[str, ...]:
@@ -104,8 +106,10 @@ def read_config(path: PathLike | None, rule_id: RuleId) -> Config:
         cause = "it is nested too deeply" if isinstance(error, RecursionError) else error
         raise InfrawiseError(f"{path} is not valid TOML: {cause}.") from None
     sections: dict[str, Any] = {}
-    for name, body in _known_keys(document, _SECTIONS, str(path)).items():
-        if not issubclass(_SECTIONS[name], Selector | Downstream):
+    for name, body in _known_keys(document, [*_SECTIONS, "handlers"], str(path)).items():
+        if name == "handlers":
+            sections[name] = _files(body, Path(path).parent, f"{path}, [{name}]")
+        elif not issubclass(_SECTIONS[name], Selector | Downstream):
             sections[name] = _entry(body, _SECTIONS[name], f"{path}, [{name}]", rule_id)
         else:
             entries = enumerate(body if isinstance(body, list) else [body], 1)
@@ -113,6 +117,12 @@ def read_config(path: PathLike | None, rule_id: RuleId) -> Config:
                 _entry(entry, _SECTIONS[name], f"{path}, [[{name}]] {n}", rule_id) for n, entry in entries
             ]
     return Config(**sections)
+
+
+def _files(table: object, folder: Path, where: str) -> dict[str, str]:
+    if not (isinstance(table, dict) and all(isinstance(file, str) for file in table.values())):
+        raise InfrawiseError(f'{where}: expected lines such as Worker = "src/worker.py". Quote a name that has a dot.')
+    return {pattern.strip(): str(folder / file.strip().replace("\\", "/")) for pattern, file in table.items()}
 
 
 def _known_keys(table: object, valid: Any, where: str) -> dict[str, Any]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple, TypeVar
 
 from infrawise_py.base.words import encodable
@@ -152,6 +152,7 @@ class Declared(NamedTuple):
     calls: tuple[Location, ...] = ()  # The module calls that lead to it.
     module: str | None = None  # The registry module that makes it from its inputs.
     generated: Generated | None = None
+    build: Callable[[], Value] | None = None  # How its code is packaged. It is worked out only for a consumer.
 
     def at(self, *path: str) -> Value:
         return self.properties.at(*path)

@@ -41,6 +41,10 @@ class Fence:
         target = real(path)
         return any(target.is_relative_to(f) and ".git" not in target.relative_to(f).parts for f in self._folders)
 
+    def top_of(self, folder: Path) -> Path:
+        """The outermost folder around this one that may be read."""
+        return next((each for each in reversed(folder.parents) if self.holds(each)), folder)
+
     def holds_file(self, path: Path) -> bool:
         with suppress(OSError):
             return self.holds(path) and path.is_file()

@@ -4,12 +4,13 @@ from collections.abc import Callable
 
 from msgspec import UNSET
 
-from infrawise_py.model.facts import Gap, read
+from infrawise_py.model.facts import NOT_ASKED, Gap, gap_of, read
 from infrawise_py.providers.aws import limits
 from infrawise_py.providers.aws.inventory import AwsInventory
 from infrawise_py.providers.aws.reasoning.capacity import cap, ceiling
 from infrawise_py.providers.aws.reasoning.dead_letters import all_roles, failure_target, roles_of
 from infrawise_py.providers.aws.reasoning.edges import databases_of
+from infrawise_py.providers.aws.reasoning.handlers import today
 from infrawise_py.providers.aws.reasoning.references import is_host
 from infrawise_py.providers.aws.resources import Database, Function, InvokeConfig, Mapping, PushTrigger, Queue
 from infrawise_py.providers.aws.triggers import STREAM_KINDS
@@ -146,6 +147,7 @@ def _batching(inventory: AwsInventory, function: Function, mapping: Mapping) -> 
         batch_window_seconds=known(mapping.batching_window),
         return_batch_item_failures=term(mapping.reports_item_failures),
         on_error=term(on_error),
+        handler_today=UNSET if gap_of(mapping.reports) == NOT_ASKED else term(today, mapping),
         filtered=term(lambda: read(mapping.filter_digest) is not None),
         cap=term(cap, mapping),
         concurrency_ceiling=term(most_at_once),

@@ -40,6 +40,7 @@ class Batching(Terms, frozen=True):
     batch_window_seconds: Term[int]
     return_batch_item_failures: Term[bool]
     on_error: Term[str]
+    handler_today: Term[str]
     filtered: Term[bool]
     cap: Term[int | None]
     concurrency_ceiling: Term[int | str]

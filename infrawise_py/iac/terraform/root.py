@@ -1,7 +1,7 @@
 """One root module, with every module under it, as declared resources."""
 
 import re
-from functools import cache
+from functools import cache, partial
 from typing import NamedTuple
 
 from infrawise_py.base.errors import BadFile
@@ -14,6 +14,7 @@ from infrawise_py.iac.terraform.arguments import arguments_of, plain, provider_a
 from infrawise_py.iac.terraform.dialect import native
 from infrawise_py.iac.terraform.instances import Call, Instance, Root, Scope
 from infrawise_py.iac.terraform.modules import is_local
+from infrawise_py.iac.terraform.packages import packaging
 from infrawise_py.iac.terraform.syntax import Block
 from infrawise_py.model.facts import Gap
 from infrawise_py.model.location import Location
@@ -123,7 +124,11 @@ def _add(found: Declarations, instance: Instance, within: _Within) -> None:
     *calls, site = (*within.calls, block.origin)[: None if within.editable is None else within.editable]
     declared = native(instance.address, arguments_of(scope, block, instance.names, instance), site, within.doubt)
     declared = declared._replace(
-        repeat=_repeat(block), shared=provider_arguments(instance), calls=tuple(calls), module=within.module
+        repeat=_repeat(block),
+        shared=provider_arguments(instance),
+        calls=tuple(calls),
+        module=within.module,
+        build=partial(packaging, instance, found.choices),
     )
     (found.unseen if within.is_unseen and not declared.outside else found.resources).append(
         scope.root.dialect.adapt(declared)

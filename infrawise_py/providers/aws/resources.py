@@ -5,7 +5,7 @@ Resources name each other by `arn`, and `AwsInventory` joins them.
 
 from typing import Literal
 
-from msgspec import Struct, field
+from msgspec import Struct, field, structs
 
 from infrawise_py.model.facts import Fact, read
 from infrawise_py.model.resource import Resource, fact, refinement
@@ -84,12 +84,26 @@ class Mapping(Resource, frozen=True, kw_only=True):
     last_processing_result: Fact[str | None] = fact("lastProcessingResult")
     stop_reason: Fact[str | None] = refinement("stopReason", None)  # Set where Lambda stopped it, not a person.
     dead_filters: Fact[tuple[int, int]] = fact("deadFilters")  # How many can match no DynamoDB record, of how many.
+    # What its function's handler does with a batch, where the source was read.
+    reports: Fact[Literal["always", "in a mixed batch", "the whole batch", "never"]] = fact("handlerReports")
+    misreports: Fact[str | None] = fact("handlerMisreports")
+    swallows: Fact[bool] = fact("handlerSwallowsFailures")
+    drops: Fact[Literal["all but the first", "work that is not awaited"] | None] = fact("handlerDrops")
+    goes_on: Fact[bool] = fact("handlerGoesOnAfterFailure")
+    extends_visibility: Fact[bool] = fact("handlerExtendsVisibility")
+    idempotent: Fact[bool] = fact("handlerIsIdempotent")
+    pool_size: Fact[int | None] = fact("handlerPoolSize")
 
     def is_active(self) -> bool:
         return read(self.state) not in ("Disabled", "Disabling", "Deleting")
 
     def reports_item_failures(self) -> bool:
         return "ReportBatchItemFailures" in read(self.function_response_types)
+
+
+HANDLER_FACTS = {
+    each.name: "H" + each.encode_name[1:] for each in structs.fields(Mapping) if each.encode_name.startswith("handler")
+}
 
 
 class Encrypted(Resource, frozen=True, kw_only=True):

@@ -62,3 +62,6 @@ def as_source(service: str) -> SourceKind:
 
 def as_target(service: str) -> TargetKind:
     return _TARGET_KINDS.get(service, "other")
+
+
+BATCHED_KINDS = ("sqs", *STREAM_KINDS)  # Those whose handlers can report single records.

@@ -11,7 +11,7 @@ from typing import Any, cast
 from msgspec.structs import replace
 
 from infrawise_py.iac.choices import Assumed
-from infrawise_py.iac.declared import Value
+from infrawise_py.iac.declared import Declared, Value
 from infrawise_py.model.facts import Fact, Gap, Many, gap_of, unseal
 from infrawise_py.model.inventory import Use, remembered
 from infrawise_py.model.reading import Reading
@@ -134,6 +134,12 @@ class Borrowing:
         named = user.stack.identify(Value(text), "")
         found = self._joins.follow(user, named, self._assumed)
         return (found.owner, found.identity.id) if isinstance(found, Joined) else (user, named.id)
+
+    def function(self, id: str) -> tuple[Built, Declared] | None:
+        """The declaration of a function, by its id here."""
+        built, own = next((node for node, name in self._ids.items() if name == id), (self._own, id))
+        declared = built.stack.get(own, "Lambda::Function")
+        return None if declared is None else (built, declared)
 
     def why_not_joined(self, node: Node) -> Gap | None:
         return found if isinstance(found := self._resolve(node), Gap) else None

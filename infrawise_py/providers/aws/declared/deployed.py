@@ -8,10 +8,12 @@ from typing import cast
 
 from infrawise_py.checking.config import Config, Downstream
 from infrawise_py.iac.choices import Assumed, Choices, assumption
+from infrawise_py.iac.fence import Fence
 from infrawise_py.iac.pieces import Deployment, Piece
 from infrawise_py.model.reading import Assumption, Reading, Variant
 from infrawise_py.providers.aws.declared.admissions import with_admissions
 from infrawise_py.providers.aws.declared.borrowing import Borrowing
+from infrawise_py.providers.aws.declared.handlers import Handlers
 from infrawise_py.providers.aws.declared.joins import PICK, Joins
 from infrawise_py.providers.aws.inventory import AwsInventory
 from infrawise_py.providers.aws.reasoning.downstreams import with_downstreams
@@ -24,6 +26,7 @@ class _Deployed(Variant):
     _stages: Collection[str]  # Of all of its piece's deployments.
     _notes: Sequence[str]
     _downstreams: Sequence[Downstream]
+    _handlers: Handlers
     _assumed: Assumed = field(default_factory=dict)
     _defaults: dict[str, str] = field(default_factory=dict)  # Of the inputs that can vary, as far as they are known.
     _family: dict[object, "_Deployed"] = field(default_factory=dict)
@@ -38,7 +41,9 @@ class _Deployed(Variant):
         choices.allowed = dict(own.declarations.choices.allowed)
         self._defaults |= {label: default for label, (default, _) in choices.allowed.items()}
         inventory = with_admissions(cast(AwsInventory, reading.inventory), own, borrowing)
-        inventory = with_downstreams(inventory, self._downstreams, reading.tags)
+        inventory = with_downstreams(
+            self._handlers.added(inventory, borrowing.function), self._downstreams, reading.tags
+        )
         return dataclasses.replace(
             reading, inventory=inventory, passed_over=[*reading.passed_over, *self._notes]
         ), choices
@@ -80,13 +85,16 @@ class _Deployed(Variant):
         return self._family[key]
 
 
-def scopes(pieces: Sequence[Piece], passed_over: Sequence[str], config: Config) -> Iterator[list[Variant]]:
+def scopes(
+    pieces: Sequence[Piece], passed_over: Sequence[str], config: Config, fence: Fence
+) -> Iterator[list[Variant]]:
     """Each piece's deployments, with one that could be read first. What the whole run passed over is said once."""
     joins, first = Joins(pieces, config.tag_keys), next(piece for piece in pieces if not piece.failed)
+    handlers = Handlers(fence, config)
     for piece in pieces:
         deployments = sorted(piece.deployments, key=lambda each: each.under({}).failed)
         stages = {each.stage for each in deployments} - {""}
         yield [
-            _Deployed(joins, each, stages, passed_over if piece is first else (), config.downstream)
+            _Deployed(joins, each, stages, passed_over if piece is first else (), config.downstream, handlers)
             for each in deployments
         ]

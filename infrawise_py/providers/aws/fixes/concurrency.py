@@ -66,7 +66,7 @@ def _would_exhaust_a_database(inventory: AwsInventory, function: Function, amoun
     def tips_over(database: Database) -> bool:
         if (limit := read(database.max_connections)) is None:
             return False
-        room = limit - (amount - function_ceiling(inventory, function)) * connections(function, database)
+        room = limit - (amount - function_ceiling(inventory, function)) * connections(inventory, function, database)
         return room < 0 or connection_demand(inventory, database).reaches(int(room) + 1)
 
     return any(map(tips_over, databases_of(inventory, function)))

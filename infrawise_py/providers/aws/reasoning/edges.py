@@ -11,6 +11,7 @@ from infrawise_py.providers.aws import arns
 from infrawise_py.providers.aws.inventory import AwsInventory
 from infrawise_py.providers.aws.reasoning.capacity import function_ceiling
 from infrawise_py.providers.aws.reasoning.dead_letters import invoke_configs
+from infrawise_py.providers.aws.reasoning.handlers import known
 from infrawise_py.providers.aws.reasoning.references import is_host
 from infrawise_py.providers.aws.resources import Database, Function, Mapping, PushTrigger, Queue
 from infrawise_py.providers.aws.triggers import UNRESOLVED
@@ -110,14 +111,17 @@ def clients_of(inventory: AwsInventory, database: Database) -> Many[Function]:
     return Many(map(inventory.function, dict.fromkeys(edge.source for edge in edges)), gap)
 
 
-def connections(function: Function, database: Database) -> int:
-    """That one invocation holds."""
-    return function.downstreams.get(database.arn, 1)
+def connections(inventory: AwsInventory, function: Function, database: Database) -> int:
+    """That one invocation holds: what the configuration says, or else the size of its handler's pool."""
+    if (configured := function.downstreams.get(database.arn, 1)) > 1 or not database.hosts:
+        return configured
+    sizes = [known(mapping.pool_size) for mapping in inventory.mappings_of(function).known()]
+    return max(filter(None, sizes), default=1)
 
 
 @remembered
 def connection_demand(inventory: AwsInventory, database: Database) -> Tally[Function]:
     """What the polled functions that name a database can open."""
     return clients_of(inventory, database).tally(
-        lambda function: function_ceiling(inventory, function) * connections(function, database)
+        lambda function: function_ceiling(inventory, function) * connections(inventory, function, database)
     )

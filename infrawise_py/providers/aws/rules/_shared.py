@@ -11,7 +11,7 @@ from infrawise_py.providers.aws.fixes.changes import change
 from infrawise_py.providers.aws.fixes.queues import failure_queue, role_caution
 from infrawise_py.providers.aws.inventory import AwsInventory
 from infrawise_py.providers.aws.resources import Admission, Function, Mapping, PushTrigger, Queue
-from infrawise_py.providers.aws.triggers import PUSHED, SOURCE_NOUNS
+from infrawise_py.providers.aws.triggers import BATCHED_KINDS, PUSHED, SOURCE_NOUNS
 
 rule = RuleMaker[AwsInventory]()
 NEAR_TIMEOUT = 0.8  # The share of its timeout past which a function has too little room.
@@ -28,6 +28,14 @@ def source_names(inventory: AwsInventory, mappings: Iterable[Mapping]) -> list[s
 
 def consumer_name(inventory: AwsInventory, mapping: Mapping) -> str:
     return inventory.name(mapping.function) + (f":{mapping.qualifier}" if mapping.qualifier else "")
+
+
+def batched_mappings(inventory: AwsInventory) -> Many[Mapping]:
+    return inventory.active_mappings(*BATCHED_KINDS)
+
+
+def report_item_failures(mapping: Mapping) -> Change:
+    return change(mapping, "FunctionResponseTypes", ["ReportBatchItemFailures"])
 
 
 def redriven_queues(inventory: AwsInventory) -> Many[Queue]:

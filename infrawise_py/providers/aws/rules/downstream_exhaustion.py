@@ -49,7 +49,7 @@ def check(inventory: AwsInventory, database: Database) -> Verdict | None:
     if not demand.reaches(limit + 1):
         return None
     parts = sorted(demand.parts, key=lambda part: -part[1])
-    held = {function: connections(function, database) for function, _ in parts}
+    held = {function: connections(inventory, function, database) for function, _ in parts}
     arithmetic = " + ".join(
         f"{function.name} {amount // held[function]}" + f" × {held[function]}" * (held[function] > 1)
         for function, amount in parts[:5]

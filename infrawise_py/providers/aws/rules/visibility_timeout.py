@@ -5,6 +5,7 @@ processed twice. AWS advises six times the function's timeout, plus the batching
 retry a throttled batch. A mapping on an alias or a version is held to that version's timeout.
 
 Severity: high below timeout + window; medium below 6 × timeout + window; low below 6 × (timeout + window).
+A medium or a low is verify where the handler extends the timeout itself, or uses Powertools' idempotency.
 
 Raise the visibility timeout to 6 × (timeout + window), or lower the function's timeout.
 
@@ -18,6 +19,7 @@ from infrawise_py.model.verdicts import Severity
 from infrawise_py.providers.aws.fixes.changes import change
 from infrawise_py.providers.aws.fixes.queues import visibility_for, visibility_needed
 from infrawise_py.providers.aws.inventory import AwsInventory
+from infrawise_py.providers.aws.reasoning.handlers import known, where
 from infrawise_py.providers.aws.resources import Mapping
 from infrawise_py.providers.aws.rules._shared import consumer_name, ends, period, rule
 
@@ -40,6 +42,13 @@ def check(inventory: AwsInventory, mapping: Mapping) -> Verdict | None:
         severity, harm = Severity.LOW, "there is little room to retry a throttled batch"
     function = inventory.function(mapping.function)
     observed = adorn(lambda: f" Its p99 duration was {read(function.duration_p99):.3g} s in {period(inventory)}.")
+    for fact, words in (
+        (mapping.extends_visibility, "extends the timeout itself"),
+        (mapping.idempotent, "is idempotent"),
+    ):
+        if severity in (Severity.MEDIUM, Severity.LOW) and known(fact):
+            severity = Severity.VERIFY
+            observed += f" Its handler {words}{where(fact)}. No change is needed if that covers every record."
     plus_window = f" after a {window} s batching window" if window else ""
     needed = max(advised, visibility_needed(inventory, queue))
     sum_of = f"is 6 × ({timeout} + {window})" if window else f"is 6 × {timeout}"

@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Collection, Mapping
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from typing import NamedTuple
 
 from infrawise_py.base.errors import InfrawiseError
@@ -110,7 +110,10 @@ def _add(found: Declarations, id: str, entry: Value, resolver: Resolver, inputs:
         return
     if kind.endswith("::MODULE"):
         found.unexpanded.append((Gap(f"{id} is not expanded: lint its template too"), properties.data))
-    found.resources.append(Declared(id, kind, properties, entry.origin, doubt=None if exists is True else exists))
+    doubt = None if exists is True else exists
+    found.resources.append(
+        Declared(id, kind, properties, entry.origin, doubt=doubt, build=partial(entry.at, "Metadata"))
+    )
 
 
 def _switch(condition: str, resolver: Resolver) -> str:

@@ -40,6 +40,9 @@ def add_function(
         "CapacityProviderConfig": {"CapacityProvider": given.at("capacityProvider")},
         "VpcConfig": {"SubnetIds": vpc["subnetIds"]} if vpc["securityGroupIds"].data and not is_outside_vpc else None,
         "Environment": {"Variables": _layered(provider, given, "environment")},
+        "Handler": given.at("handler"),
+        "CodeUri": given.at("package", "artifact").otherwise(given.at("module")).otherwise(Value(".")),
+        **_image(provider, given.at("image")),
         "Role": _role(compiled, provider, given),
         "Tags": _layered(provider, given, "tags"),
     }
@@ -74,6 +77,19 @@ def add_function(
     owner = Owner(compiled, provider, id, name, path, logical, invoked, condition)
     add_events(owner, given.at("events"))
     return owner
+
+
+def _image(provider: Value, image: Value) -> dict[str, Any]:
+    if not image.data:
+        return {}
+    built = provider.at("ecr", "images", image.at("name").text or image.text)
+    file = f"{built.at('path').text}/{built.at('file').text or 'Dockerfile'}" if built.at("path").text else None
+    return {
+        "PackageType": "Image",
+        "CodeUri": None,
+        "Dockerfile": file,
+        "ImageConfig": {"Command": image.at("command")},
+    }
 
 
 def _role(compiled: Compiled, provider: Value, given: Value) -> object:

@@ -1,0 +1,134 @@
+"""The source files of a project: finding them, and parsing each one once."""
+
+import os
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from functools import cache, cached_property
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from infrawise_py.base.errors import InfrawiseError
+from infrawise_py.base.files import MIB, display_path, read_text
+from infrawise_py.handlers.form import Module
+from infrawise_py.iac.fence import Fence
+from infrawise_py.iac.search import SKIPPED
+from infrawise_py.model.facts import Gap, Unknown
+from infrawise_py.model.location import Location
+
+MAX_SOURCE_BYTES = MIB
+MAX_MEAN_LINE = 250  # Above that, a file is minified.
+SCRIPTS = (".ts", ".mts", ".cts", ".tsx", ".js", ".mjs", ".cjs", ".jsx")
+BUILT = re.compile(r"\.?(dist|build|out|output|target|bin|obj|bundles?|artifacts?|publish|webpack|esbuild)|cdk\.out")
+NO_EXTRA = Gap(
+    "reading handlers needs the handlers extra",
+    by_design=True,
+    way="In Infrawise's folder, run pip install '.[handlers]'",
+)
+_LANGUAGES = {
+    ".py": "python.Python",
+    **dict.fromkeys(SCRIPTS, "javascript.JavaScript"),
+    ".go": "go.Go",
+    ".java": "java.Java",
+    ".cs": "csharp.CSharp",
+}
+_NOT_SOURCE = re.compile(r"vendor|coverage|__tests__|__mocks__|\.serverless|\.gradle|\.next|tests?")
+_LISTED = (*_LANGUAGES, ".csproj", "package.json", "Dockerfile")
+
+
+@cache
+def _parser(lowering: Any, suffix: str) -> Any:
+    from tree_sitter import Language, Parser
+
+    return Parser(Language(lowering.grammar(Path(f"file{suffix}"))))
+
+
+def parse(source: str, path: Path, start: Location) -> Module:
+    """`start` is the place of its first line."""
+    file, _, name = _LANGUAGES[path.suffix.lower()].partition(".")
+    try:
+        lowering = getattr(import_module(f"infrawise_py.handlers.languages.{file}"), name)
+    except ImportError:
+        raise Unknown(NO_EXTRA) from None
+    data = source.replace("\r\n", "\n").replace("\r", "\n").encode(errors="replace") + b"\n"
+    if len(data) > 2000 and len(data) > MAX_MEAN_LINE * data.count(b"\n"):
+        raise Unknown(Gap(f"{start.file} is minified"))
+    root = _parser(lowering, path.suffix.lower()).parse(data).root_node
+    if root.has_error:
+        raise Unknown(Gap(f"the code in {start.file} does not parse"))
+    module: Module = lowering(path, start).read(root)
+    return module
+
+
+class Files:
+    def __init__(self, fence: Fence, top: Path) -> None:
+        self.top = top
+        self._fence = fence
+        self._modules: dict[Path, Module | Gap] = {}
+        self._texts: dict[Path, str] = {}
+        self.memo: dict[object, Any] = {}
+
+    def holds(self, path: Path) -> bool:
+        return os.path.isfile(path) and "node_modules" not in path.parts  # noqa: PTH113 (it takes any name)
+
+    def first(self, paths: Iterable[Path]) -> Path | None:
+        return next((Path(os.path.normpath(path)) for path in paths if self.holds(path)), None)
+
+    def text(self, path: Path) -> str:
+        if path not in self._texts:
+            try:
+                self._texts[path] = read_text(display_path(self._fence.checked(path)), "source file", MAX_SOURCE_BYTES)
+            except InfrawiseError as fault:
+                raise Unknown(Gap(str(fault).removesuffix("."))) from None
+        return self._texts[path]
+
+    def mentions(self, path: Path, pattern: str) -> re.Match[str] | None:
+        try:
+            return re.search(pattern, self.text(path))
+        except Unknown:
+            return None
+
+    def module(self, path: Path) -> Module:
+        if path not in self._modules:
+            try:
+                self._modules[path] = parse(self.text(path), path, Location(display_path(path)))
+            except Unknown as unknown:
+                self._modules[path] = unknown.gap
+        if isinstance(found := self._modules[path], Gap):
+            raise Unknown(found)
+        return found
+
+    def above(self, path: Path) -> list[Path]:
+        """The folders that hold it, nearest first."""
+        return [each for each in path.parents if each.is_relative_to(self.top)] or [path.parent]
+
+    @cached_property
+    def _by_name(self) -> dict[str, list[str]]:
+        found = defaultdict(list)
+        for parent, folders, names in os.walk(self.top):
+            folders[:] = sorted(
+                name
+                for name in folders
+                if not (SKIPPED.fullmatch(name) or _NOT_SOURCE.fullmatch(name) or BUILT.fullmatch(name))
+            )
+            for name in sorted(names):
+                if name.endswith(_LISTED) and not re.search(r"[._](test|spec|d)\.\w+$|^test_", name):
+                    found[name].append(f"{parent}/{name}")
+        return found
+
+    def ending(self, tail: str) -> list[Path]:
+        """The project's own files whose paths end so. Tests, built code and other people's code are left out."""
+        return [Path(each) for each in self._by_name.get(tail.rpartition("/")[2], ()) if each.endswith(f"/{tail}")]
+
+    def where(self, wanted: Callable[[str], object], under: Path | None = None) -> list[Path]:
+        """Likewise, by their names."""
+        prefix = f"{under}/" if under else ""
+        paths = (path for name, paths in self._by_name.items() if wanted(name) for path in paths)
+        return [Path(path) for path in paths if path.startswith(prefix)]
+
+
+def nearest(paths: Iterable[Path], to: Path) -> Path | None:
+    """The one that shares the most folders with a path, unless two do."""
+    ranked = sorted((-len(Path(os.path.commonpath([path, to])).parts), path) for path in set(paths))
+    return ranked[0][1] if ranked and (len(ranked) == 1 or ranked[0][0] < ranked[1][0]) else None

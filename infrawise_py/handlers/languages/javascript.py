@@ -1,0 +1,203 @@
+"""The syntax of JavaScript and TypeScript."""
+
+from pathlib import Path
+
+import tree_sitter_typescript
+from tree_sitter import Node as Syntax
+
+from infrawise_py.handlers import form
+from infrawise_py.handlers.form import EXPORT, NOTHING, Assign, Block, Call, Const, Fields, Import, Member, Name, Node
+from infrawise_py.handlers.languages.lowering import Lowering, child, children, has_word, named, text
+
+_WHOLE = Name(f"{EXPORT}default")
+
+
+class JavaScript(Lowering):
+    language = form.Language("javascript", has_promises=True)
+    same_as = {
+        "identifier": "this super shorthand_property_identifier shorthand_property_identifier_pattern",
+        "constant": "true false null undefined",
+        "string": "template_string",
+        "nothing": "empty_statement interface_declaration type_alias_declaration ambient_declaration "
+        "function_signature",
+        "first": "as_expression satisfies_expression non_null_expression template_substitution computed_property_name "
+        "else_clause finally_clause",
+        "last": "type_assertion",
+        "sequence": "sequence_expression",
+        "block": "statement_block",
+        "if_statement": "ternary_expression",
+        "unary_expression": "update_expression",
+        "assignment_expression": "augmented_assignment_expression",
+        "lexical_declaration": "variable_declaration",
+        "array": "array_pattern",
+        "object": "object_pattern",
+        "spread_element": "rest_pattern",
+        "assignment_pattern": "object_assignment_pattern",
+        "required_parameter": "optional_parameter",
+        "arrow_function": "function_expression generator_function method_definition",
+        "function_declaration": "generator_function_declaration",
+        "class_declaration": "abstract_class_declaration",
+    }
+
+    @staticmethod
+    def grammar(path: Path) -> object:
+        has_casts = path.suffix in (".ts", ".mts", ".cts")
+        return tree_sitter_typescript.language_typescript() if has_casts else tree_sitter_typescript.language_tsx()
+
+    def on_block(self, node: Syntax) -> Node:
+        hoisted = sorted(children(node), key=lambda each: each.type != "function_declaration")
+        return Block([self.lower(each) for each in hoisted], is_scope=True)
+
+    def on_member_expression(self, node: Syntax) -> Node:
+        owner, name = node.child_by_field_name("object"), named(node, "property")
+        short = text(owner) if owner and owner.end_byte - owner.start_byte < 16 else ""
+        if short in ("exports", "module.exports"):
+            return Name(EXPORT + name)
+        return _WHOLE if (short, name) == ("module", "exports") else Member(self.lower(owner), name)
+
+    def on_subscript_expression(self, node: Syntax) -> Node:
+        return self.indexed(node, "object", "index")
+
+    def on_call_expression(self, node: Syntax) -> Node:
+        callee, arguments = node.child_by_field_name("function"), self.all(node.child_by_field_name("arguments"))
+        if callee and callee.type == "await_expression":  # As the grammar takes `await f<T>()`.
+            return self.builtin("await", node, Call(self.on_first(callee), arguments, self.at(node)))
+        match arguments:
+            case [Const(str(source))] if text(callee) in ("require", "import"):
+                return Import(source)
+        name = callee and callee.child_by_field_name("property")
+        return Call(self.lower(callee), arguments, self.at(name or node))
+
+    def on_new_expression(self, node: Syntax) -> Node:
+        arguments = self.all(node.child_by_field_name("arguments"))
+        return Call(self.part(node, "constructor"), arguments, self.at(node), role="new")
+
+    def on_array(self, node: Syntax) -> Node:
+        items: list[Node] = []
+        for each in node.children:
+            if each.is_named and not each.is_extra:
+                items.append(self.lower(each))
+            elif each.type == "," and each.prev_sibling and each.prev_sibling.type in ("[", ","):
+                items.append(NOTHING)
+        return form.Items(items)
+
+    def on_spread_element(self, node: Syntax) -> Node:
+        return form.Spread(self.on_first(node))
+
+    def on_object(self, node: Syntax) -> Node:
+        entries: list[tuple[Node | None, Node]] = []
+        for each in children(node):
+            key = next(filter(None, map(each.child_by_field_name, ("key", "name", "left"))), each)
+            value = self.part(each, "value") if each.type.startswith("pair") else self.lower(each)
+            is_plain = key.type.endswith(("identifier", "identifier_pattern"))
+            entries.append(
+                (None if isinstance(value, form.Spread) else Const(text(key)) if is_plain else self.lower(key), value)
+            )
+        return Fields(entries, self.at(node))
+
+    def on_assignment_pattern(self, node: Syntax) -> Node:
+        return form.Default(self.part(node, "left"), self.part(node, "right"))
+
+    def on_required_parameter(self, node: Syntax) -> Node:
+        target, default = self.part(node, "pattern"), self.part(node, "value")
+        return target if default is NOTHING else form.Default(target, default)
+
+    def on_lexical_declaration(self, node: Syntax) -> Node:
+        is_var = node.type == "variable_declaration"
+        return Block(
+            [
+                Assign(self.part(each, "name"), self.part(each, "value"), "function" if is_var else "block")
+                for each in children(node)
+            ]
+        )
+
+    def on_yield_expression(self, node: Syntax) -> Node:
+        return form.Yield(form.Spread(self.on_first(node)) if has_word(node, "*") else self.on_first(node))
+
+    def on_for_in_statement(self, node: Syntax) -> Node:
+        over = self.part(node, "right")
+        over = self.builtin("keys", node, over) if named(node, "operator") == "in" else over
+        over = self.builtin("all", node, over) if has_word(node, "await") else over
+        over = self.builtin("await", node, over) if has_word(node, "await") else over
+        return form.Each(self.part(node, "left"), over, self.part(node, "body"), self.at(node))
+
+    def on_switch_statement(self, node: Syntax) -> Node:
+        cases = [
+            ([self.equals(self.part(each, "value"))] if each.type == "switch_case" else None, self.parts(each, "body"))
+            for each in children(node.child_by_field_name("body"))
+        ]
+        return self.switch(node, self.part(node, "value"), cases)
+
+    def on_try_statement(self, node: Syntax) -> Node:
+        catches = [
+            form.Catch(self.part(each, "parameter"), True, self.part(each, "body"), self.at(each))
+            for each in children(node, "catch_clause")
+        ]
+        return form.Try(self.part(node, "body"), catches, always=self.part(node, "finalizer"))
+
+    def on_arrow_function(self, node: Syntax) -> form.Function:
+        given, body = children(node.child_by_field_name("parameters")), node.child_by_field_name("body")
+        kept = [  # A constructor's parameter with a modifier is a field too.
+            Assign(Member(Name("this"), named(each, "pattern")), self.part(each, "pattern"))
+            for each in given
+            if child(each, "accessibility_modifier") or has_word(each, "readonly")
+        ]
+        return form.Function(
+            [self.lower(each) for each in given if named(each, "pattern") != "this"] or self.parts(node, "parameter"),
+            self.code(body, *kept, is_expression=body is not None and body.type != "statement_block"),
+            self.at(node),
+            has_word(node, "async"),
+            "arrow" if node.type == "arrow_function" else "getter" if has_word(node, "get") else "method",
+        )
+
+    def on_function_declaration(self, node: Syntax) -> Node:
+        return Assign(Name(named(node)), self.on_arrow_function(node), "block")
+
+    def on_class(self, node: Syntax) -> Node:
+        extended = child(child(node, "class_heritage"), "extends_clause")
+        made, decorators = form.Class(named(node), self.parts(extended, "value") if extended else [], {}), ""
+        for each in children(node.child_by_field_name("body")):
+            if each.type == "decorator":
+                decorators += text(each)
+            elif each.type in ("method_definition", "public_field_definition") and not has_word(each, "set"):
+                value = self.lower(each) if each.type == "method_definition" else self.part(each, "value")
+                if isinstance(value, form.Function):
+                    value.annotations = decorators
+                made.members[named(each)], decorators = [value], ""
+                made.statics.update([named(each)] * has_word(each, "static"))
+        return made
+
+    def on_class_declaration(self, node: Syntax) -> Node:
+        return Assign(Name(named(node)), self.on_class(node), "block")
+
+    def on_enum_declaration(self, node: Syntax) -> Node:
+        names = [(named(each) or text(each), each) for each in children(node.child_by_field_name("body"))]
+        entries: list[tuple[Node | None, Node]] = [
+            (Const(name), self.part(each, "value") if named(each) else Const(number))
+            for number, (name, each) in enumerate(names)
+        ]
+        return Assign(Name(named(node)), Fields(entries, self.at(node)), "block")
+
+    def on_import_statement(self, node: Syntax) -> Node:
+        required = child(node, "import_require_clause")
+        source = named(required or node, "source")[1:-1]
+        bound = [(text(child(required)), Import(source))] if required else []
+        for each in children(child(node, "import_clause")):
+            if each.type == "named_imports":
+                bound += [(named(one, "alias") or named(one), Import(source, named(one))) for one in children(each)]
+            else:
+                bound.append((text(child(each) or each), Import(source, None if child(each) else "default")))
+        return Block([Assign(Name(name), imported, "block") for name, imported in bound])
+
+    def on_export_statement(self, node: Syntax) -> Node:
+        source, declared = named(node, "source")[1:-1], self.part(node, "declaration")
+        assigned = [each for each in form.walk(declared) if isinstance(each, Assign) and each.declares]
+        exported: dict[str, Node] = {name: Name(name) for each in assigned for name in form.names_in(each.target)}
+        if has_word(node, "default") or has_word(node, "="):
+            exported = {"default": next(iter(exported.values()), None) or self.on_last(node)}
+        for each in children(child(node, "export_clause")):
+            exported[named(each, "alias") or named(each)] = Import(source, named(each)) if source else Name(named(each))
+        if whole := child(node, "namespace_export"):
+            exported[text(child(whole))] = Import(source)
+        self.module.stars += [source] * has_word(node, "*")
+        return Block([declared, *(Assign(Name(EXPORT + name), value) for name, value in exported.items())])

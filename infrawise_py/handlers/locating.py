@@ -1,0 +1,221 @@
+"""Finds a handler's source from what its declaration says. A guess that is not certain finds nothing."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path, PurePosixPath
+from typing import NamedTuple
+
+from infrawise_py.handlers import imports
+from infrawise_py.handlers.files import BUILT, SCRIPTS, Files, nearest, parse
+from infrawise_py.handlers.form import EXPORT
+from infrawise_py.handlers.trials import Entry
+from infrawise_py.model.facts import Gap, Unknown
+from infrawise_py.model.location import Location
+
+NOT_FOUND = Gap("its handler's source was not found", way="Name its file under [handlers] in infrawise.toml")
+_ARCHIVES = (".zip", ".jar")
+# Names that many projects, and many functions of one project, have.
+_COMMON = re.compile(
+    r"(?i)(lambda_?|function_?|sqs_?)?(handler?|function|index|main|app|lambda|bootstrap|run|src|code|default)s?"
+)
+_FAMILIES = {"python": (".py",), "nodejs": SCRIPTS, "java": (".java",), "dotnet": (".cs",), "go": (".go",)}
+
+
+class Clues(NamedTuple):
+    folder: Path  # Of the declaration.
+    handler: str = ""
+    runtime: str = ""
+    places: tuple[Path, ...] = ()  # The folders, files or archives that its code is said to be.
+    entry_points: tuple[Path, ...] = ()
+    names: tuple[str, ...] = ()  # Of the function, and of an archive whose place is not known.
+    is_image: bool = False
+    dockerfile: Path | None = None
+    inline: tuple[str, Location] | None = None
+    configured: Path | None = None
+
+
+def locate(files: Files, clues: Clues) -> Entry:
+    if clues.is_image and not clues.configured:
+        clues = _from_image(files, clues)
+    family = next((suffixes for name, suffixes in _FAMILIES.items() if clues.runtime.startswith(name)), None)
+    if clues.configured:
+        family = next((each for each in _FAMILIES.values() if clues.configured.suffix.lower() in each), None)
+        if family is None or not files.holds(clues.configured):
+            raise Unknown(Gap(f"{clues.configured.name}, which [handlers] names, is not a source file that is there"))
+    if clues.inline and family:
+        source, start = clues.inline
+        return Entry(parse(source, clues.folder / f"index{family[-1]}", start), (clues.handler.rpartition(".")[2],))
+    if family in ((".java",), (".cs",)) or "::" in clues.handler:
+        return _by_class(
+            files, clues, is_java=family == (".java",) or (family is None and clues.handler.count("::") == 1)
+        )
+    if family == (".go",) or (family is None and "." not in clues.handler):
+        return Entry(files.module(clues.configured or _only(_go_programs(files, clues))), ())
+    return _by_export(files, clues, family or (".py", *SCRIPTS))
+
+
+def _only(candidates: Iterable[Iterable[Path | None]]) -> Path:
+    """From the surest way that finds anything. If that finds several, the others are not asked."""
+    for found in ({*filter(None, each)} for each in candidates):
+        if len(found) > 1:
+            break
+        if found:
+            return found.pop()
+    raise Unknown(NOT_FOUND)
+
+
+def _plain(name: str) -> str:
+    return re.sub(r"(lambda|function)$", "", re.sub(r"[\W_]", "", name.lower())) or name
+
+
+def _names(clues: Clues) -> list[str]:
+    """What the code's own folder may be called."""
+    said = []
+    for place in clues.places:
+        steps = [place.name.removesuffix(place.suffix), *(each.name for each in place.parents[:2])]
+        said += [step for step in steps if step and not (BUILT.fullmatch(step) or _COMMON.fullmatch(step))][:1]
+    return [_plain(name) for name in (*said, *clues.names) if name and not _COMMON.fullmatch(name)]
+
+
+def _from_image(files: Files, clues: Clues) -> Clues:
+    def named_alike(name: str) -> list[Path]:
+        return [each for each in files.ending("Dockerfile") if _plain(each.parent.name) == name]
+
+    dockerfile = _only([[clues.dockerfile]] if clues.dockerfile else map(named_alike, _names(clues)))
+    commands = re.findall(r'(?im)^\s*CMD\s+\[?\s*"?([^"\s\]]+)', files.text(dockerfile))
+    return clues._replace(handler=clues.handler or "".join(commands[-1:]), places=(*clues.places, dockerfile.parent))
+
+
+def _by_class(files: Files, clues: Clues, *, is_java: bool) -> Entry:
+    near = next(iter(clues.places), clues.folder)
+    if is_java:
+        whole, _, method = clues.handler.partition("::")
+        outer, *inner = whole.split("$")
+        path = clues.configured or nearest(files.ending(outer.replace(".", "/") + ".java"), near)
+        names = (outer.rpartition(".")[2], *inner, method or "handleRequest")
+    else:
+        assembly, whole, method = [*clues.handler.split("::"), "", ""][:3]
+        project = nearest(files.ending(f"{assembly}.csproj"), near) or next(iter(near.glob("*.csproj")), None)
+        names = (whole.rpartition(".")[2], method) if method else ()
+        path = clues.configured or (project and _csharp_file(files, project, names))
+    return Entry(files.module(_only([[path]])), names)
+
+
+def _csharp_file(files: Files, project: Path, names: tuple[str, ...]) -> Path | None:
+    if names:
+        return next(iter(imports.csharp_files(files, project, names[0])), None)
+    sources = files.where(lambda name: name.endswith(".cs"), project.parent)
+    return _only([[each for each in sources if files.mentions(each, "LambdaBootstrapBuilder")]])
+
+
+def _go_programs(files: Files, clues: Clues) -> Iterator[list[Path]]:
+    def programs(paths: Iterable[Path]) -> list[Path]:
+        return [each for each in paths if files.mentions(each, r"(?m)^func main\(\)")]
+
+    def is_go(name: str) -> bool:
+        return name.endswith(".go")
+
+    folders = [place if place.is_dir() else place.parent for place in clues.places]
+    folders += [Path(os.path.normpath(folder / clues.handler)).parent for folder in folders if "/" in clues.handler]
+    yield programs(each for folder in folders for each in folder.glob("*.go"))
+    for name in _names(clues._replace(names=(PurePosixPath(clues.handler).name, *clues.names))):
+        found = programs(each for each in files.where(is_go) if _plain(each.parent.name) == name)
+        yield [nearest(found, clues.folder)] if found and nearest(found, clues.folder) else found  # type: ignore[list-item]
+    yield programs(each for folder in folders if folder != clues.folder for each in files.where(is_go, folder))
+
+
+def _by_export(files: Files, clues: Clues, suffixes: tuple[str, ...]) -> Entry:
+    folder, _, last = clues.handler.rpartition("/")
+    if ".py" in suffixes and (len(suffixes) == 1 or last.count(".") > 1):
+        *modules, name = last.split(".")
+        inner, names = "/".join([folder, *modules]).strip("/"), [name]
+    else:
+        module, *names = last.split(".")
+        inner = f"{folder}/{module}".strip("/")
+    if not (names and names[0]):
+        if not clues.configured:
+            raise Unknown(NOT_FOUND)
+        names = ["lambda_handler" if files.mentions(clues.configured, r"def lambda_handler\b") else "handler"]
+    search = _Exports(files, clues, suffixes, inner, names[0])
+    return Entry(files.module(clues.configured or _only(search.ways())), tuple(names))
+
+
+class _Exports(NamedTuple):
+    files: Files
+    clues: Clues
+    suffixes: tuple[str, ...]
+    inner: str  # The module's path in the package, with no suffix.
+    name: str
+
+    def ways(self) -> Iterator[Iterable[Path | None]]:
+        places, stem = self.clues.places, self.inner.rpartition("/")[2]
+        entries = self.clues.entry_points
+        yield [self._file(each) for each in entries if len(entries) == 1 or each.stem == stem]
+        yield [each for each in places if each.suffix in self.suffixes and self.files.holds(each)]
+        said = [place / self.inner for place in places if place.suffix not in _ARCHIVES]
+        # Built code that happens to be there is not what its author edits.
+        yield [self._file(source) for each in said for source in self._unbuilt(each)]
+        yield [self._original(self._file(each)) for each in said]
+        beside = [
+            each for place in places if place.suffix in _ARCHIVES for each in (place.with_suffix(""), place.parent)
+        ]
+        for folder in beside:
+            yield [self._exporting(self._file(folder / each / self.inner)) for each in ("", "src")]
+        if any(place.is_dir() and self._is_source(place) for place in places):
+            yield [self._exporting(self._file(place / "src" / self.inner)) for place in places]
+            return
+        for name in _names(self.clues):
+            yield from self._in_folder_called(name, stem)
+        if "/" in self.inner or not _COMMON.fullmatch(stem):
+            yield [self._exporting(each) for suffix in self.suffixes for each in self.files.ending(self.inner + suffix)]
+        if not _COMMON.fullmatch(self.name):  # A bundler's index.js may hold any module's exports.
+            yield map(self._exporting, self.files.where(lambda name: name.endswith(self.suffixes)))
+
+    def _is_source(self, place: Path) -> bool:
+        """Whether the declaration points at a folder that is meant to hold the code as it is."""
+        return (
+            not any(BUILT.fullmatch(step) for step in place.parts[-3:])
+            and place != self.clues.folder
+            and "dist" not in self.inner
+        )
+
+    def _file(self, stem: Path) -> Path | None:
+        found = self.files.first([Path(f"{stem}.py"), stem / "__init__.py"]) if ".py" in self.suffixes else None
+        return found or (imports.script(self.files, stem) if ".js" in self.suffixes else None)
+
+    def _unbuilt(self, built: Path) -> Iterator[Path]:
+        steps, top = Path(os.path.normpath(built)).parts, len(self.files.top.parts)
+        for position in (n for n in range(top, len(steps)) if BUILT.fullmatch(steps[n]) or steps[n] == "lib"):
+            for source in ("src", "", "src/lambdas", "src/functions", "src/handlers"):
+                if self._file(found := Path(*steps[:position], source, *steps[position + 1 :])):
+                    yield found
+                    return
+
+    def _original(self, path: Path | None) -> Path | None:
+        """CDK copies an asset into its output."""
+        if path is None or not any(step.startswith("asset.") for step in path.parts):
+            return path
+        same = [each for each in self.files.ending(path.name) if self.files.text(each) == self.files.text(path)]
+        return same[0] if len(same) == 1 else path
+
+    def _in_folder_called(self, name: str, stem: str) -> Iterator[Iterable[Path | None]]:
+        def is_in_it(path: Path) -> bool:
+            return _plain((path.parent.parent if path.parent.name == "src" else path.parent).name) == name
+
+        for stems in ([stem], ["index", "handler", "main"] * bool(_COMMON.fullmatch(stem))):
+            paths = (each for one in stems for suffix in self.suffixes for each in self.files.ending(one + suffix))
+            yield map(self._exporting, filter(is_in_it, paths))
+        if _COMMON.fullmatch(stem):
+            yield map(
+                self._exporting,
+                self.files.where(lambda file: file.endswith(self.suffixes) and _plain(Path(file).stem) == name),
+            )
+
+    def _exporting(self, path: Path | None) -> Path | None:
+        name = re.escape(self.name)
+        declares = rf"(?m)^(async )?def {name}\b|^{name} =" if path and path.suffix == ".py" else rf"\b{name}\b"
+        if path is None or not self.files.mentions(path, declares):
+            return None
+        bindings = {} if path.suffix == ".py" else self.files.module(path).bindings
+        return path if path.suffix == ".py" or bindings.keys() & {EXPORT + self.name, f"{EXPORT}default"} else None

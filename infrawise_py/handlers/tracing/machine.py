@@ -1,0 +1,370 @@
+"""Evaluates the common form."""
+
+from collections.abc import Callable
+from typing import Any
+
+from infrawise_py.handlers import form
+from infrawise_py.handlers.files import Files
+from infrawise_py.handlers.form import CONSTRUCTOR
+from infrawise_py.handlers.tracing import operators
+from infrawise_py.handlers.tracing.calls import Calls
+from infrawise_py.handlers.tracing.libraries import ITEM_KEY
+from infrawise_py.handlers.tracing.operators import MISSING, as_seq, extend, merge
+from infrawise_py.handlers.tracing.outside import LOGGERS
+from infrawise_py.handlers.tracing.run import BAD, Exhausted, Jumped, Plan
+from infrawise_py.handlers.tracing.values import (
+    FAILURE,
+    Called,
+    ClassValue,
+    Closure,
+    Native,
+    Obj,
+    Opaque,
+    Scope,
+    Seq,
+    Value,
+    blend,
+    fold,
+    is_callable,
+    marks_of,
+)
+
+MAX_TURNS = 12
+MAX_STEPS = 60_000  # Of one run.
+_YIELDED, _CAUGHT = " yielded", " caught"
+
+
+class Machine(Calls):
+    def __init__(self, files: Files, language: form.Language, plan: Plan) -> None:
+        super().__init__(files, language, plan)
+        self.steps = 0
+        self._loops = 0
+
+    def evaluate(self, node: form.Node, scope: Scope) -> Value:
+        self.steps += 1
+        if self.steps > MAX_STEPS:
+            raise Exhausted
+        return _WAYS[type(node)](self, node, scope)
+
+    def _all(self, nodes: list[form.Node], scope: Scope) -> Seq:
+        values = Seq()
+        for node in nodes:
+            if isinstance(node, form.Spread):
+                extend(values, Seq(list(operators.items_of(self, whole := self.evaluate(node.of, scope), node))))
+                values.is_vague |= as_seq(whole).is_vague
+            else:
+                values.items.append(self.evaluate(node, scope))
+        return values
+
+    def _index(self, node: form.Index, scope: Scope) -> Value:
+        whole, key = self.evaluate(node.of, scope), self.evaluate(node.key, scope)
+        if isinstance(whole, Seq):
+            record = self.pick(item := operators.item_at(whole, key), node.at)
+            self.focus = (
+                record if self._loops and record is not None and not isinstance(node.key, form.Const) else self.focus
+            )
+            return item
+        if isinstance(whole, Obj):
+            if (found := operators.find(self, whole, key, node)) is MISSING and whole.fallback is not None:
+                operators.store(
+                    whole, key, found := self.call(whole.fallback, Called(form.Call(node, [], node.at), [], {}))
+                )
+            if found is not MISSING:
+                return found
+        if isinstance(key, str):
+            return self.member(whole, key)
+        return (
+            whole.parts.setdefault(operators.key_of(key), blend(whole, key))
+            if isinstance(whole, Opaque)
+            else getattr(whole, "rest", None)
+        )
+
+    def _called(self, node: form.Call, scope: Scope) -> Called:
+        arguments, keywords = self._all(node.arguments, scope).items, dict[str, Value]()
+        for name, each in node.keywords.items():
+            value = self.evaluate(each.of if isinstance(each, form.Spread) else each, scope)
+            is_spread = isinstance(each, form.Spread) and isinstance(value, Obj) and value.rest is None
+            keywords |= {str(key): part for key, part in value.fields.items()} if is_spread else {name: value}
+        return Called(node, arguments, keywords)
+
+    def _call(self, node: form.Call, scope: Scope) -> Value:
+        callee = node.callee
+        if _is_super(callee) or (isinstance(callee, form.Member) and _is_super(callee.of)):
+            return self._inherited(
+                getattr(callee, "name", CONSTRUCTOR).replace("__init__", CONSTRUCTOR), self._called(node, scope), scope
+            )
+        if not isinstance(callee, form.Member):
+            return self.call(self.evaluate(callee, scope), self._called(node, scope))
+        holder = getattr(callee.of, "id", None) or getattr(callee.of, "name", "")
+        if LOGGERS.fullmatch(holder) and not callee.name.startswith(("Fatal", "Panic")):
+            called = self._called(node, scope)  # The project's own logger is not worth following.
+            if not any(map(is_callable, called.values)):
+                return Opaque(name=f"{holder}.{callee.name}()", is_plain=True)
+            return self.method(self.outside("tracer"), callee.name, called)
+        return self.method(self.evaluate(callee.of, scope), callee.name, self._called(node, scope))
+
+    def _inherited(self, name: str, called: Called, scope: Scope) -> Value:
+        this, made = self.lookup("this", scope), self.lookup(" class", scope)
+        lineage = self.lineage(this.of_class) if isinstance(this, Obj) and this.of_class else []
+        found = self.own(this, f"{name}()", name, skipping=lineage.index(made) + 1) if made in lineage else None
+        if not is_callable(found) and name == CONSTRUCTOR and isinstance(this, Obj):
+            this.rest = blend(*called.values)
+            return None
+        return self.call(found if is_callable(found) else self.outside(f"super.{name}"), called)
+
+    def _fields(self, node: form.Fields, scope: Scope) -> Value:
+        kind = None if node.of_type is None else self.evaluate(node.of_type, scope)
+        made = Obj(
+            at=node.at, of_class=kind if isinstance(kind, ClassValue) else None, is_typed=node.of_type is not None
+        )
+        if isinstance(kind, Opaque) and kind.name and "/events." not in kind.name:
+            made.rest = Opaque(name=kind.name)
+        names = iter(kind.declared.fields if isinstance(kind, ClassValue) else ())
+        for key, value in node.entries:
+            if isinstance(value, form.Spread):
+                merge(made, self.evaluate(value.of, scope))
+            else:
+                name = next(names, len(made.fields)) if key is None else self.evaluate(key, scope)
+                operators.store(made, name, self.evaluate(value, scope))
+                self.has_listed |= isinstance(name, str) and fold(name) == fold(ITEM_KEY)
+        return made
+
+    def _op(self, node: form.Op, scope: Scope) -> Value:
+        operands = self._all(node.operands, scope).items
+        if node.sign == "outer":
+            _function_of(scope).outer += tuple(operands)
+        return operators.apply(self, node.sign, operands, node)
+
+    def _logic(self, node: form.Logic, scope: Scope) -> Value:
+        left = self.evaluate(node.left, scope)
+        is_enough = left is not None if node.sign == "??" and not isinstance(left, Opaque) else self.truth(left, node)
+        return left if is_enough != (node.sign == "&&") else self.evaluate(node.right, scope)
+
+    def _test(self, node: form.Node, scope: Scope, usually: bool, owner: form.If | None = None) -> bool:
+        if isinstance(node, form.Op) and node.sign == "!":
+            return not self._test(node.operands[0], scope, not usually, owner)
+        if isinstance(node, form.Logic) and node.sign != "??":
+            left = self._test(node.left, scope, usually, owner)
+            return left if left == (node.sign == "||") else self._test(node.right, scope, usually, owner)
+        value = self.evaluate(node, scope)
+        is_an_error = isinstance(value, Opaque) and value.is_failure and not self.language.implies_this
+        if is_an_error and owner and (self.caught is None or self.language.returns_errors):
+            self.note_catch(value, owner.at)
+        return self.truth(value, node, usually)
+
+    def _if(self, node: form.If, scope: Scope) -> Value:
+        usually = form.exits(node.then) <= form.exits(node.otherwise)
+        return self.evaluate(node.then if self._test(node.test, scope, usually, node) else node.otherwise, scope)
+
+    def _assign(self, node: form.Assign, scope: Scope) -> Value:
+        value = self.evaluate(node.value, scope)
+        self.assign(node.target, value, scope, node.declares)
+        return value
+
+    def assign(self, target: form.Node, value: Value, scope: Scope, declares: str) -> None:
+        match target:
+            case form.Name(name):
+                function = _function_of(scope)
+                holder: Value = scope if declares == "block" else function
+                if not declares or name in function.outer:
+                    holder = self.holder(
+                        name, function.parent if declares and function.parent else scope
+                    ) or _module_of(scope)
+                holder.names.__setitem__(name, value) if isinstance(holder, Scope) else self.set_member(
+                    holder, name, value
+                )
+            case form.Member(of, name):
+                self.set_member(self.evaluate(of, scope), name, value)
+            case form.Index(of, key):
+                self.set_member(self.evaluate(of, scope), self.evaluate(key, scope), value)
+            case form.Default(inner, default):
+                self.assign(inner, self.evaluate(default, scope) if value is None else value, scope, declares)
+            case form.Items(parts):
+                for position, part in enumerate(parts):
+                    is_rest = isinstance(part, form.Spread)
+                    item = operators.sliced(value, position) if is_rest else self._item(value, position, len(parts))
+                    self.assign(part.of if isinstance(part, form.Spread) else part, item, scope, declares)
+            case form.Fields(entries):
+                for label, part in entries:
+                    wanted = None if label is None else self.evaluate(label, scope)
+                    item = self.member(value, wanted) if isinstance(wanted, str) else value
+                    self.assign(part.of if isinstance(part, form.Spread) else part, item, scope, declares)
+
+    def _item(self, whole: Value, position: int, count: int) -> Value:
+        if isinstance(whole, Seq):
+            return operators.item_at(whole, position)
+        if not (self.language.returns_errors and count > 1):
+            return (whole if isinstance(whole, Opaque) else blend(whole)).part(position)
+        if position < count - 1:  # Of a call of other people's code, the last is the error.
+            return Opaque(whole.marks - {FAILURE}, f"{whole.name}.", truth=True) if isinstance(whole, Opaque) else whole
+        return whole if isinstance(whole, Opaque) else None
+
+    def _block(self, node: form.Block, scope: Scope) -> Value:
+        inner, value = Scope(scope) if node.is_scope else scope, None
+        try:
+            for statement in node.statements:
+                value = self.evaluate(statement, inner)
+        except Jumped as jump:
+            if not (node.takes_break and jump.kind == "break"):
+                raise
+        return value
+
+    def _turn(self, body: form.Node, scope: Scope) -> bool:
+        """Whether the loop is broken off."""
+        try:
+            self.evaluate(body, scope)
+        except Jumped as jump:
+            if jump.kind not in ("break", "continue"):
+                raise
+            return jump.kind == "break"
+        return False
+
+    def _each(self, node: form.Each, scope: Scope) -> Value:
+        for item in operators.items_of(self, self.evaluate(node.over, scope), node):
+            self.assign(node.target, item, inner := Scope(scope), "block")
+            self._loops += 1
+            try:
+                with self.at_item(item, node.at):
+                    if self._turn(node.body, inner):
+                        return True
+            finally:
+                self._loops -= 1
+        return False
+
+    def _while(self, node: form.While, scope: Scope) -> Value:
+        focus = self.focus
+        self._loops += 1
+        try:
+            for turn in range(MAX_TURNS):
+                guesses = self.guesses
+                if not self._test(node.test, scope, turn == 0):
+                    return False
+                is_guessed = self.guesses != guesses
+                if self._turn(node.body, scope):
+                    return True
+                self.evaluate(node.step, scope)
+                if is_guessed and turn > 1:
+                    return False
+            self.lost_track = self.lost_track or ("has a loop that may not end" if self.is_involved else None)
+            return False
+        finally:
+            self.focus, self._loops = focus, self._loops - 1
+
+    def _try(self, node: form.Try, scope: Scope) -> Value:
+        try:
+            jump = self._tried(node, scope)
+            if jump is None:
+                self.evaluate(node.otherwise, scope)
+            elif jump.kind != "raise" or (catch := self._catching(node, jump)) is None:
+                raise jump
+            else:
+                self.note_catch(jump.value, catch.at, is_broad=catch.is_broad)
+                self.assign(
+                    catch.target or form.NOTHING, jump.value, inner := Scope(scope, {_CAUGHT: jump.value}), "block"
+                )
+                self.evaluate(catch.body, inner)
+        except Jumped:
+            self.evaluate(node.always, scope)
+            raise
+        return self.evaluate(node.always, scope)
+
+    def _tried(self, node: form.Try, scope: Scope) -> Jumped | None:
+        ended = None
+        try:
+            self.evaluate(node.body, scope)
+        except Jumped as jump:
+            if (ended := jump).kind == "raise":
+                return ended
+        # A block may fail in ways that its calls do not show.
+        may_fail = self.is_involved and self.focus in (None, BAD)
+        for catch in node.catches if may_fail else ():
+            if self.fails(catch):
+                return Jumped("raise", self.failure())
+        return ended
+
+    def _catching(self, node: form.Try, jump: Jumped) -> form.Catch | None:
+        if self.plan.fault in node.catches and self.caught is None:
+            return next(each for each in node.catches if each is self.plan.fault)
+        marks = marks_of(jump.value)
+        return next(
+            (each for each in node.catches if each.is_broad or self.decide(each, marks, FAILURE not in marks)), None
+        )
+
+    def _jump(self, node: form.Jump, scope: Scope) -> Value:
+        is_bare = node.kind == "raise" and node.value is form.NOTHING
+        value = self.lookup(_CAUGHT, scope) if is_bare else self.evaluate(node.value, scope)
+        raise Jumped(node.kind, value)
+
+    def _collect(self, node: form.Collect, scope: Scope) -> Value:
+        inner = Scope(scope, {_YIELDED: Seq()})
+        try:
+            self.evaluate(node.body, inner)
+        except Jumped as jump:
+            if jump.kind == "raise":
+                raise
+        return inner.names[_YIELDED]
+
+    def _later(self, node: form.Later, scope: Scope) -> None:
+        target, called = node.call.callee, self._called(node.call, scope)
+        owner = self.evaluate(target.of if isinstance(target, form.Member) else target, scope)
+        callee = (
+            Native(lambda run, given: run.method(owner, target.name, given))
+            if isinstance(target, form.Member)
+            else owner
+        )
+        if node.until == "exit":
+            self.deferred.append((callee, called))
+            return
+        focus = self.focus
+
+        def goroutine() -> None:
+            before, self.focus = self.focus, focus
+            self.call(callee, called)
+            self.focus = before
+
+        self.waiting.append(goroutine)
+
+
+def _is_super(node: form.Node) -> bool:
+    node = node.callee if isinstance(node, form.Call) else node
+    return isinstance(node, form.Name) and node.id == "super"
+
+
+def _function_of(scope: Scope) -> Scope:
+    while not scope.is_function and scope.parent is not None:
+        scope = scope.parent
+    return scope
+
+
+def _module_of(scope: Scope) -> Scope:
+    while scope.parent is not None:
+        scope = scope.parent
+    return scope
+
+
+_WAYS: dict[type[form.Node], Callable[[Machine, Any, Scope], Value]] = {
+    form.Const: lambda _, node, __: node.value,
+    form.Name: lambda run, node, scope: run.lookup(node.id, scope),
+    form.Member: lambda run, node, scope: run.member(run.evaluate(node.of, scope), node.name),
+    form.Items: lambda run, node, scope: run._all(node.items, scope),
+    form.Spread: lambda run, node, scope: run.evaluate(node.of, scope),
+    form.Default: lambda run, node, scope: run.evaluate(node.value, scope),
+    form.Function: lambda run, node, scope: Closure((node,), scope, run.is_involved),
+    form.Class: lambda _, node, scope: ClassValue(node, scope),
+    form.Import: lambda run, node, scope: run.imported(_module_of(scope).module, node.source, node.name),  # type: ignore[arg-type]
+    form.Yield: lambda run, node, scope: extend(as_seq(run.lookup(_YIELDED, scope)), run._all([node.value], scope)),
+    form.Index: Machine._index,
+    form.Call: Machine._call,
+    form.Fields: Machine._fields,
+    form.Op: Machine._op,
+    form.Logic: Machine._logic,
+    form.If: Machine._if,
+    form.Assign: Machine._assign,
+    form.Block: Machine._block,
+    form.Each: Machine._each,
+    form.While: Machine._while,
+    form.Try: Machine._try,
+    form.Jump: Machine._jump,
+    form.Collect: Machine._collect,
+    form.Later: Machine._later,
+}

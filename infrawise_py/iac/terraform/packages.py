@@ -1,0 +1,48 @@
+"""Where the code of a function comes from."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from infrawise_py.iac.choices import Choices
+from infrawise_py.iac.declared import ABSENT, Value
+from infrawise_py.iac.terraform import values
+from infrawise_py.iac.terraform.arguments import plain
+from infrawise_py.iac.terraform.instances import Instance, Scope
+
+_OWN = ("handler", "filename", "s3_key", "image_uri")
+_OF_A_MODULE = ("handler", "source_path", "local_existing_package", "image_uri")
+
+
+def packaging(instance: Instance, choices: Choices) -> Value:
+    """Its `handler`, the `root` that paths start from, the paths of its `sources`, and what else names its code."""
+    try:
+        with values.evaluating(Choices(choices.assumed)):
+            return Value(_packaging(instance))
+    except (values.TooMuchWork, RecursionError):
+        return ABSENT
+
+
+def _given(instance: Instance, names: Sequence[str]) -> dict[str, Any]:
+    found = {name: plain(instance.argument(name)) for name in names if name in instance.block.arguments}
+    return {name: value for name, value in found.items() if value}
+
+
+def _packaging(instance: Instance) -> dict[str, Any]:
+    given, scopes = _given(instance, _OWN), [instance.scope]
+    if (call := instance.scope.caller) is not None and "terraform-aws" in call.block.literal("source"):
+        given |= _given(call, _OF_A_MODULE)
+    while (call := scopes[-1].caller) is not None:
+        scopes.append(call.scope)
+    archive = given.get("local_existing_package") or given.get("filename")
+    listed = Value(given.get("source_path")).each()
+    sources = [each.at("path").text if isinstance(each.data, dict) else each.text for each in listed]
+    sources += [source for scope in scopes for source in _zipped_into(scope, archive)] if archive else []
+    root = instance.scope.root.module.folder
+    return given | {"root": str(root), "sources": sources or archive}
+
+
+def _zipped_into(scope: Scope, archive: str) -> Iterator[str]:
+    for block in scope.module.of_kind("data", "resource"):
+        for each in scope.expansion(block).instances if block.labels[0] == "archive_file" else ():
+            if _given(each, ["output_path"]).get("output_path") == archive:
+                yield from _given(each, ["source_file", "source_dir"]).values()

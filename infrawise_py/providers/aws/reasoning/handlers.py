@@ -1,0 +1,48 @@
+"""What a handler's conduct means beside its mapping's settings."""
+
+from typing import Any, TypeVar
+
+from infrawise_py.model.facts import Fact, attempt, read
+from infrawise_py.model.location import Location
+from infrawise_py.providers.aws.resources import Mapping
+
+T = TypeVar("T")
+
+
+def known(fact: Fact[T]) -> T | None:
+    """For what only sharpens a verdict. It counts as evidence where it holds."""
+    outcome = attempt(read, fact)
+    return outcome.open() if outcome.value else None
+
+
+def where(fact: Fact[Any]) -> str:
+    return f" ({fact.origin})" if isinstance(fact.origin, Location) and fact.origin.file else ""
+
+
+def can_report(mapping: Mapping) -> bool:
+    """Whether a batch of this size can come back with a failed record listed."""
+    reports = read(mapping.reports)
+    return reports != "never" and (reports != "in a mixed batch" or read(mapping.batch_size) > 1)
+
+
+def dropped(mapping: Mapping) -> str | None:
+    drops = read(mapping.drops)
+    return None if drops == "all but the first" and read(mapping.batch_size) <= 1 else drops
+
+
+def loses_failures(mapping: Mapping) -> bool:
+    """Whether it is known that a failure does not come back, so that a warning of repeats would be untrue."""
+    return any(attempt(each, mapping).value for each in (can_report, dropped, lambda m: read(m.swallows)))
+
+
+def today(mapping: Mapping) -> str:
+    """What the handler does with a failed record, in words."""
+    if drops := dropped(mapping):
+        return f"It drops {drops}{where(mapping.drops)}."
+    if read(mapping.swallows):
+        return f"It logs a failure and goes on, so the record is not retried{where(mapping.swallows)}."
+    if (reports := read(mapping.reports)) == "never":
+        return f"It does not return failed records in batchItemFailures{where(mapping.reports)}."
+    listed = "fails the whole batch through" if reports == "the whole batch" else "returns failed records in"
+    fault = f", but {fault}" if (fault := known(mapping.misreports)) else ""
+    return f"It {listed} batchItemFailures{fault}{where(mapping.reports)}."

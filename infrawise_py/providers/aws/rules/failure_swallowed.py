@@ -1,0 +1,49 @@
+"""A handler catches every error of a record's work, and only logs it.
+
+The invocation then succeeds, so the record is gone: it is not retried, and it reaches no dead-letter queue or
+destination.
+
+Severity: medium where the source has a dead-letter queue or a destination, or the mapping has ReportBatchItemFailures,
+since somebody meant failures to be kept; otherwise verify. It is quiet where the handler raises again, reports,
+forwards or stores the record, catches one narrow error, or lets only one step among several fail.
+
+Raise the error again, or report the record. Suppress the finding if such records may be dropped.
+
+https://docs.aws.amazon.com/lambda/latest/dg/services-sqs-errorhandling.html
+"""
+
+from infrawise_py.checking.engine import Needs, Verdict
+from infrawise_py.model.facts import read
+from infrawise_py.model.fixes import Fix
+from infrawise_py.model.verdicts import Severity
+from infrawise_py.providers.aws.inventory import AwsInventory
+from infrawise_py.providers.aws.reasoning.handlers import known, where
+from infrawise_py.providers.aws.resources import Mapping
+from infrawise_py.providers.aws.rules._shared import batched_mappings, consumer_name, ends, rule
+
+
+@rule("failure-swallowed", batched_mappings, needs=Needs.CODE)
+def check(inventory: AwsInventory, mapping: Mapping) -> Verdict | None:
+    if not mapping.is_active() or not read(mapping.swallows):
+        return None
+    takes_a_list = mapping.reports_item_failures()
+    kept = inventory.queue(mapping.source).dead_letter_target if mapping.kind == "sqs" else mapping.on_failure
+    target = known(kept)
+    return Verdict(
+        severity=Severity.MEDIUM if target or takes_a_list else Severity.VERIFY,
+        message=f"{consumer_name(inventory, mapping)} catches any error in a record's work and returns as if it had "
+        f"succeeded{where(mapping.swallows)}, so a failed record from {inventory.name(mapping.source)} is not retried"
+        + (f", and never reaches {inventory.name(target)}." if target else ".")
+        + ("" if target or takes_a_list else " No change is needed if such a record may be dropped."),
+        values="errors are only logged",
+        resource=mapping.function,
+        related=ends(mapping),
+        fix=Fix(
+            "Return the record's identifier in batchItemFailures there."
+            if takes_a_list
+            else "Raise the error again there.",
+            caution=None
+            if target
+            else "A record that always fails is then retried until it expires, unless it has somewhere to go.",
+        ),
+    )

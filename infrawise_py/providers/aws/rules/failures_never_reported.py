@@ -1,0 +1,40 @@
+"""ReportBatchItemFailures is on, and the handler never returns a failed record.
+
+The switch does nothing by itself. A handler that raises still fails its whole batch, and the records that it had
+handled are handled again.
+
+Severity: low, with a batch size above 1. It is quiet where another rule on the handler fires, and where the handler
+fails the whole batch on purpose with an empty identifier.
+
+Catch each record's error, and return its identifier in batchItemFailures.
+
+https://docs.aws.amazon.com/lambda/latest/dg/services-sqs-errorhandling.html
+"""
+
+from infrawise_py.checking.engine import Needs, Verdict
+from infrawise_py.model.facts import read
+from infrawise_py.model.fixes import Fix
+from infrawise_py.model.verdicts import Severity
+from infrawise_py.providers.aws.inventory import AwsInventory
+from infrawise_py.providers.aws.reasoning.handlers import loses_failures, where
+from infrawise_py.providers.aws.resources import Mapping
+from infrawise_py.providers.aws.rules._shared import batched_mappings, consumer_name, ends, rule
+
+
+@rule("failures-never-reported", batched_mappings, needs=Needs.CODE)
+def check(inventory: AwsInventory, mapping: Mapping) -> Verdict | None:
+    if not mapping.is_active() or not mapping.reports_item_failures() or (batch := read(mapping.batch_size)) <= 1:
+        return None
+    if read(mapping.reports) != "never" or loses_failures(mapping):
+        return None
+    return Verdict(
+        severity=Severity.LOW,
+        message=f"{consumer_name(inventory, mapping)} never returns a failed record{where(mapping.reports)}, so "
+        "although "
+        f"its mapping on {inventory.name(mapping.source)} has ReportBatchItemFailures, one failure runs up to {batch} "
+        "records again.",
+        values=f"batch size {batch}",
+        resource=mapping.function,
+        related=ends(mapping),
+        fix=Fix("Catch each record's error in the handler, and return its identifier in batchItemFailures."),
+    )
