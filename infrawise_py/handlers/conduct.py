@@ -24,6 +24,9 @@ class Seen(NamedTuple):
 def conduct(files: Files, entry: Entry, kind: str) -> dict[str, Seen | Gap]:
     """The answer to each of the questions below, under the name of its fact."""
     tried = trials.try_out(files, entry, kind)
+    # One that checks the batch's length returns only for a single record.
+    if not tried.returns and not trials.try_out(files, entry, kind, (BAD,)).returns:
+        raise Unknown(Gap("no way through its handler was found that ends without an error"))
 
     def answer(question: Callable[[Trials], Seen]) -> Seen | Gap:
         try:
@@ -51,12 +54,15 @@ def _no(tried: Trials, value: Any = False) -> Seen:
     return Seen(value, tried.done[0].at)
 
 
+def _require_known_returns(tried: Trials) -> None:
+    if any(trial.response is not None and not trial.response.is_known for trial in tried.done):
+        raise Unknown(Gap("its handler returns something that code which was not read has made"))
+
+
 def _require_followed(tried: Trials) -> None:
-    for trial in tried.done:
-        if trial.run.lost_track:
-            raise Unknown(Gap(f"its handler {trial.run.lost_track}"))
-        if trial.response is not None and not trial.response.is_known:
-            raise Unknown(Gap("its handler returns something that code which was not read has made"))
+    _require_known_returns(tried)
+    if cause := next(filter(None, (trial.run.lost_track for trial in tried.done)), None):
+        raise Unknown(Gap(f"its handler {cause}"))
 
 
 def _reporting(tried: Trials) -> Iterator[tuple[Trial, Location]]:
@@ -67,7 +73,7 @@ def _reporting(tried: Trials) -> Iterator[tuple[Trial, Location]]:
 
 
 def _require_no_report_is_hidden(tried: Trials) -> None:
-    _require_followed(tried)
+    _require_known_returns(tried)
     if tried.speaks_of_reports:
         raise Unknown(Gap("its handler may report failures in a way that was not followed"))
 
@@ -102,35 +108,38 @@ def _misreports(tried: Trials) -> Seen:
     return _no(tried, None)
 
 
-def _failed_work(trial: Trial) -> str | None:
-    run = trial.run
-    return next((work.kind for work in run.work if work.site == run.plan.fault), None) if run.has_failed else None
-
-
-def _is_silent(trial: Trial) -> bool:
-    """Nothing came of the failure: no error, no report, and no call that the record does not usually cause."""
+def _passes_it_on(trial: Trial, known: set[object]) -> bool:
+    """Whether the failure leads to a call that the record does not usually cause."""
     healthy = trial
     while healthy.parent is not None and healthy.run.plan.fault is not None:
         healthy = healthy.parent
-    usual = {work.site for work in healthy.run.work}
+    usual = [work.site for work in healthy.run.work if BAD in work.records]
+    # A second try of an early step is nothing new. After the last step, the same helper may be sending it elsewhere.
+    is_last = usual[-1:] == [trial.run.plan.fault]
     later = (work for work in trial.run.work if work.is_after_fault and work.records != {LAST})
-    passes_it_on = any(work.site not in usual or work.carries_failure for work in later)
-    return trial.response is not None and not trial.reports and not passes_it_on
+    return any(
+        work.carries_failure or (work.site not in usual if is_last else work.site[1] not in known) for work in later
+    )
 
 
 def _swallows(tried: Trials) -> Seen:
     """Whether every failure of a record's work ends in silence. One step that is allowed to fail is not that."""
-    failed = [trial for trial in tried.done if _failed_work(trial) == "write"]
-    failed = failed or [trial for trial in tried.done if _failed_work(trial)]
-    if not all(map(_is_silent, failed)):
+    failed = [trial for trial in tried.done if trial.failed_work == "write"]
+    failed = failed or [trial for trial in tried.done if trial.failed_work]
+    known: set[object] = {work.site[1] for trial in tried.done if not trial.run.has_failed for work in trial.run.work}
+    is_heard = any(trial.response is None or trial.reports or _passes_it_on(trial, known) for trial in failed)
+    catches = [caught for trial in failed if (caught := trial.run.caught) and caught.is_broad]
+    is_astray = not all(trial.run.caught for trial in failed)
+    if is_heard or is_astray or (not catches and any(trial.reports for trial in tried.done)):
         return _no(tried)
     _require_followed(tried)
-    if not tried.is_whole:
+    outermost = min(catches, key=lambda caught: caught.depth, default=None)
+    # What is deeper than the catch cannot get past it.
+    if tried.untried_depth is not None and (outermost is None or tried.untried_depth <= outermost.depth):
         raise Unknown(_TOO_MANY)
-    caught = next((trial.run.caught[0] for trial in failed if trial.run.caught and trial.run.caught[1]), None)
-    if caught and tried.speaks_of_reports and not any(trial.reports for trial in tried.done):
+    if outermost and not any(trial.reports for trial in tried.done):
         _require_no_report_is_hidden(tried)
-    return Seen(True, caught) if caught else _no(tried)
+    return Seen(True, outermost.at) if outermost else _no(tried)
 
 
 def _drops(tried: Trials) -> Seen:
@@ -142,7 +151,7 @@ def _drops(tried: Trials) -> Seen:
     if not ended or (goes_further and not (loose and all(loose))):
         return _no(tried, None)
     _require_followed(tried)
-    if not tried.is_whole:
+    if tried.untried_depth is not None:
         raise Unknown(_TOO_MANY)
     at = next(work.at for work in ended[0].run.work)
     return Seen("work that is not awaited" if goes_further else "all but the first", at if at.file else ended[0].at)

@@ -4,8 +4,9 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
+import msgspec
 from msgspec import Struct, structs
 
 from infrawise_py.model.location import Location
@@ -18,11 +19,15 @@ class Node(Struct, eq=False):
     """It is equal only to itself, so it can stand for its place in the code."""
 
 
-class Const(Node, frozen=True):
+class Const(Node):
     value: str | float | None
 
 
 NOTHING = Const(None)
+
+
+def _nothing() -> Any:
+    return msgspec.field(default_factory=lambda: NOTHING)
 
 
 class Name(Node):
@@ -111,7 +116,7 @@ class Each(Node):
 class While(Node):
     test: Node
     body: Node
-    step: Node = NOTHING
+    step: Node = _nothing()
 
 
 class Catch(Node):
@@ -124,13 +129,13 @@ class Catch(Node):
 class Try(Node):
     body: Node
     catches: list[Catch]
-    otherwise: Node = NOTHING
-    always: Node = NOTHING
+    otherwise: Node = _nothing()
+    always: Node = _nothing()
 
 
 class Jump(Node):
     kind: Literal["return", "raise", "break", "continue"]
-    value: Node = NOTHING
+    value: Node = _nothing()
 
 
 class Collect(Node):

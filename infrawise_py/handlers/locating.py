@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterable, Iterator
+from itertools import product
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
@@ -92,8 +93,12 @@ def _by_class(files: Files, clues: Clues, *, is_java: bool) -> Entry:
     if is_java:
         whole, _, method = clues.handler.partition("::")
         outer, *inner = whole.split("$")
-        path = clues.configured or nearest(files.ending(outer.replace(".", "/") + ".java"), near)
-        names = (outer.rpartition(".")[2], *inner, method or "handleRequest")
+        package, _, name = outer.rpartition(".")
+        declares = rf"(?m)^\s*package\s+{re.escape(package)}\s*;" if package else ""
+        path = clues.configured or nearest(
+            (each for each in files.ending(f"{name}.java") if files.mentions(each, declares)), near
+        )
+        names = (name, *inner, method or "handleRequest")
     else:
         assembly, whole, method = [*clues.handler.split("::"), "", ""][:3]
         project = nearest(files.ending(f"{assembly}.csproj"), near) or next(iter(near.glob("*.csproj")), None)
@@ -165,12 +170,22 @@ class _Exports(NamedTuple):
         if any(place.is_dir() and self._is_source(place) for place in places):
             yield [self._exporting(self._file(place / "src" / self.inner)) for place in places]
             return
+        yield self._in_entry_maps([self.inner, *(place.stem for place in places if _COMMON.fullmatch(stem))])
         for name in _names(self.clues):
             yield from self._in_folder_called(name, stem)
         if "/" in self.inner or not _COMMON.fullmatch(stem):
             yield [self._exporting(each) for suffix in self.suffixes for each in self.files.ending(self.inner + suffix)]
         if not _COMMON.fullmatch(self.name):  # A bundler's index.js may hold any module's exports.
             yield map(self._exporting, self.files.where(lambda name: name.endswith(self.suffixes)))
+
+    def _in_entry_maps(self, keys: list[str]) -> Iterator[Path | None]:
+        """A bundler's configuration may name the source of each bundle."""
+        configs = self.files.where(re.compile(r"(webpack|esbuild|rollup|tsup|vite)[\w.-]*\.[cm]?[jt]s").fullmatch)
+        for config, key in product(configs, keys):
+            entry = self.files.mentions(
+                config, rf"""[\s{{]["']?{re.escape(key)}["']?\s*:\s*["'](\.?[\w./-]+\.[cm]?[jt]s)["']"""
+            )
+            yield entry and self._exporting(self._file(config.parent / entry[1]))
 
     def _is_source(self, place: Path) -> bool:
         """Whether the declaration points at a folder that is meant to hold the code as it is."""

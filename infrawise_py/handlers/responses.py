@@ -33,7 +33,7 @@ def _field(holder: Obj, wanted: str) -> tuple[Value, str | None]:
 def understood(value: Value, identifier: str) -> Response:
     if isinstance(value, Obj) and (found := _field(value, LIST_KEY))[0] is not None:
         listed, fault = found
-        if not isinstance(listed, Seq):
+        if not isinstance(listed, Seq) or (listed.is_lent and not listed.items):
             return Response(is_known=False)
         entries = [_entry(each, identifier, value.at) for each in listed.items if each is not None]
         if any(isinstance(each, Opaque) and not each.is_plain for each in listed.items):

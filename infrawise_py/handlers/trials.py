@@ -2,8 +2,9 @@
 
 import heapq
 import re
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import count
 from typing import NamedTuple
 
@@ -13,7 +14,7 @@ from infrawise_py.handlers.responses import Response, understood
 from infrawise_py.handlers.tracing.batches import IDENTIFIED_BY, batch
 from infrawise_py.handlers.tracing.machine import Machine
 from infrawise_py.handlers.tracing.operators import MISSING
-from infrawise_py.handlers.tracing.run import BAD, FIRST, LAST, Exhausted, Fork, Jumped, Plan, Started
+from infrawise_py.handlers.tracing.run import BAD, EVERY, FIRST, LAST, Exhausted, Jumped, Plan, Started
 from infrawise_py.handlers.tracing.values import (
     Called,
     Closure,
@@ -29,8 +30,8 @@ from infrawise_py.handlers.tracing.values import (
 from infrawise_py.model.facts import Gap, Unknown
 from infrawise_py.model.location import Location
 
-MAX_STEPS = 150_000  # Of all of a handler's runs.
-ENOUGH_STEPS = 15_000  # Once nothing is left in doubt.
+MAX_STEPS = 100_000  # Of all of a handler's runs.
+ENOUGH_STEPS = 10_000  # Once nothing is left in doubt.
 _REPORTS = re.compile(r"(?i)item_?identifier|BatchItemFailure$|BatchProcessor")
 
 
@@ -53,6 +54,11 @@ class Trial:
     def reports(self) -> bool:
         return self.response is not None and bool(self.response.entries)
 
+    @property
+    def failed_work(self) -> str | None:
+        """The kind of the call that failed in it."""
+        return next((work.kind for work in self.run.work if work.site == self.run.plan.fault), None)
+
 
 def _handler(run: Machine, entry: Entry, called: Called) -> Value:
     if not entry.names:
@@ -73,7 +79,7 @@ def _handler(run: Machine, entry: Entry, called: Called) -> Value:
     return run.settle(value)
 
 
-def attempt(files: Files, entry: Entry, kind: str, plan: Plan, records: tuple[int, ...] = (FIRST, BAD, LAST)) -> Trial:
+def attempt(files: Files, entry: Entry, kind: str, plan: Plan, records: tuple[int, ...]) -> Trial:
     language = entry.module.language
     run, site = (
         Machine(files, language, plan),
@@ -122,23 +128,27 @@ def _without_error(run: Machine, value: Value) -> Value:
 
 class Trials(NamedTuple):
     done: list[Trial]
-    is_whole: bool  # Every fork and failure that was met was tried.
+    untried_depth: int | None  # Of the shallowest fork or failure that there was no time for.
     speaks_of_reports: bool  # The code that held the batch has the words for one, and no trial explains them.
 
+    @property
+    def returns(self) -> bool:
+        return any(trial.response is not None for trial in self.done)
 
-def try_out(files: Files, entry: Entry, kind: str) -> Trials:
+
+def try_out(files: Files, entry: Entry, kind: str, records: tuple[int, ...] = (FIRST, BAD, LAST)) -> Trials:
     done: list[Trial] = []
     met: set[Hashable] = set()
-    order, steps, is_whole = count(), 0, True
+    order, steps, untried = count(), 0, list[int]()
     plans: list[tuple[int, int, Plan, Trial | None]] = [(0, next(order), Plan(), None)]
     while plans and steps < (ENOUGH_STEPS if _is_settled(done) else MAX_STEPS):
-        *_, plan, parent = heapq.heappop(plans)
+        depth, _, plan, parent = heapq.heappop(plans)
         try:
-            trial = attempt(files, entry, kind, plan)
+            trial = attempt(files, entry, kind, plan, records)
         except (Exhausted, RecursionError):
             if not done:
                 raise Unknown(Gap("its handler is too long, or too deeply nested, to follow")) from None
-            is_whole, steps = False, steps + MAX_STEPS // 2
+            untried, steps = [*untried, depth], steps + MAX_STEPS // 2
             continue
         trial.parent, steps = parent, steps + trial.run.steps
         done.append(trial)
@@ -147,28 +157,37 @@ def try_out(files: Files, entry: Entry, kind: str) -> Trials:
                 met.add(key)
                 heapq.heappush(plans, (depth, next(order), further, trial))
     raises_too = any(trial.run.has_listed and trial.response is None for trial in done)
-    words = (
-        word for function in {each for trial in done for each in trial.run.entered} for word in function.body.words
-    )
-    return Trials(done, is_whole and not plans, any(map(_REPORTS.search, words)) and not raises_too)
+    untried += [depth for depth, *_ in plans]
+    return Trials(done, min(untried, default=None), _speaks_of_reports(done) and not raises_too)
 
 
-def _further(trial: Trial) -> list[tuple[Hashable, int, Plan]]:
+def _speaks_of_reports(done: list[Trial]) -> bool:
+    return any(_has_the_words(function.body) for trial in done for function in trial.run.entered)
+
+
+@lru_cache(1024)
+def _has_the_words(code: form.Code) -> bool:
+    return any(map(_REPORTS.search, code.words))
+
+
+def _further(trial: Trial) -> Iterator[tuple[Hashable, int, Plan]]:
     """The plans that differ from a trial's in one thing. Failures come first, and shallow forks before deep ones."""
     run, plan = trial.run, trial.run.plan
-    reaches_bad = any(BAD in work.records for work in run.work)
-
-    def matters(fork: Fork) -> bool:
-        return fork.is_after_fault == (plan.fault is not None) and (fork.record in (None, BAD) or not reaches_bad)
-
-    forks = [
-        ((fork, run.caught), depth, plan._replace(flips=plan.flips | {fork}))
-        for fork, depth in run.forks.items()
-        if matters(fork) and fork not in plan.flips
-    ]
-    faults = [(site, depth // 4, plan._replace(fault=site)) for site, depth in run.faults.items() if plan.fault is None]
-    return [*faults, *forks]
+    is_healthy = plan.fault is None
+    for site, depth in run.faults.items() if is_healthy else ():
+        yield site, depth * isinstance(site, form.Catch), plan._replace(fault=site)
+    # Where the usual way ends early, the last guesses are the likeliest to be wrong, and for every record.
+    ends_early = is_healthy and (trial.response is None or BAD not in run.used)
+    for age, (fork, depth) in enumerate(reversed(run.forks.items())):
+        if ends_early:
+            fork, depth = fork._replace(record=EVERY), min(age, depth)
+        if fork.is_after_fault != is_healthy and fork.record in (None, BAD, EVERY) and fork not in plan.flips:
+            yield (fork, run.caught, trial.failed_work), depth, plan._replace(flips=plan.flips | {fork})
 
 
 def _is_settled(done: list[Trial]) -> bool:
-    return any(trial.reports and trial.run.has_failed for trial in done)
+    """More trials are unlikely to change an answer."""
+    if any(trial.reports and trial.run.has_failed for trial in done):
+        return True
+    raises = any(trial.response is None and trial.failed_work == "write" and len(trial.run.used) > 1 for trial in done)
+    return (raises or any(trial.run.lost_track for trial in done)) and not _speaks_of_reports(done)

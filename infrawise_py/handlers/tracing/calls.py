@@ -29,6 +29,7 @@ from infrawise_py.handlers.tracing.values import (
     fold,
     is_callable,
     marks_of,
+    records_in,
 )
 
 MAX_DEPTH = 16
@@ -95,6 +96,8 @@ class Calls(Names):
             return OF_LISTS[folded](self, operators.as_seq(owner), called)
         if isinstance(owner, Obj) and (result := self._on_object(owner, name, found, called)) is not MISSING:
             return result
+        if isinstance(owner, Opaque) and owner.is_failure and self.language.returns_errors and name != "Error":
+            return owner  # As from client.Set(...).Result().
         if folded == "equals":
             return operators.equal(owner, called.argument(0))
         if isinstance(owner, Opaque) and folded == "get" and owner.marks and isinstance(called.argument(0), str):
@@ -140,6 +143,8 @@ class Calls(Names):
     def _construct(self, made: ClassValue, called: Called) -> Value:
         if self.language.returns_errors:  # A conversion.
             return called.argument(0)
+        if any(getattr(base, "id", getattr(base, "name", "")).endswith("Enum") for base in made.declared.bases):
+            return blend(*called.values)
         instance = Obj(at=called.site.at, of_class=made, is_typed=self.language.is_typed)
 
         def construct() -> None:
@@ -191,9 +196,13 @@ class Calls(Names):
             self._bind(function, closure.this, called, scope)
             result = self._result(function, scope)
         except Jumped as jump:
-            if is_involved or self.guesses == guesses:
+            marks = marks_of(*called.values)
+            is_guessed = self.guesses != guesses and len(records_in(marks)) <= 1
+            if not is_guessed or (
+                is_involved and (self.has_failed or self.decide((jump.kind, called.site), marks, True))
+            ):
                 raise
-            return blend(jump.value)  # The way that was guessed is not the usual one.
+            return Opaque(marks)  # The way that was guessed is not the usual one.
         finally:
             self._stack.pop()
             self.is_involved, self.depth, self.trail, self.deferred = before

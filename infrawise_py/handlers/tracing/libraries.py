@@ -203,6 +203,7 @@ _KNOWN: dict[str, Builtin] = {
     r"buildwith(raw)?messagehandler$": _java_batch_handler,
     r"powertools.*\.(idempotent(function)?|makeidempotent)(\.decorator)?$": _idempotent,
     r"powertools.*dataclasses.*\.\w+(event|record)$": _data_class,
+    r"captureaws\w*$": lambda _, called: called.argument(0),
     r"^@middy/core(\.default)?$": lambda _, called: _Middy(called).value,
     r"aws-lambda-go/lambda\.start\w*$|lambdabootstrapbuilder\.create$": _start,
     r"(lodash\S*|itertools|lists)[./](chunk|batched|partition)(\.default)?$": _chunks,

@@ -11,7 +11,7 @@ from infrawise_py.handlers.tracing.calls import Calls
 from infrawise_py.handlers.tracing.libraries import ITEM_KEY
 from infrawise_py.handlers.tracing.operators import MISSING, as_seq, extend, merge
 from infrawise_py.handlers.tracing.outside import LOGGERS
-from infrawise_py.handlers.tracing.run import BAD, Exhausted, Jumped, Plan
+from infrawise_py.handlers.tracing.run import BAD, LAST, Exhausted, Jumped, Plan
 from infrawise_py.handlers.tracing.values import (
     FAILURE,
     Called,
@@ -30,6 +30,7 @@ from infrawise_py.handlers.tracing.values import (
 )
 
 MAX_TURNS = 12
+CALL_COST = 2  # In steps.
 MAX_STEPS = 60_000  # Of one run.
 _YIELDED, _CAUGHT = " yielded", " caught"
 
@@ -39,6 +40,7 @@ class Machine(Calls):
         super().__init__(files, language, plan)
         self.steps = 0
         self._loops = 0
+        self._hurries = False  # A loop has gone on for long enough, so a way out of it is the usual way.
 
     def evaluate(self, node: form.Node, scope: Scope) -> Value:
         self.steps += 1
@@ -88,7 +90,7 @@ class Machine(Calls):
         return Called(node, arguments, keywords)
 
     def _call(self, node: form.Call, scope: Scope) -> Value:
-        callee = node.callee
+        callee, self.steps = node.callee, self.steps + CALL_COST
         if _is_super(callee) or (isinstance(callee, form.Member) and _is_super(callee.of)):
             return self._inherited(
                 getattr(callee, "name", CONSTRUCTOR).replace("__init__", CONSTRUCTOR), self._called(node, scope), scope
@@ -96,7 +98,7 @@ class Machine(Calls):
         if not isinstance(callee, form.Member):
             return self.call(self.evaluate(callee, scope), self._called(node, scope))
         holder = getattr(callee.of, "id", None) or getattr(callee.of, "name", "")
-        if LOGGERS.fullmatch(holder) and not callee.name.startswith(("Fatal", "Panic")):
+        if LOGGERS.fullmatch(holder) and not callee.name.startswith(("Fatal", "Panic", "captureAWS")):
             called = self._called(node, scope)  # The project's own logger is not worth following.
             if not any(map(is_callable, called.values)):
                 return Opaque(name=f"{holder}.{callee.name}()", is_plain=True)
@@ -153,7 +155,8 @@ class Machine(Calls):
         return self.truth(value, node, usually)
 
     def _if(self, node: form.If, scope: Scope) -> Value:
-        usually = form.exits(node.then) <= form.exits(node.otherwise)
+        then, otherwise = form.exits(node.then), form.exits(node.otherwise)
+        usually = then == 1 if self._hurries and 1 in (then, otherwise) else then <= otherwise
         return self.evaluate(node.then if self._test(node.test, scope, usually, node) else node.otherwise, scope)
 
     def _assign(self, node: form.Assign, scope: Scope) -> Value:
@@ -232,11 +235,11 @@ class Machine(Calls):
         return False
 
     def _while(self, node: form.While, scope: Scope) -> Value:
-        focus = self.focus
+        focus, hurries = self.focus, self._hurries
         self._loops += 1
         try:
             for turn in range(MAX_TURNS):
-                guesses = self.guesses
+                guesses, self._hurries = self.guesses, turn > LAST + 1
                 if not self._test(node.test, scope, turn == 0):
                     return False
                 is_guessed = self.guesses != guesses
@@ -245,10 +248,10 @@ class Machine(Calls):
                 self.evaluate(node.step, scope)
                 if is_guessed and turn > 1:
                     return False
-            self.lost_track = self.lost_track or ("has a loop that may not end" if self.is_involved else None)
+            self.lost_track = self.lost_track or ("has a loop that may not end" if self.focus != focus else None)
             return False
         finally:
-            self.focus, self._loops = focus, self._loops - 1
+            self.focus, self._loops, self._hurries = focus, self._loops - 1, hurries
 
     def _try(self, node: form.Try, scope: Scope) -> Value:
         try:

@@ -169,7 +169,9 @@ class Names(Run):
         return self._starred(module, name)
 
     def lineage(self, made: ClassValue) -> list[ClassValue]:
-        found = [made]
+        if not made.declared.bases or made.lineage:
+            return made.lineage or [made]
+        found = made.lineage = [made]
         for each in found:
             bases = (self.aside(partial(self.evaluate, base, each.scope)) for base in each.declared.bases)
             found += [base for base in bases if isinstance(base, ClassValue) and base not in found][: 8 - len(found)]
@@ -195,7 +197,8 @@ class Names(Run):
     def _declared(self, owner: Obj | ClassValue, made: ClassValue, name: str) -> Value:
         nodes = made.declared.members.get(name)
         if nodes is None:
-            method = self.holder(f"{made.declared.name}.{name}", made.scope) if self.language.returns_errors else None
+            is_go = self.language.returns_errors and not name.endswith("()")
+            method = self.holder(f"{made.declared.name}.{name}", made.scope) if is_go else None
             return (
                 method.names[f"{made.declared.name}.{name}"]._replace(this=owner)
                 if isinstance(method, Scope)

@@ -6,6 +6,7 @@ from typing import Any
 
 from infrawise_py.handlers.tracing.run import Run
 from infrawise_py.handlers.tracing.values import (
+    FAILURE,
     IDENTIFIERS,
     Obj,
     Opaque,
@@ -209,7 +210,8 @@ def apply(run: Run, sign: str, operands: list[Value], site: Hashable) -> Value:
                 value.likely = False  # Of a call, it is the error.
             return value if isinstance(value, Opaque) else run.truth(value, site)
         case "instanceof", [value]:
-            return value is not None and blend(value, is_plain=True)
+            # An error of some other library is seldom of a class that the handler names.
+            return value is not None and Opaque(marks_of(value), likely=False if FAILURE in marks_of(value) else None)
         case "slice", _:
             return sliced(*operands)
         case "in", [part, whole]:

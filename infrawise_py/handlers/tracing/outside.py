@@ -5,7 +5,7 @@ from functools import lru_cache
 from typing import Literal
 
 from infrawise_py.handlers.tracing import libraries, promises
-from infrawise_py.handlers.tracing.run import BAD, Jumped, Run, Work
+from infrawise_py.handlers.tracing.run import BAD, LAST, Jumped, Run, Work
 from infrawise_py.handlers.tracing.standard import STANDARD
 from infrawise_py.handlers.tracing.values import (
     FAILURE,
@@ -37,6 +37,7 @@ _WRITES = re.compile(
     r"(admin|batch|bulk|transact)?(put|send|publish|post|update|delete|exec|invoke|insert|save|start|upload|write|create"
     r"|store|index|copy|upsert|commit|enqueue|dispatch|emit|notify|submit|patch|remove|produce|bulk|urlopen|changemessage)"
 )
+_TELLS = re.compile(r"put|send|publish|post|notify|update|insert|invoke|start|fetch|delete|exec")
 _ON_DATA = re.compile(
     r"update|remove|index\w*|write(string)?|copy|start(s?with)?|exec|create"
 )  # Methods of plain values.
@@ -52,8 +53,8 @@ _COMPUTES = re.compile(
 )
 _OF_VALUES = re.compile(
     r"(node:)?(json|math|re|os|base64|datetime|time|uuid|hashlib|strings|strconv|bytes|errors|path|urllib\.parse|url|uri|object"
-    r"|objects|buffer|crypto|zlib|gzip|date|decimal|string|lodash|zod|yup|joi|context|sort|collections|itertools|util|io)\b"
-    r"|.*builder\(\)|java\.(util|time|lang|net\.uri)|encoding/|net/url"
+    r"|objects|buffer|crypto|zlib|gzip|date|decimal|string|lodash|zod|yup|joi|context|sort|collections|itertools|util)\b"
+    r"|.*builder\(\)(?!.*build\(\))|io$|java\.(util|time|lang|net\.uri)|encoding/|net/url"
 )
 _FILLS = re.compile(r"unmarshal|decode|scan|process|load|parse|read|bind|copy")
 # Libraries that call a function, or wrap it, and change nothing that matters here.
@@ -81,7 +82,9 @@ def _builtin(name: str) -> Builtin | None:
 def _effect(name: str, command: str, is_on_data: bool, is_go: bool) -> Effect:
     owner, _, last = name.rpartition(".")
     owner, verb = fold(owner), fold(command or last).removesuffix("()")
-    if _LOGS.fullmatch(verb) or _LOGGING.search(owner) or LOGGERS.fullmatch(owner.rpartition(".")[2]):
+    if _LOGS.fullmatch(verb) or (
+        not command and (_LOGGING.search(owner) or LOGGERS.fullmatch(owner.rpartition(".")[2]))
+    ):
         return "log"
     is_a_class = last[:1].isupper() and not is_go
     if _OF_VALUES.match(owner) or is_a_class or not verb:
@@ -121,6 +124,9 @@ def _hand_over(run: Run, name: str, owner: Value, called: Called, result: Opaque
         for each in (each for value in (owner, *called.values) for each in contents(value)):
             if isinstance(each, Promise):
                 each.is_observed = True
+    for each in called.values:
+        if isinstance(each, Seq):
+            each.is_lent = True
     if verb == "wait":
         run.let_goroutines_run()
     if verb.startswith(("check", "assert", "require")) and called.argument(0) is False:
@@ -188,7 +194,10 @@ def _work(
     if "changemessagevisibility" in name:
         run.note("extends", called.site.at)
     is_bookkeeping = "changemessagevisibility" in name or "deletemessage" in name
-    if is_bookkeeping or not (records or run.has_failed):
+    is_news = (
+        run.has_failed and run.focus != LAST and (FAILURE in result.marks or _TELLS.match(name.rpartition(".")[2]))
+    )
+    if is_bookkeeping or not (records or is_news):
         result.is_plain = is_bookkeeping
         return result
     result.work, result.is_plain = (

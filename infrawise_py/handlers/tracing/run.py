@@ -21,6 +21,7 @@ from infrawise_py.handlers.tracing.values import (
 from infrawise_py.model.location import NOWHERE, Location
 
 FIRST, BAD, LAST = 0, 1, 2  # The records of the imagined batch.
+EVERY = 3
 
 
 class Fork(NamedTuple):
@@ -39,12 +40,18 @@ class Plan(NamedTuple):
 class Work(NamedTuple):
     """A call of other people's code that reaches outside the process, and so can fail."""
 
-    site: Hashable
+    site: tuple[int, form.Call]  # With the calls that led to it.
     records: frozenset[int]
     kind: Literal["read", "write"]
     at: Location  # Where its record was picked from the batch.
     is_after_fault: bool
     carries_failure: bool
+
+
+class Caught(NamedTuple):
+    at: Location
+    is_broad: bool  # Any error would stop there.
+    depth: int
 
 
 class Jumped(Exception):
@@ -74,7 +81,7 @@ class Run(ABC):
         self.used: set[int] = set()  # The records that reached anything but a log.
         self.traits: dict[str, tuple[int, Location]] = {}
         self.has_failed = False
-        self.caught: tuple[Location, bool] | None = None  # Where the failure last stopped, and whether any would.
+        self.caught: Caught | None = None  # Where the failure last stopped.
         self.has_listed = False  # It has made an entry for a report.
         self.recalls_failure = False  # A later record's way depended on the bad one.
         self.lost_track: str | None = None
@@ -109,7 +116,7 @@ class Run(ABC):
         is_bad = BAD in records or FAILURE in marks
         fork = Fork(site, BAD if is_bad else min(records, default=None), self.has_failed)
         self.forks.setdefault(fork, self.depth)
-        return usually != (fork in self.plan.flips)
+        return usually != (fork in self.plan.flips or Fork(site, EVERY, False) in self.plan.flips)
 
     def truth(self, value: Value, site: Hashable, usually: bool = True) -> bool:
         if isinstance(value, Opaque):
@@ -136,7 +143,7 @@ class Run(ABC):
 
     def note_catch(self, error: Value, at: Location, *, is_broad: bool = True) -> None:
         if self.has_failed and (self.focus != LAST or FAILURE in marks_of(error)):
-            self.caught = (at, is_broad)
+            self.caught = Caught(at, is_broad, self.depth)
 
     def note(self, trait: str, at: Location, amount: int = 1) -> None:
         self.traits.setdefault(trait, (amount, at))

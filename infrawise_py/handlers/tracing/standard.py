@@ -241,6 +241,7 @@ _ROWS: dict[str, Builtin] = {
     "object.freeze objects.requirenonnull structuredclone copy.copy copy.deepcopy aws.string aws.tostring "
     "asyncio.createtask "
     "asyncio.ensurefuture futures.ascompleted asyncio.ascompleted": lambda _, called: called.argument(0),
+    "functools.wraps": lambda *_: Native(lambda _, called: called.argument(0)),
     "typing.cast": lambda _, called: called.argument(1),
     "recover close": lambda _, __: None,
     "$await asyncio.run rununtilcomplete asyncio.waitfor": lambda run, called: run.settle(called.argument(0)),

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from infrawise_py.handlers import form
@@ -50,6 +51,7 @@ class Seq:
     is_set: bool = False
     is_drained: bool = False  # An iterator or a channel: an item is gone once it is read.
     is_vague: bool = False  # An item may stand for any number.
+    is_lent: bool = False  # Code that was not read may have added to it.
 
 
 @dataclass(eq=False, slots=True)
@@ -96,6 +98,7 @@ class ClassValue:
     declared: form.Class
     scope: Scope
     fields: dict[object, Value] = field(default_factory=dict)
+    lineage: list[ClassValue] = field(default_factory=list)  # It and its bases, once they are looked up.
 
 
 class Called(NamedTuple):
@@ -129,6 +132,7 @@ def is_callable(value: Value) -> bool:
     return isinstance(value, Closure | Native)
 
 
+@lru_cache(4096)
 def fold(name: object) -> str:
     return str(name).lower().replace("_", "")
 
