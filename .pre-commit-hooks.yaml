@@ -5,6 +5,14 @@
   entry: infrawise lint
   args: [--fail-on, high, .]
   language: python
-  additional_dependencies: [google-re2, tree-sitter, tree-sitter-hcl]
-  files: \.(ya?ml|json|template|tf|tofu|tfvars)$
+  additional_dependencies:
+    - google-re2
+    - tree-sitter
+    - tree-sitter-c-sharp
+    - tree-sitter-go
+    - tree-sitter-hcl
+    - tree-sitter-java
+    - tree-sitter-python
+    - tree-sitter-typescript
+  files: \.(ya?ml|json|template|tf|tofu|tfvars|hcl|toml|py|[cm]?[jt]sx?|go|java|cs)$
   pass_filenames: false

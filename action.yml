@@ -37,7 +37,7 @@ runs:
     - shell: bash
       run: |
         python3 -m venv "$RUNNER_TEMP/infrawise"
-        "$RUNNER_TEMP/infrawise/bin/pip" install --quiet "${GITHUB_ACTION_PATH}[terraform]"
+        "$RUNNER_TEMP/infrawise/bin/pip" install --quiet "${GITHUB_ACTION_PATH}[handlers,terraform]"
     - shell: bash
       env:
         PATHS: ${{ inputs.paths }}

@@ -199,6 +199,31 @@ def services():
     os.chdir("..")
 
 
+def handlers():
+    source = "def handler(event, _):\n  for record in event['Records']:\n    try: send(record)\n    except: pass\n"
+    for size in (1, 200):
+        folder = Path(f"handlers{size}")
+        folder.mkdir()
+        queue = "arn:aws:sqs:us-east-1:111111111111:jobs"
+        shared = {
+            "CodeUri": ".",
+            "Runtime": "python3.13",
+            "Events": {"J": {"Type": "SQS", "Properties": {"Queue": queue}}},
+        }
+        readers = {
+            f"F{n}": {"Type": "AWS::Serverless::Function", "Properties": shared | {"Handler": f"f{n}.handler"}}
+            for n in range(size)
+        }
+        (folder / "template.json").write_text(json.dumps({"Resources": readers}))
+        without = min(cli("lint", folder) for _ in range(3))
+        for n in range(size):
+            (folder / f"f{n}.py").write_text("from outbox import send\n" + source)
+        seconds = min(cli("lint", folder) for _ in range(3))
+        show(f"lint, {size} handlers, CLI", seconds, f"{seconds / without:.2f} × without their source")
+        show("the same, Python API", took(api.lint, folder))
+        show("the same, MCP", asyncio.run(through_mcp(["--demo"], ("lint_path", {"path": str(folder)})))[0])
+
+
 def simulations():
     for messages in (1000, 100_000):
         numbers = {"messages": messages, "duration": 5, "batch": 1}
@@ -215,6 +240,6 @@ def growth():
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
-        for part in (start_up, scans, sweeps, lookups, lint, services, simulations, growth):
+        for part in (start_up, scans, sweeps, lookups, lint, services, handlers, simulations, growth):
             if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
                 part()

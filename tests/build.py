@@ -255,3 +255,10 @@ def attachment(name, digest):
 
 def in_code(*resources):
     return dataclasses.replace(account(*resources), scope=Scope(source="template.yaml", language="sam"))
+
+
+def handled(*changed, kind="sqs", switch=True, **settings):
+    """A consumer in code, with what its handler was read to do."""
+    usual = {"reports": "always", "misreports": None, "swallows": False, "drops": None, "goes_on": False}
+    polls = mapping(kind=kind, function_response_types=("ReportBatchItemFailures",) * switch, **usual | settings)
+    return in_code(function(), polls, queue(), dlq(), *changed)

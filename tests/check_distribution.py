@@ -10,9 +10,11 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
+from textwrap import dedent
 
 from examples.account import Account
 from examples.local_aws import LocalAws, environment
+from tests.handlers import REPORTING_PY, sam
 
 ROOT = Path(__file__).parent.parent
 UV = Path(sys.executable).with_name("uv")
@@ -36,7 +38,7 @@ def with_uv(place, source, *options):
 
 
 def lowest(place, _):
-    with_uv(place, f"{ROOT}[mcp,terraform]", "--resolution", "lowest-direct")
+    with_uv(place, f"{ROOT}[handlers,mcp,terraform]", "--resolution", "lowest-direct")
 
 
 def as_a_tool(place, source):
@@ -56,6 +58,10 @@ def try_out(place, url, *, has_extras):
     assert "15 findings" in infrawise("lint", ROOT / "examples/shop/template.yaml")
     hcl = infrawise("lint", ROOT / "examples/shop/main.tf", status=0 if has_extras else 2)
     assert ("15 findings" if has_extras else "terraform extra") in hcl
+    (place / "code/src").mkdir(parents=True)
+    (place / "code/template.yaml").write_text(sam("CodeUri: src, Runtime: python3.13, Handler: app.handler"))
+    (place / "code/src/app.py").write_text(dedent(REPORTING_PY))
+    assert ("failures-ignored:" if has_extras else "need an extra") in " ".join(infrawise("lint", "code").split())
     assert has_extras or "mcp extra" in infrawise("serve", "--demo", status=2)
 
 

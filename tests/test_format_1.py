@@ -10,6 +10,7 @@ import pytest
 from infrawise_py.model.facts import UNREAD
 from infrawise_py.providers.aws.inventory import AwsInventory
 from infrawise_py.providers.aws.live.allowlist import allowlist
+from infrawise_py.providers.aws.resources import Mapping
 from infrawise_py.providers.catalog import inventories
 from infrawise_py.render import render
 from infrawise_py.report import stored
@@ -23,6 +24,7 @@ ADDED_SINCE = {
     *("written", "hasPolicy", "calls", "callers", "attachments", "role", "deployedAs", "lockedOutOf", "downstreams"),
     *("stopReason", "deadFilters", "kmsKey", "keyState", "keyAdmits", "keyDoubts", "deduplicates", "streamEnabled"),
     *("admission", "deadLetterAdmission", "recurring", "echoes", "actions", "relayed"),
+    *(key for key in Mapping.__struct_encode_fields__ if key.startswith("handler")),
 }
 
 

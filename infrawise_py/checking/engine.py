@@ -22,6 +22,7 @@ class Needs(Enum):
 
     LIVE_ACCOUNT = "needs a live account"
     CODE = "needs code: run lint"
+    HANDLER = "needs the handler's source: run lint"
     METRICS = "needs --metrics"
 
 
@@ -56,8 +57,8 @@ class Rule(Generic[AnyInventory, S]):
         return self.doc.partition("\n")[0]
 
     def cannot_run(self, inventory: Inventory) -> Needs | None:
-        if self.needs is Needs.CODE:
-            return Needs.CODE if inventory.live else None
+        if self.needs in (Needs.CODE, Needs.HANDLER):
+            return self.needs if inventory.live else None
         if self.needs and not inventory.live:
             return Needs.LIVE_ACCOUNT
         return self.needs if self.needs is Needs.METRICS and inventory.measured_days is None else None

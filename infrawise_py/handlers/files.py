@@ -21,11 +21,7 @@ MAX_SOURCE_BYTES = MIB
 MAX_MEAN_LINE = 250  # Above that, a file is minified.
 SCRIPTS = (".ts", ".mts", ".cts", ".tsx", ".js", ".mjs", ".cjs", ".jsx")
 BUILT = re.compile(r"\.?(dist|build|out|output|target|bin|obj|bundles?|artifacts?|publish|webpack|esbuild)|cdk\.out")
-NO_EXTRA = Gap(
-    "reading handlers needs the handlers extra",
-    by_design=True,
-    way="In Infrawise's folder, run pip install '.[handlers]'",
-)
+NO_EXTRA = Gap("handlers, which need an extra: in Infrawise's folder, run pip install '.[handlers]'", by_design=True)
 _LANGUAGES = {
     ".py": "python.Python",
     **dict.fromkeys(SCRIPTS, "javascript.JavaScript"),
@@ -35,6 +31,10 @@ _LANGUAGES = {
 }
 _NOT_SOURCE = re.compile(r"vendor|coverage|__tests__|__mocks__|\.serverless|\.gradle|\.next|tests?")
 _LISTED = (*_LANGUAGES, ".csproj", "package.json", "Dockerfile")
+
+
+def is_source(name: str) -> bool:
+    return name.endswith(tuple(_LANGUAGES))
 
 
 @cache

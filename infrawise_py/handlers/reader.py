@@ -1,15 +1,22 @@
 """Reads each handler of a run once, however many functions and deployments share it."""
 
+from collections.abc import Callable
 from pathlib import Path
+from typing import TypeVar
 
 from infrawise_py.handlers.conduct import Seen, conduct
-from infrawise_py.handlers.files import Files
-from infrawise_py.handlers.locating import Clues, locate
+from infrawise_py.handlers.files import Files, is_source
+from infrawise_py.handlers.locating import NOT_FOUND, Clues, locate
 from infrawise_py.handlers.trials import Entry
 from infrawise_py.iac.fence import Fence
 from infrawise_py.model.facts import Gap, Unknown
 
+T = TypeVar("T")
 Answers = dict[str, Seen | Gap]
+_NO_SOURCE = Gap(
+    "handlers, since the linted folders hold no source in Python, JavaScript, TypeScript, Go, Java or C#",
+    by_design=True,
+)
 
 
 class HandlerReader:
@@ -23,17 +30,28 @@ class HandlerReader:
         top = self._fence.top_of(clues.folder)
         files = self._projects.setdefault(top, Files(self._fence, top))
         if clues not in self._located:
-            try:
-                self._located[clues] = locate(files, clues)
-            except Unknown as unknown:
-                self._located[clues] = unknown.gap
-            except RecursionError:
-                self._located[clues] = Gap("its handler's source is too deeply nested")
+            self._located[clues] = _or_gap(lambda: self._locate(files, clues))
         if isinstance(entry := self._located[clues], Gap):
             return entry
         if (entry, kind) not in self._read:
-            try:
-                self._read[entry, kind] = conduct(files, entry, kind)
-            except Unknown as unknown:
-                self._read[entry, kind] = unknown.gap
+            self._read[entry, kind] = _or_gap(lambda: conduct(files, entry, kind))
         return self._read[entry, kind]
+
+    def _locate(self, files: Files, clues: Clues) -> Entry:
+        try:
+            return locate(files, clues)
+        except Unknown as unknown:
+            if unknown.gap is NOT_FOUND and not files.where(is_source, self._fence.named_around(clues.folder)):
+                raise Unknown(_NO_SOURCE) from None
+            raise
+
+
+def _or_gap(reading: Callable[[], T]) -> T | Gap:
+    try:
+        return reading()
+    except Unknown as unknown:
+        return unknown.gap
+    except RecursionError:
+        return Gap("its handler's source is too deeply nested")
+    except Exception as error:  # Code can be anything, and one odd handler must not cost the whole report.
+        return Gap(f"Infrawise met a fault of its own in the handler ({type(error).__name__})")

@@ -17,6 +17,7 @@ class Listed(NamedTuple):
 class Response(NamedTuple):
     entries: tuple[Listed, ...] = ()
     is_known: bool = True
+    has_list: bool = False
 
 
 def _field(holder: Obj, wanted: str) -> tuple[Value, str | None]:
@@ -38,7 +39,7 @@ def understood(value: Value, identifier: str) -> Response:
         entries = [_entry(each, identifier, value.at) for each in listed.items if each is not None]
         if any(isinstance(each, Opaque) and not each.is_plain for each in listed.items):
             return Response(is_known=False)
-        return Response(tuple(each._replace(fault=fault or each.fault) for each in entries))
+        return Response(tuple(each._replace(fault=fault or each.fault) for each in entries), has_list=True)
     for part in contents(value):
         inner = part.made_from if isinstance(part, Opaque) else part
         if inner is not value and isinstance(inner, Obj) and _field(inner, LIST_KEY)[0] is not None:

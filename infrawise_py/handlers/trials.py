@@ -156,9 +156,9 @@ def try_out(files: Files, entry: Entry, kind: str, records: tuple[int, ...] = (F
             if key not in met:
                 met.add(key)
                 heapq.heappush(plans, (depth, next(order), further, trial))
-    raises_too = any(trial.run.has_listed and trial.response is None for trial in done)
+    is_explained = any(each.run.has_listed and not (each.response and each.response.has_list) for each in done)
     untried += [depth for depth, *_ in plans]
-    return Trials(done, min(untried, default=None), _speaks_of_reports(done) and not raises_too)
+    return Trials(done, min(untried, default=None), _speaks_of_reports(done) and not is_explained)
 
 
 def _speaks_of_reports(done: list[Trial]) -> bool:
@@ -175,7 +175,7 @@ def _further(trial: Trial) -> Iterator[tuple[Hashable, int, Plan]]:
     run, plan = trial.run, trial.run.plan
     is_healthy = plan.fault is None
     for site, depth in run.faults.items() if is_healthy else ():
-        yield site, depth * isinstance(site, form.Catch), plan._replace(fault=site)
+        yield site, 0 if isinstance(site, tuple) else depth, plan._replace(fault=site)
     # Where the usual way ends early, the last guesses are the likeliest to be wrong, and for every record.
     ends_early = is_healthy and (trial.response is None or BAD not in run.used)
     for age, (fork, depth) in enumerate(reversed(run.forks.items())):

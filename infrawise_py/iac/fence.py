@@ -21,6 +21,7 @@ class Fence:
 
     def __init__(self, paths: Sequence[PathLike], within: PathLike | None) -> None:
         self._folders: set[Path] = set()
+        self._named = [real(path) for path in paths]
         self._is_loose = False
         if within is not None:
             self._folders, self.name = {real(within)}, str(real(within))
@@ -44,6 +45,10 @@ class Fence:
     def top_of(self, folder: Path) -> Path:
         """The outermost folder around this one that may be read."""
         return next((each for each in reversed(folder.parents) if self.holds(each)), folder)
+
+    def named_around(self, folder: Path) -> Path:
+        """The outermost named folder around this one, or else itself."""
+        return next((each for each in reversed(folder.parents) if each in self._named), folder)
 
     def holds_file(self, path: Path) -> bool:
         with suppress(OSError):

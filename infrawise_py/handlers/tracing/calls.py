@@ -9,6 +9,7 @@ from infrawise_py.handlers.files import Files
 from infrawise_py.handlers.form import CONSTRUCTOR
 from infrawise_py.handlers.tracing import operators
 from infrawise_py.handlers.tracing.containers import OF_LISTS, OF_MAPS
+from infrawise_py.handlers.tracing.libraries import is_processor
 from infrawise_py.handlers.tracing.names import Names, Package
 from infrawise_py.handlers.tracing.operators import MISSING
 from infrawise_py.handlers.tracing.outside import call_outside
@@ -145,6 +146,9 @@ class Calls(Names):
             return called.argument(0)
         if any(getattr(base, "id", getattr(base, "name", "")).endswith("Enum") for base in made.declared.bases):
             return blend(*called.values)
+        for base in made.declared.bases:
+            if is_processor(getattr(known := self.evaluate(base, made.scope), "name", "")):
+                return self.call(known, called)
         instance = Obj(at=called.site.at, of_class=made, is_typed=self.language.is_typed)
 
         def construct() -> None:
@@ -197,7 +201,7 @@ class Calls(Names):
             result = self._result(function, scope)
         except Jumped as jump:
             marks = marks_of(*called.values)
-            is_guessed = self.guesses != guesses and len(records_in(marks)) <= 1
+            is_guessed = self.guesses != guesses and len(records_in(marks)) == is_involved
             if not is_guessed or (
                 is_involved and (self.has_failed or self.decide((jump.kind, called.site), marks, True))
             ):

@@ -75,6 +75,7 @@ class _Processor:
             with run.at_item(record, self.at):
                 try:
                     run.settle(run.call(self.handler, called.given(record, Opaque())))
+                    run.may_fail(called.site)
                 except Jumped as jump:
                     run.note_catch(jump.value, self.at)
                     self.failed.append(record)
@@ -211,10 +212,14 @@ _KNOWN: dict[str, Builtin] = {
 _PATTERNS = [(re.compile(pattern), function) for pattern, function in _KNOWN.items()]
 
 
+def is_processor(name: str) -> bool:
+    return re.search(r"powertools.*\.(async)?(batch|sqsfifopartial)processor\w*$", fold(name)) is not None
+
+
 def known(name: str) -> Builtin | None:
     if name.endswith("batch_processor"):  # The decorator, whose name folds to that of the class.
         name += ".decorator"
     folded = fold(name)
-    if re.search(r"powertools.*\.\w*(batch|partial)processor\w*$", folded):
+    if is_processor(name):
         return lambda _, called: _Processor(called, folded).value
     return next((function for pattern, function in _PATTERNS if pattern.search(folded)), None)

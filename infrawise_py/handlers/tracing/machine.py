@@ -7,11 +7,11 @@ from infrawise_py.handlers import form
 from infrawise_py.handlers.files import Files
 from infrawise_py.handlers.form import CONSTRUCTOR
 from infrawise_py.handlers.tracing import operators
-from infrawise_py.handlers.tracing.calls import Calls
+from infrawise_py.handlers.tracing.flow import YIELDED, Flow
 from infrawise_py.handlers.tracing.libraries import ITEM_KEY
 from infrawise_py.handlers.tracing.operators import MISSING, as_seq, extend, merge
 from infrawise_py.handlers.tracing.outside import LOGGERS
-from infrawise_py.handlers.tracing.run import BAD, LAST, Exhausted, Jumped, Plan
+from infrawise_py.handlers.tracing.run import Exhausted, Jumped, Plan
 from infrawise_py.handlers.tracing.values import (
     FAILURE,
     Called,
@@ -26,21 +26,16 @@ from infrawise_py.handlers.tracing.values import (
     blend,
     fold,
     is_callable,
-    marks_of,
 )
 
-MAX_TURNS = 12
 CALL_COST = 2  # In steps.
 MAX_STEPS = 60_000  # Of one run.
-_YIELDED, _CAUGHT = " yielded", " caught"
 
 
-class Machine(Calls):
+class Machine(Flow):
     def __init__(self, files: Files, language: form.Language, plan: Plan) -> None:
         super().__init__(files, language, plan)
         self.steps = 0
-        self._loops = 0
-        self._hurries = False  # A loop has gone on for long enough, so a way out of it is the usual way.
 
     def evaluate(self, node: form.Node, scope: Scope) -> Value:
         self.steps += 1
@@ -97,7 +92,7 @@ class Machine(Calls):
             )
         if not isinstance(callee, form.Member):
             return self.call(self.evaluate(callee, scope), self._called(node, scope))
-        holder = getattr(callee.of, "id", None) or getattr(callee.of, "name", "")
+        holder = getattr(callee.of, "id", None) or getattr(callee.of, "name", None) or ""
         if LOGGERS.fullmatch(holder) and not callee.name.startswith(("Fatal", "Panic", "captureAWS")):
             called = self._called(node, scope)  # The project's own logger is not worth following.
             if not any(map(is_callable, called.values)):
@@ -137,28 +132,6 @@ class Machine(Calls):
             _function_of(scope).outer += tuple(operands)
         return operators.apply(self, node.sign, operands, node)
 
-    def _logic(self, node: form.Logic, scope: Scope) -> Value:
-        left = self.evaluate(node.left, scope)
-        is_enough = left is not None if node.sign == "??" and not isinstance(left, Opaque) else self.truth(left, node)
-        return left if is_enough != (node.sign == "&&") else self.evaluate(node.right, scope)
-
-    def _test(self, node: form.Node, scope: Scope, usually: bool, owner: form.If | None = None) -> bool:
-        if isinstance(node, form.Op) and node.sign == "!":
-            return not self._test(node.operands[0], scope, not usually, owner)
-        if isinstance(node, form.Logic) and node.sign != "??":
-            left = self._test(node.left, scope, usually, owner)
-            return left if left == (node.sign == "||") else self._test(node.right, scope, usually, owner)
-        value = self.evaluate(node, scope)
-        is_an_error = isinstance(value, Opaque) and value.is_failure and not self.language.implies_this
-        if is_an_error and owner and (self.caught is None or self.language.returns_errors):
-            self.note_catch(value, owner.at)
-        return self.truth(value, node, usually)
-
-    def _if(self, node: form.If, scope: Scope) -> Value:
-        then, otherwise = form.exits(node.then), form.exits(node.otherwise)
-        usually = then == 1 if self._hurries and 1 in (then, otherwise) else then <= otherwise
-        return self.evaluate(node.then if self._test(node.test, scope, usually, node) else node.otherwise, scope)
-
     def _assign(self, node: form.Assign, scope: Scope) -> Value:
         value = self.evaluate(node.value, scope)
         self.assign(node.target, value, scope, node.declares)
@@ -177,12 +150,17 @@ class Machine(Calls):
                     holder, name, value
                 )
             case form.Member(of, name):
-                self.set_member(self.evaluate(of, scope), name, value)
+                self.set_member(owner := self.evaluate(of, scope), name, value)
+                if isinstance(owner, Obj):
+                    owner.is_typed |= self.language.is_typed
             case form.Index(of, key):
                 self.set_member(self.evaluate(of, scope), self.evaluate(key, scope), value)
             case form.Default(inner, default):
                 self.assign(inner, self.evaluate(default, scope) if value is None else value, scope, declares)
             case form.Items(parts):
+                is_exact = self.language.name == "python" and not any(isinstance(each, form.Spread) for each in parts)
+                if is_exact and isinstance(value, Seq) and not value.is_vague and len(value.items) != len(parts):
+                    raise Jumped("raise", Opaque())
                 for position, part in enumerate(parts):
                     is_rest = isinstance(part, form.Spread)
                     item = operators.sliced(value, position) if is_rest else self._item(value, position, len(parts))
@@ -201,111 +179,6 @@ class Machine(Calls):
         if position < count - 1:  # Of a call of other people's code, the last is the error.
             return Opaque(whole.marks - {FAILURE}, f"{whole.name}.", truth=True) if isinstance(whole, Opaque) else whole
         return whole if isinstance(whole, Opaque) else None
-
-    def _block(self, node: form.Block, scope: Scope) -> Value:
-        inner, value = Scope(scope) if node.is_scope else scope, None
-        try:
-            for statement in node.statements:
-                value = self.evaluate(statement, inner)
-        except Jumped as jump:
-            if not (node.takes_break and jump.kind == "break"):
-                raise
-        return value
-
-    def _turn(self, body: form.Node, scope: Scope) -> bool:
-        """Whether the loop is broken off."""
-        try:
-            self.evaluate(body, scope)
-        except Jumped as jump:
-            if jump.kind not in ("break", "continue"):
-                raise
-            return jump.kind == "break"
-        return False
-
-    def _each(self, node: form.Each, scope: Scope) -> Value:
-        for item in operators.items_of(self, self.evaluate(node.over, scope), node):
-            self.assign(node.target, item, inner := Scope(scope), "block")
-            self._loops += 1
-            try:
-                with self.at_item(item, node.at):
-                    if self._turn(node.body, inner):
-                        return True
-            finally:
-                self._loops -= 1
-        return False
-
-    def _while(self, node: form.While, scope: Scope) -> Value:
-        focus, hurries = self.focus, self._hurries
-        self._loops += 1
-        try:
-            for turn in range(MAX_TURNS):
-                guesses, self._hurries = self.guesses, turn > LAST + 1
-                if not self._test(node.test, scope, turn == 0):
-                    return False
-                is_guessed = self.guesses != guesses
-                if self._turn(node.body, scope):
-                    return True
-                self.evaluate(node.step, scope)
-                if is_guessed and turn > 1:
-                    return False
-            self.lost_track = self.lost_track or ("has a loop that may not end" if self.focus != focus else None)
-            return False
-        finally:
-            self.focus, self._loops, self._hurries = focus, self._loops - 1, hurries
-
-    def _try(self, node: form.Try, scope: Scope) -> Value:
-        try:
-            jump = self._tried(node, scope)
-            if jump is None:
-                self.evaluate(node.otherwise, scope)
-            elif jump.kind != "raise" or (catch := self._catching(node, jump)) is None:
-                raise jump
-            else:
-                self.note_catch(jump.value, catch.at, is_broad=catch.is_broad)
-                self.assign(
-                    catch.target or form.NOTHING, jump.value, inner := Scope(scope, {_CAUGHT: jump.value}), "block"
-                )
-                self.evaluate(catch.body, inner)
-        except Jumped:
-            self.evaluate(node.always, scope)
-            raise
-        return self.evaluate(node.always, scope)
-
-    def _tried(self, node: form.Try, scope: Scope) -> Jumped | None:
-        ended = None
-        try:
-            self.evaluate(node.body, scope)
-        except Jumped as jump:
-            if (ended := jump).kind == "raise":
-                return ended
-        # A block may fail in ways that its calls do not show.
-        may_fail = self.is_involved and self.focus in (None, BAD)
-        for catch in node.catches if may_fail else ():
-            if self.fails(catch):
-                return Jumped("raise", self.failure())
-        return ended
-
-    def _catching(self, node: form.Try, jump: Jumped) -> form.Catch | None:
-        if self.plan.fault in node.catches and self.caught is None:
-            return next(each for each in node.catches if each is self.plan.fault)
-        marks = marks_of(jump.value)
-        return next(
-            (each for each in node.catches if each.is_broad or self.decide(each, marks, FAILURE not in marks)), None
-        )
-
-    def _jump(self, node: form.Jump, scope: Scope) -> Value:
-        is_bare = node.kind == "raise" and node.value is form.NOTHING
-        value = self.lookup(_CAUGHT, scope) if is_bare else self.evaluate(node.value, scope)
-        raise Jumped(node.kind, value)
-
-    def _collect(self, node: form.Collect, scope: Scope) -> Value:
-        inner = Scope(scope, {_YIELDED: Seq()})
-        try:
-            self.evaluate(node.body, inner)
-        except Jumped as jump:
-            if jump.kind == "raise":
-                raise
-        return inner.names[_YIELDED]
 
     def _later(self, node: form.Later, scope: Scope) -> None:
         target, called = node.call.callee, self._called(node.call, scope)
@@ -355,7 +228,7 @@ _WAYS: dict[type[form.Node], Callable[[Machine, Any, Scope], Value]] = {
     form.Function: lambda run, node, scope: Closure((node,), scope, run.is_involved),
     form.Class: lambda _, node, scope: ClassValue(node, scope),
     form.Import: lambda run, node, scope: run.imported(_module_of(scope).module, node.source, node.name),  # type: ignore[arg-type]
-    form.Yield: lambda run, node, scope: extend(as_seq(run.lookup(_YIELDED, scope)), run._all([node.value], scope)),
+    form.Yield: lambda run, node, scope: extend(as_seq(run.lookup(YIELDED, scope)), run._all([node.value], scope)),
     form.Index: Machine._index,
     form.Call: Machine._call,
     form.Fields: Machine._fields,

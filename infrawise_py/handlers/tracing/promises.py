@@ -1,10 +1,11 @@
 """Promises, tasks and futures."""
 
 from collections.abc import Callable
+from itertools import count
 
 from infrawise_py.handlers.tracing.containers import named
 from infrawise_py.handlers.tracing.operators import as_seq
-from infrawise_py.handlers.tracing.run import Jumped, Run
+from infrawise_py.handlers.tracing.run import BAD, Jumped, Run
 from infrawise_py.handlers.tracing.values import Called, Native, Obj, Opaque, Promise, Seq, Value, is_callable
 
 OF_PROMISES: dict[str, Callable[[Run, Value, Called], Value]] = {}
@@ -14,6 +15,8 @@ def _chained(run: Run, before: Value, called: Called, on_value: Value, on_error:
     def follow() -> Value:
         try:
             value = run.settle(before)
+            if on_error is not None:
+                run.may_fail(called.site)
         except Jumped as jump:
             if on_error is None:
                 raise
@@ -81,7 +84,11 @@ def all_of(run: Run, called: Called) -> Value:
 
 
 def all_settled(run: Run, called: Called) -> Value:
+    positions, last = count(), len(as_seq(called.argument(0)).items) - 1
+
     def outcome(promise: Promise) -> Value:
+        if not promise.is_rejected and next(positions) == min(BAD, last) and run.is_involved and run.fails(called.site):
+            promise.value, promise.is_rejected = run.failure(), True
         if not promise.is_rejected:
             return Obj({"status": "fulfilled", "value": promise.value})
         run.note_catch(promise.value, called.site.at)

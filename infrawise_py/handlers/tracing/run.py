@@ -138,6 +138,11 @@ class Run(ABC):
         self.has_failed |= site == self.plan.fault
         return site == self.plan.fault
 
+    def may_fail(self, catcher: Hashable) -> None:
+        """What is guarded may fail in ways that its calls do not show."""
+        if self.is_involved and self.focus in (None, BAD) and self.fails(catcher):
+            raise Jumped("raise", self.failure())
+
     def failure(self, *made_from: Value) -> Opaque:
         return Opaque(marks_of(*made_from) | {FAILURE}, truth=True, is_failure=True, is_plain=True)
 
@@ -178,7 +183,8 @@ class Run(ABC):
         records = records_in(marks_of(item))
         if len(records) != 1:
             return None
-        self.picked_at = at if self.focus is None else self.picked_at
+        is_a_record = isinstance(item, Obj) and "eventSource" in item.fields
+        self.picked_at = at if self.focus is None and (is_a_record or self.picked_at is NOWHERE) else self.picked_at
         return min(records)
 
     @contextmanager

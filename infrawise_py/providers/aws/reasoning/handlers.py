@@ -46,3 +46,9 @@ def today(mapping: Mapping) -> str:
     listed = "fails the whole batch through" if reports == "the whole batch" else "returns failed records in"
     fault = f", but {fault}" if (fault := known(mapping.misreports)) else ""
     return f"It {listed} batchItemFailures{fault}{where(mapping.reports)}."
+
+
+def cite(mapping: Mapping) -> None:
+    """Puts the mapping's line beside the handler's: a setting that is left at its default has no line of its own."""
+    if mapping.site is not None:
+        read(Fact("Trigger", mapping.kind, mapping.site, mapping.arn))

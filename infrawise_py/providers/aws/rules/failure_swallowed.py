@@ -17,18 +17,19 @@ from infrawise_py.model.facts import read
 from infrawise_py.model.fixes import Fix
 from infrawise_py.model.verdicts import Severity
 from infrawise_py.providers.aws.inventory import AwsInventory
-from infrawise_py.providers.aws.reasoning.handlers import known, where
+from infrawise_py.providers.aws.reasoning.handlers import cite, known, where
 from infrawise_py.providers.aws.resources import Mapping
 from infrawise_py.providers.aws.rules._shared import batched_mappings, consumer_name, ends, rule
 
 
-@rule("failure-swallowed", batched_mappings, needs=Needs.CODE)
+@rule("failure-swallowed", batched_mappings, needs=Needs.HANDLER)
 def check(inventory: AwsInventory, mapping: Mapping) -> Verdict | None:
     if not mapping.is_active() or not read(mapping.swallows):
         return None
     takes_a_list = mapping.reports_item_failures()
     kept = inventory.queue(mapping.source).dead_letter_target if mapping.kind == "sqs" else mapping.on_failure
     target = known(kept)
+    cite(mapping)
     return Verdict(
         severity=Severity.MEDIUM if target or takes_a_list else Severity.VERIFY,
         message=f"{consumer_name(inventory, mapping)} catches any error in a record's work and returns as if it had "

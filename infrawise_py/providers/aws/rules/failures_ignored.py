@@ -15,16 +15,17 @@ from infrawise_py.checking.engine import Needs, Verdict
 from infrawise_py.model.fixes import Fix
 from infrawise_py.model.verdicts import Severity
 from infrawise_py.providers.aws.inventory import AwsInventory
-from infrawise_py.providers.aws.reasoning.handlers import can_report, known, where
+from infrawise_py.providers.aws.reasoning.handlers import can_report, cite, known, where
 from infrawise_py.providers.aws.resources import Mapping
 from infrawise_py.providers.aws.rules._shared import batched_mappings, consumer_name, ends, report_item_failures, rule
 
 
-@rule("failures-ignored", batched_mappings, needs=Needs.CODE)
+@rule("failures-ignored", batched_mappings, needs=Needs.HANDLER)
 def check(inventory: AwsInventory, mapping: Mapping) -> Verdict | None:
     if not mapping.is_active() or mapping.reports_item_failures() or not can_report(mapping):
         return None
     fault = known(mapping.misreports)
+    cite(mapping)
     return Verdict(
         severity=Severity.HIGH,
         message=f"{consumer_name(inventory, mapping)} returns failed records in batchItemFailures"

@@ -16,23 +16,23 @@ from infrawise_py.model.facts import read
 from infrawise_py.model.fixes import Fix
 from infrawise_py.model.verdicts import Severity
 from infrawise_py.providers.aws.inventory import AwsInventory
-from infrawise_py.providers.aws.reasoning.handlers import loses_failures, where
+from infrawise_py.providers.aws.reasoning.handlers import cite, loses_failures, where
 from infrawise_py.providers.aws.resources import Mapping
 from infrawise_py.providers.aws.rules._shared import batched_mappings, consumer_name, ends, rule
 
 
-@rule("failures-never-reported", batched_mappings, needs=Needs.CODE)
+@rule("failures-never-reported", batched_mappings, needs=Needs.HANDLER)
 def check(inventory: AwsInventory, mapping: Mapping) -> Verdict | None:
     if not mapping.is_active() or not mapping.reports_item_failures() or (batch := read(mapping.batch_size)) <= 1:
         return None
     if read(mapping.reports) != "never" or loses_failures(mapping):
         return None
+    cite(mapping)
     return Verdict(
         severity=Severity.LOW,
         message=f"{consumer_name(inventory, mapping)} never returns a failed record{where(mapping.reports)}, so "
-        "although "
-        f"its mapping on {inventory.name(mapping.source)} has ReportBatchItemFailures, one failure runs up to {batch} "
-        "records again.",
+        f"although its mapping on {inventory.name(mapping.source)} has ReportBatchItemFailures, one failure runs up to "
+        f"{batch} records again.",
         values=f"batch size {batch}",
         resource=mapping.function,
         related=ends(mapping),

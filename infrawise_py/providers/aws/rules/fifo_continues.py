@@ -16,23 +16,23 @@ from infrawise_py.model.facts import attempt, read
 from infrawise_py.model.fixes import Fix
 from infrawise_py.model.verdicts import Severity
 from infrawise_py.providers.aws.inventory import AwsInventory
-from infrawise_py.providers.aws.reasoning.handlers import where
+from infrawise_py.providers.aws.reasoning.handlers import cite, where
 from infrawise_py.providers.aws.resources import Mapping
 from infrawise_py.providers.aws.rules._shared import consumer_name, ends, rule
 
 
-@rule("fifo-continues", lambda inventory: inventory.active_mappings("sqs"), needs=Needs.CODE)
+@rule("fifo-continues", lambda inventory: inventory.active_mappings("sqs"), needs=Needs.HANDLER)
 def check(inventory: AwsInventory, mapping: Mapping) -> Verdict | None:
     if not mapping.is_active() or not mapping.reports_item_failures() or (batch := read(mapping.batch_size)) <= 1:
         return None
     queue = inventory.queue(mapping.source)
     if attempt(read, mapping.goes_on).value is False or not read(queue.fifo) or not read(mapping.goes_on):
         return None
+    cite(mapping)
     return Verdict(
         severity=Severity.MEDIUM,
         message=f"{consumer_name(inventory, mapping)} reports a failed message from the FIFO queue {queue.name} and "
-        "goes "
-        f"on to later ones{where(mapping.goes_on)}, so a group's messages can be handled out of order.",
+        f"goes on to later ones{where(mapping.goes_on)}, so a group's messages can be handled out of order.",
         values=f"batch size {batch}",
         resource=mapping.function,
         related=ends(mapping),

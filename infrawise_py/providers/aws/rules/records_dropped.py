@@ -16,12 +16,12 @@ from infrawise_py.model.facts import read
 from infrawise_py.model.fixes import Fix
 from infrawise_py.model.verdicts import Severity
 from infrawise_py.providers.aws.inventory import AwsInventory
-from infrawise_py.providers.aws.reasoning.handlers import dropped, where
+from infrawise_py.providers.aws.reasoning.handlers import cite, dropped, where
 from infrawise_py.providers.aws.resources import Mapping
 from infrawise_py.providers.aws.rules._shared import batched_mappings, consumer_name, ends, rule
 
 
-@rule("records-dropped", batched_mappings, needs=Needs.CODE)
+@rule("records-dropped", batched_mappings, needs=Needs.HANDLER)
 def check(inventory: AwsInventory, mapping: Mapping) -> Verdict | None:
     if not mapping.is_active() or not (drops := dropped(mapping)):
         return None
@@ -34,6 +34,7 @@ def check(inventory: AwsInventory, mapping: Mapping) -> Verdict | None:
         harm = "starts each record's work and returns without waiting for it"
         end = f"Records from {source} count as done, whether or not the work ever ends."
         advice = "Await each record's work before the handler returns."
+    cite(mapping)
     return Verdict(
         severity=Severity.HIGH,
         message=f"{name} {harm}{where(mapping.drops)}. {end}",

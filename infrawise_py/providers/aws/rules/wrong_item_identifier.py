@@ -17,21 +17,21 @@ from infrawise_py.model.facts import read
 from infrawise_py.model.fixes import Fix
 from infrawise_py.model.verdicts import Severity
 from infrawise_py.providers.aws.inventory import AwsInventory
-from infrawise_py.providers.aws.reasoning.handlers import where
+from infrawise_py.providers.aws.reasoning.handlers import cite, where
 from infrawise_py.providers.aws.resources import Mapping
 from infrawise_py.providers.aws.rules._shared import batched_mappings, consumer_name, ends, rule
 
 
-@rule("wrong-item-identifier", batched_mappings, needs=Needs.CODE)
+@rule("wrong-item-identifier", batched_mappings, needs=Needs.HANDLER)
 def check(inventory: AwsInventory, mapping: Mapping) -> Verdict | None:
     if not mapping.is_active() or not mapping.reports_item_failures() or not (fault := read(mapping.misreports)):
         return None
     wanted = "messageId" if mapping.kind == "sqs" else "sequence number"
+    cite(mapping)
     return Verdict(
         severity=Severity.MEDIUM,
         message=f"When a record from {inventory.name(mapping.source)} fails, {consumer_name(inventory, mapping)} "
-        f"{fault}"
-        f"{where(mapping.misreports)}, so Lambda cannot retry that record alone.",
+        f"{fault}{where(mapping.misreports)}, so Lambda cannot retry that record alone.",
         values=fault,
         resource=mapping.function,
         related=ends(mapping),

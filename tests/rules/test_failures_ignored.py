@@ -1,0 +1,18 @@
+import pytest
+
+from infrawise_py.providers.aws.rules.failures_ignored import check
+from tests.build import DENIED, expect, handled
+
+CASES = {
+    "off": (handled(switch=False, batch_size=1), "high", "lost"),
+    "on": (handled(), "quiet"),
+    "never": (handled(switch=False, reports="never"), "quiet"),
+    "a mixed batch": (handled(switch=False, reports="in a mixed batch", batch_size=2), "high"),
+    "raises for one": (handled(switch=False, reports="in a mixed batch", batch_size=1), "quiet"),
+    "unread": (handled(switch=False, reports=DENIED), "unknown"),
+}
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_failures_ignored(name):
+    expect(check, *CASES[name])

@@ -1,0 +1,16 @@
+import pytest
+
+from infrawise_py.providers.aws.rules.records_dropped import check
+from tests.build import DENIED, expect, handled
+
+CASES = {
+    "the first": (handled(drops="all but the first", batch_size=2), "high", "only the first"),
+    "batch of one": (handled(drops="all but the first", batch_size=1), "quiet"),
+    "not awaited": (handled(drops="work that is not awaited", batch_size=1), "high", "without waiting"),
+    "unread": (handled(drops=DENIED), "unknown"),
+}
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_records_dropped(name):
+    expect(check, *CASES[name])
