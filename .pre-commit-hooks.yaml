@@ -5,7 +5,7 @@
   entry: infrawise lint
   args: [--fail-on, high, .]
   language: python
-  additional_dependencies:
+  additional_dependencies: &extras
     - google-re2
     - tree-sitter
     - tree-sitter-c-sharp
@@ -14,5 +14,14 @@
     - tree-sitter-java
     - tree-sitter-python
     - tree-sitter-typescript
-  files: \.(ya?ml|json|template|tf|tofu|tfvars|hcl|toml|py|[cm]?[jt]sx?|go|java|cs)$
+  files: &code \.(ya?ml|json|template|tf|tofu|tfvars|hcl|toml|py|[cm]?[jt]sx?|go|java|cs)$
+  pass_filenames: false
+- id: infrawise-fix
+  name: infrawise lint --fix
+  description: Makes the safe fixes, and fails on what is left.
+  entry: infrawise lint --fix
+  args: [--fail-on, high, .]
+  language: python
+  additional_dependencies: *extras
+  files: *code
   pass_filenames: false

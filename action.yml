@@ -75,6 +75,6 @@ runs:
         "$infrawise" lint --allow-incomplete --output "$report" "${arguments[@]}" || blocked=$?
         [ "$blocked" = 0 ] || [ "$blocked" = 3 ] || exit "$blocked"
         "$infrawise" render "$report" --allow-incomplete --format markdown >> "$GITHUB_STEP_SUMMARY"
-        [ -z "$SARIF" ] || "$infrawise" render "$report" --allow-incomplete --format sarif --output "$SARIF"
+        [ -z "$SARIF" ] || "$infrawise" lint --allow-incomplete --format sarif --output "$SARIF" "${arguments[@]}" || [ $? = 3 ]
         "$infrawise" render "$report" --format github ${FAIL_ON:+--fail-on "$FAIL_ON"}
         exit "$blocked"

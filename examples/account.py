@@ -75,6 +75,12 @@ class Account:
             self["lambda"].put_function_event_invoke_config(FunctionName=name, DestinationConfig=destinations)
         return arn
 
+    def tag(self, arn, tags):
+        if ":sqs:" in arn:
+            self["sqs"].tag_queue(QueueUrl=self.url(arn), Tags=tags)
+        else:
+            self["lambda"].tag_resource(Resource=arn, Tags=tags)
+
     def url(self, queue):
         _, _, _, region, account, name = queue.split(":")
         return f"https://sqs.{region}.amazonaws.com/{account}/{name}"

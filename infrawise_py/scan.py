@@ -7,15 +7,15 @@ True
 
 import dataclasses
 import re
-from collections.abc import Coroutine, Mapping, Sequence
+from collections.abc import Callable, Coroutine, Mapping, Sequence
 from pathlib import Path
-from typing import Any, TypedDict, TypeVar, Unpack
+from typing import TYPE_CHECKING, Any, TypedDict, TypeVar, Unpack
 
 from infrawise_py.base.errors import InfrawiseError, explaining_the_system
 from infrawise_py.base.files import DEFAULT_CONFIG, PathLike
-from infrawise_py.checking.assess import assess_all
+from infrawise_py.checking.assess import report_on
 from infrawise_py.checking.config import Config
-from infrawise_py.providers.aws.provider import AWS
+from infrawise_py.checking.variants import Judgment
 from infrawise_py.providers.aws.runs.observer import Observer
 from infrawise_py.providers.aws.runs.where import Where, account_ids, names, parse_shard
 from infrawise_py.providers.catalog import diff, load_config
@@ -23,11 +23,15 @@ from infrawise_py.queries.planning import with_plan
 from infrawise_py.report.merging import merge
 from infrawise_py.report.types import Report, load_report
 
+if TYPE_CHECKING:
+    from infrawise_py.queries.mending import Mending
+
 __all__ = [
     "InfrawiseError",
     "Observer",
     "Report",
     "diff",
+    "fix",
     "lint",
     "load_report",
     "lost_account",
@@ -57,6 +61,7 @@ class ScanOptions(TypedDict, total=False):
     record: PathLike | None
     replay: PathLike | None
     demo: bool
+    source: PathLike | None
     config: Config | PathLike | None
     baseline: Report | PathLike | None
     observer: Observer | None
@@ -103,43 +108,70 @@ def lost_account(account: str) -> Report:
     return lost(account_ids([account])[0])
 
 
-@explaining_the_system()
-def lint(
-    *paths: PathLike,
-    parameters: Mapping[str, str] | None = None,
-    var_files: Sequence[PathLike] = (),
-    config: Config | PathLike | None = None,
-    baseline: Report | PathLike | None = None,
-    within: PathLike | None = None,
-    exclude: Sequence[str] = (),
-    stage: str | None = None,
-) -> Report:
-    """Runs the same rules on templates and Terraform, with no AWS call. Nothing outside `within` is read."""
-    from infrawise_py.iac.discovery import read_code
-    from infrawise_py.iac.fence import Fence
-    from infrawise_py.iac.readers import Asked
-    from infrawise_py.iac.search import Search
-    from infrawise_py.providers.aws.declared.deployed import scopes
-    from infrawise_py.providers.aws.declared.formats import READERS
+class LintOptions(TypedDict, total=False):
+    parameters: Mapping[str, str] | None
+    var_files: Sequence[PathLike]
+    config: Config | PathLike | None
+    baseline: Report | PathLike | None
+    within: PathLike | None  # Nothing outside it is read.
+    exclude: Sequence[str]
+    stage: str | None
 
-    fence = Fence([*paths, *var_files], within)
-    if config is None and Path(DEFAULT_CONFIG).is_symlink() and fence.holds(Path.cwd()):
+
+@explaining_the_system()
+def lint(*paths: PathLike, **options: Unpack[LintOptions]) -> Report:
+    """Runs the same rules on infrastructure code, with no call to any cloud."""
+    return _linting(paths, options)(lambda _: None)
+
+
+@explaining_the_system()
+def fix(*paths: PathLike, unsafe: bool = False, **options: Unpack[LintOptions]) -> "Mending":
+    """Works out the edits that cure what `lint` finds. No file changes until the result's `save()`."""
+    from infrawise_py.queries.mending import Linted, mend
+
+    linting = _linting(paths, options)
+
+    def linted() -> Linted:
+        judgments: list[Judgment] = []
+        return Linted(linting(judgments.append), judgments)
+
+    return mend(linted, unsafe=unsafe)
+
+
+def _linting(paths: Sequence[PathLike], options: LintOptions) -> Callable[[Callable[[Judgment], None]], Report]:
+    """Something that lints, and shows each scope's judgment on its way."""
+    from infrawise_py.iac.fence import Fence
+    from infrawise_py.providers.linting import Request, judgments
+
+    _check_keywords(options, LintOptions)
+    var_files, exclude = options.get("var_files", ()), options.get("exclude", ())
+    fence = Fence([*paths, *var_files], options.get("within"))
+    if options.get("config") is None and Path(DEFAULT_CONFIG).is_symlink() and fence.holds(Path.cwd()):
         fence.checked(Path(DEFAULT_CONFIG))
-    settings, earlier = _config(config), _baseline(baseline)
-    excluded = [*settings.lint.exclude, *([exclude] if isinstance(exclude, str) else exclude)]
-    search = Search(fence, excluded)
-    asked = Asked(parameters or {}, [Path(file) for file in var_files], stage, fence, search.excludes)
-    found = scopes(*read_code(paths, search, asked, READERS), settings, fence)
-    report = merge([assess_all(deployments, settings, AWS) for deployments in found])
-    return report if earlier is None else diff(earlier, report)
+    config, earlier = _config(options.get("config")), _baseline(options.get("baseline"))
+    excluded = [exclude] if isinstance(exclude, str) else exclude
+    request = Request(paths, fence, config, options.get("parameters") or {}, var_files, excluded, options.get("stage"))
+
+    def run(show: Callable[[Judgment], None]) -> Report:
+        reports = []
+        for judgment in judgments(request):
+            show(judgment)
+            reports.append(report_on(judgment, config))
+        return merge(reports) if earlier is None else diff(earlier, merge(reports))
+
+    return run
+
+
+def _check_keywords(options: Mapping[str, object], known: Any) -> None:
+    if unknown := sorted(options.keys() - known.__optional_keys__):
+        raise TypeError(f"unexpected keyword argument {unknown[0]!r}")
 
 
 @explaining_the_system()
 def _read(options: ScanOptions, where: Where) -> Report:
     from infrawise_py.providers.aws.runs.options import read_options
 
-    if unknown := sorted(options.keys() - ScanOptions.__optional_keys__):
-        raise TypeError(f"unexpected keyword argument {unknown[0]!r}")
+    _check_keywords(options, ScanOptions)
     config, earlier = _config(options.get("config")), _baseline(options.get("baseline"))
     reads = read_options(
         fast=options.get("fast", False),
@@ -149,6 +181,7 @@ def _read(options: ScanOptions, where: Where) -> Report:
         days=options.get("days"),
         rate=options.get("rate"),
         tag_keys=config.tag_keys,
+        owner_keys=config.owners.tags,
         downstreams=config.downstream,
     )
     where = dataclasses.replace(
@@ -157,6 +190,7 @@ def _read(options: ScanOptions, where: Where) -> Report:
         regions=[region.lower() for region in names(options.get("regions", ()))],
         all_regions=options.get("all_regions", False),
         workers=options.get("workers"),
+        source=options.get("source"),
     )
     record, replay = options.get("record"), options.get("replay")
     if where.regions and where.all_regions:

@@ -86,10 +86,14 @@ def test_the_actions_script(tmp_path):
     assert json.loads(Path("out.sarif").read_text())["version"] == "2.1.0"
 
 
-def test_the_hooks_command():
-    (hook,) = yaml.safe_load((ROOT / ".pre-commit-hooks.yaml").read_text())
+@pytest.mark.parametrize(
+    "hook", yaml.safe_load((ROOT / ".pre-commit-hooks.yaml").read_text()), ids=lambda hook: hook["id"]
+)
+def test_the_hooks_command(hook):
     shutil.copy(ROOT / "examples/shop/template.yaml", ".")
     run(*hook["entry"].split()[1:], *hook["args"], status=1)
+    is_edited = Path("template.yaml").read_text() != (ROOT / "examples/shop/template.yaml").read_text()
+    assert is_edited == ("--fix" in hook["entry"])
 
 
 def blocks(page, language):

@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from pathlib import Path
@@ -19,6 +19,9 @@ MIB = 2**20
 MAX_JSON_BYTES = 1024 * MIB
 
 _inputs: ContextVar[dict[tuple[int, int], str] | None] = ContextVar("inputs", default=None)
+
+
+_drafts: ContextVar[Mapping[Path, str] | None] = ContextVar("drafts", default=None)
 
 
 def real(path: PathLike) -> Path:
@@ -43,6 +46,16 @@ def remembering_inputs() -> Iterator[None]:
         _inputs.reset(token)
 
 
+@contextmanager
+def as_if_saved(texts: Mapping[str, str]) -> Iterator[None]:
+    """These files read as these texts meanwhile."""
+    token = _drafts.set({real(file): text for file, text in texts.items()})
+    try:
+        yield
+    finally:
+        _drafts.reset(token)
+
+
 def note_input(path: PathLike, what: str) -> None:
     if (inputs := _inputs.get()) is not None and (identity := _identity(path)):
         inputs[identity] = what
@@ -65,6 +78,8 @@ def _identity(path: PathLike) -> tuple[int, int] | None:
 def read_text(path: PathLike, what: str, limit: int) -> str:
     too_large = InfrawiseError(f"The {what} {path} is larger than the limit of {limit // MIB} MiB.")
     note_input(path, what)
+    if (drafts := _drafts.get()) and real(path) in drafts:
+        return drafts[real(path)]
     try:
         with Path(path).open("rb") as file:
             size = os.fstat(file.fileno()).st_size

@@ -40,9 +40,14 @@ def write_atomically(path: PathLike, data: bytes, what: str = "output") -> None:
         elif target.exists() and not target.is_file():  # A device or a pipe cannot be replaced.
             target.write_bytes(data)
         else:
-            _replace(real(target), data)
+            replace_file(target, data)
     except OSError as error:
         raise InfrawiseError(f"Cannot write {path}: {error.strerror}.") from None
+
+
+def check_replaceable(path: PathLike) -> None:
+    if not (os.access(path, os.W_OK) and os.access(real(path).parent, os.W_OK)):
+        raise InfrawiseError(f"Cannot write {path}: permission denied. Nothing was written.")
 
 
 def remove_unfinished() -> None:
@@ -61,7 +66,8 @@ def _descriptor(target: Path) -> int | None:
     return None
 
 
-def _replace(target: Path, data: bytes) -> None:
+def replace_file(path: PathLike, data: bytes) -> None:
+    target = real(path)
     temporary = target.with_name(f".infrawise-{os.urandom(6).hex()}.tmp")
     _unfinished.add(temporary)
     try:

@@ -1,7 +1,6 @@
 """Turns what was read from one scope into its report."""
 
 from collections import Counter
-from collections.abc import Sequence
 from typing import Any
 
 import msgspec
@@ -14,7 +13,8 @@ from infrawise_py.checking.triage import Triage
 from infrawise_py.checking.variants import MAX_VARIANTS, Judgment
 from infrawise_py.model.facts import unseal
 from infrawise_py.model.inventory import Inventory
-from infrawise_py.model.reading import Only, Reading, Variant
+from infrawise_py.model.reading import Only, Reading
+from infrawise_py.model.resource import Drift
 from infrawise_py.report import stored
 from infrawise_py.report.types import (
     SCHEMA_VERSION,
@@ -32,12 +32,12 @@ NAMED = 10
 
 
 def assess(reading: Reading, config: Config, provider: Provider[Any]) -> Report:
-    return assess_all([Only(reading)], config, provider)
+    return report_on(Judgment([Only(reading)], provider), config)
 
 
-def assess_all(deployments: Sequence[Variant], config: Config, provider: Provider[Any]) -> Report:
+def report_on(judgment: Judgment, config: Config) -> Report:
     """The first deployment is the default, which `functions` describes."""
-    judgment = Judgment(deployments, provider)
+    provider, deployments = judgment.provider, judgment.variants
     reading, readings = deployments[0].reading, [variant.reading for variant in judgment.variants]
     inventory, triage = reading.inventory, Triage(config, reading)
     unread = list(dict.fromkeys(entry for each in readings for entry in each.unread))
@@ -101,6 +101,14 @@ def describe(found: engine.Found, inventory: Inventory, provider: Provider[Any])
     declared = (inventory.resources.get(arn) for arn in (*_changed(found), found.subject, resource, *related))
     sited = next((item for item in declared if item is not None and item.site is not None), None)
     evidence = {(fact.resource, fact.name): fact for fact in found.evidence}
+    drifted = [
+        (fact.resource, drift)
+        for fact in evidence.values()
+        if (holder := inventory.resources.get(fact.resource)) is not None
+        for drift in holder.drift
+        if drift.name == fact.name
+    ]
+    own = inventory.resources.get(resource)
     return Finding(
         id=found.id,
         rule=found.rule,
@@ -111,7 +119,7 @@ def describe(found: engine.Found, inventory: Inventory, provider: Provider[Any])
         resource=resource,
         related=related,
         subject=found.subject,
-        message=found.verdict.message,
+        message=found.verdict.message + _drift_in_words([drift for _, drift in drifted]),
         values=found.verdict.values,
         evidence=[
             Evidence(
@@ -121,11 +129,34 @@ def describe(found: engine.Found, inventory: Inventory, provider: Provider[Any])
                 resource=fact.resource,
             )
             for fact in evidence.values()
+        ]
+        + [
+            Evidence(name=f"{d.name} in the code", value=_plain(d.declared), origin=d.origin, resource=arn)
+            for arn, d in drifted
         ],
         fix=found.verdict.fix,
         site=None if sited is None else str(sited.site),
         calls=[] if sited is None else list(sited.calls),
+        owner=_owner(found, inventory),
+        stack=None if own is None else own.stack,
+        logical_id=None if own is None else own.logical_id,
     )
+
+
+def _owner(found: engine.Found, inventory: Inventory) -> str | None:
+    """A finding on a whole region has one only if all that it names do, and the same."""
+    owners = [each.owner for arn in found.concerns if (each := inventory.resources.get(arn)) is not None]
+    if found.resource == inventory.arn:
+        return owners[0] if len(set(owners)) == 1 else None
+    return next(filter(None, owners), None)
+
+
+def _drift_in_words(drifts: list[Drift]) -> str:
+    def said(value: object) -> str:
+        return "not set" if value in (None, ()) else ", ".join(value) if isinstance(value, tuple) else str(value)
+
+    pairs = [f"{each.name} is {said(each.live)} here and {said(each.declared)} at {each.origin}" for each in drifts]
+    return f" That has drifted from the code, so the fix may be a deployment: {'; '.join(pairs)}." if pairs else ""
 
 
 def _changed(found: engine.Found) -> list[str]:

@@ -53,6 +53,10 @@ class Lint(Struct, frozen=True):
     exclude: list[str] = []  # Paths, as patterns in a .gitignore.
 
 
+class Owners(Struct, frozen=True):
+    tags: tuple[str, ...] = ("team", "owner")  # The first that a resource has names its owner. Letter case is ignored.
+
+
 class Downstream(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """Something with a limit that functions call, where their environments do not show it."""
 
@@ -70,12 +74,13 @@ class Config(Struct, frozen=True, kw_only=True):
     include: TagFilter = TagFilter()
     exclude: TagFilter = TagFilter()
     lint: Lint = Lint()
+    owners: Owners = Owners()
     downstream: list[Downstream] = []
     handlers: dict[str, str] = {}  # The source file of the functions that each pattern matches.
 
     @property
     def tag_keys(self) -> tuple[str, ...]:
-        """The only tags that are kept. With none, tags are not read at all."""
+        """The tags that it selects by."""
         users: list[Selector | TagFilter | Downstream] = [
             *self.suppress,
             *self.severity,
@@ -92,6 +97,7 @@ _SECTIONS: dict[str, type[Struct]] = {
     "include": TagFilter,
     "exclude": TagFilter,
     "lint": Lint,
+    "owners": Owners,
     "downstream": Downstream,
 }
 
@@ -143,6 +149,8 @@ def _entry(table: object, kind: type[Struct], where: str, rule_id: RuleId) -> St
         key: _tidy(key, value, where, rule_id)
         for key, value in _known_keys(table, kind.__struct_fields__, where).items()
     }
+    if kind is Owners and isinstance(values.get("tags"), str):
+        values["tags"] = [values["tags"]]
     if kind is Suppression and not values.get("reason"):
         raise InfrawiseError(f'{where}: a suppression needs a reason. Add reason = "...".')
     try:

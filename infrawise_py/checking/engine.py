@@ -22,7 +22,7 @@ class Needs(Enum):
 
     LIVE_ACCOUNT = "needs a live account"
     CODE = "needs code: run lint"
-    HANDLER = "needs the handler's source: run lint"
+    HANDLER = "needs the handler's source: give --source DIR, or run lint"
     METRICS = "needs --metrics"
 
 
@@ -51,6 +51,18 @@ class Rule(Generic[AnyInventory, S]):
     check: Callable[[AnyInventory, S], Verdict | None]
     needs: Needs | None
     optional_step: bool  # A plan offers this rule's `verify` fix too.
+    safe_fix: str | None  # Which of its fixes `lint --fix` makes unasked.
+
+    @property
+    def safety(self) -> str:
+        if self.safe_fix:
+            return f"Safe for lint --fix: {self.safe_fix}."
+        return "Its fix needs the owner's judgment. If that is a change of settings, lint --unsafe-fixes makes it."
+
+    @property
+    def explanation(self) -> str:
+        text, _, link = self.doc.rpartition("\n\n")
+        return f"{text}\n\n{self.safety}\n\n{link}"
 
     @property
     def summary(self) -> str:
@@ -58,7 +70,7 @@ class Rule(Generic[AnyInventory, S]):
 
     def cannot_run(self, inventory: Inventory) -> Needs | None:
         if self.needs in (Needs.CODE, Needs.HANDLER):
-            return self.needs if inventory.live else None
+            return self.needs if inventory.live and not (self.needs is Needs.HANDLER and inventory.has_source) else None
         if self.needs and not inventory.live:
             return Needs.LIVE_ACCOUNT
         return self.needs if self.needs is Needs.METRICS and inventory.measured_days is None else None
@@ -74,10 +86,11 @@ class RuleMaker(Generic[AnyInventory]):
         *,
         needs: Needs | None = None,
         optional_step: bool = False,
+        safe_fix: str | None = None,
     ) -> Callable[[Callable[[AnyInventory, S], Verdict | None]], Rule[AnyInventory, S]]:
         def declare(check: Callable[[AnyInventory, S], Verdict | None]) -> Rule[AnyInventory, S]:
             doc = sys.modules[check.__module__].__doc__ or rule_id
-            return Rule(rule_id, doc.strip(), subjects, check, needs, optional_step)
+            return Rule(rule_id, doc.strip(), subjects, check, needs, optional_step, safe_fix)
 
         return declare
 
@@ -164,7 +177,9 @@ def run(rule: Rule[Any, Any], inventory: AnyInventory, groundwork: Callable[[Any
         else:
             evidence = list({id(fact): fact for fact in outcome.evidence}.values())[:EVIDENCE_LIMIT]
             fix = outcome.value.fix
-            verdict = replace(outcome.value, fix=groundwork(inventory, fix))
+            whole = groundwork(inventory, fix)
+            is_safe = bool(whole.safe and whole.changes) and outcome.value.severity is not Severity.VERIFY
+            verdict = replace(outcome.value, fix=replace(whole, safe=is_safe))
             key = finding_id(rule.id, scope, subject.arn)
             result.found.append(Found(key, rule.id, subject.arn, verdict, evidence, fix.changes))
     return result

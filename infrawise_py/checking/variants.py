@@ -45,7 +45,7 @@ class _Judged:
 class Judgment:
     def __init__(self, deployments: Sequence[Variant], provider: Provider[Any]) -> None:
         self.left_out: dict[Variant, None] = {}
-        self._provider = provider
+        self.provider = provider
         self._judged: dict[Variant, _Judged] = {}
         self._open: defaultdict[Check, dict[Variant, Gap]] = defaultdict(dict)  # Where no further case can decide it.
         self._idle: set[str] = set()  # Inputs whose allowed values change nothing that a rule sees.
@@ -66,6 +66,12 @@ class Judgment:
     def fullest(self) -> Variant:
         """The default deployment, or the case of it in which the most checks are decided."""
         return max(self._of_the_default, key=lambda each: sum(result.checked for result in self._judged[each].results))
+
+    def found_in(self, variant: Variant) -> list[Found]:
+        return list(self._judged[variant].found.values())
+
+    def passes(self, variant: Variant, found: Found) -> bool:
+        return (found.rule, found.subject) in self._judged[variant].passed
 
     def name(self, variant: Variant) -> str:
         return _words(self._telling(variant))
@@ -121,7 +127,7 @@ class Judgment:
             if len(self._judged) >= MAX_VARIANTS:
                 self.left_out[variant] = None
                 return False
-            self._judged[variant] = _Judged(self._provider.run(variant.reading.inventory))
+            self._judged[variant] = _Judged(self.provider.run(variant.reading.inventory))
         return True
 
     def _vary(self, deployment: Variant) -> None:

@@ -60,6 +60,13 @@ def write(text: str, output: Path | None = None, what: str = "output") -> None:
             raise InfrawiseError(f"Cannot write the output: {error.strerror}.") from None
 
 
+def write_patch(patch: str, output: Path | None) -> None:
+    """Its lines are other people's, and only a terminal can do without their exact bytes."""
+    if output is None and sys.stdout.isatty():
+        patch = "".join(f"{printable(line.expandtabs())}\n" for line in patch.splitlines())
+    write(patch, output)
+
+
 def tell(text: str) -> None:
     print(inert(printable(text)), file=sys.stderr)
 
@@ -83,6 +90,10 @@ def deliver(report: "Report", options: Output, usual_format: str = "text", *, st
 
         wrote = f"Wrote {options.output}." if options.output else None
         tell(" ".join(filter(None, (wrote, verdict(report), remedy(report)))))
+    gate(report, options, strict=strict)
+
+
+def gate(report: "Report", options: Output, *, strict: bool = False) -> None:
     if options.fail_on and report.reaches(options.fail_on):
         raise typer.Exit(FINDING)
     if not (report.complete or options.allow_incomplete) or (strict and not report.decided):

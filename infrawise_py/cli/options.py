@@ -75,6 +75,10 @@ class Source:
     record: Annotated[Path | None, Option(metavar="FILE", help="Save the redacted replies.")] = None
     replay: Annotated[Path | None, Option(metavar="FILE", help="Read a recording instead of AWS.")] = None
     demo: Annotated[bool, Option("--demo", help="Read the recording of a small shop.")] = False
+    code: Annotated[
+        Path | None,
+        Option("--source", metavar="DIR", help="The code that declares it: gives lines, drift and handlers."),
+    ] = None
     config: ConfigFile = None
     verbose: Verbose = False
 
@@ -84,6 +88,7 @@ class Source:
 
     def for_api(self) -> "ScanOptions":
         given: Any = {name: value for name, value in vars(self).items() if value is not None and name != "verbose"}
+        given["source"] = given.pop("code", None)
         options: ScanOptions = given
         return options
 

@@ -68,14 +68,21 @@ def lint(
     ] = None,
     exclude: Annotated[list[str] | None, Option(metavar="GLOB", help="Leave these paths out. Repeatable.")] = None,
     strict: Annotated[bool, Option("--strict", help="Exit 3 if any check is blocked.")] = False,
+    diff: Annotated[bool, Option("--diff", help="Print the safe fixes as a patch, and change nothing.")] = False,
+    fix: Annotated[bool, Option("--fix", help="Make the safe fixes, and report what is left.")] = False,
+    unsafe_fixes: Annotated[bool, Option("--unsafe-fixes", help="With either, also those that need judgment.")] = False,
     config: ConfigFile = None,
     baseline: Baseline = None,
     out: Output,
     verbose: Verbose = False,
 ) -> None:
     """Run the same rules on CloudFormation, SAM, CDK output and Terraform, with no AWS call."""
-    from infrawise_py.scan import lint
+    from infrawise_py import scan as api
 
+    if diff and (fix or out.format or out.plan):
+        raise InfrawiseError("--diff prints only a patch, so it goes with none of --fix, --format and --plan.")
+    if unsafe_fixes and not (diff or fix):
+        raise InfrawiseError("--unsafe-fixes goes with --fix or --diff.")
     console.check_output(out.output, *paths, *var_files or (), config, *console.kept(out, baseline))
     values = {}
     for number, given in enumerate(parameters or (), 1):  # A value may be a password, so none is repeated.
@@ -83,8 +90,7 @@ def lint(
         if not (name.strip() and equals):
             raise InfrawiseError(f"--parameter takes NAME=VALUE, and number {number} is not written so.")
         values[name.strip()] = value
-    report = lint(
-        *paths,
+    options = api.LintOptions(
         parameters=values,
         var_files=var_files or (),
         stage=stage,
@@ -92,7 +98,25 @@ def lint(
         config=config,
         baseline=baseline,
     )
-    console.deliver(report, out, strict=strict)
+    if not (diff or fix):
+        has_edits = console.chosen_format(out) == "sarif" and all(path.is_dir() or path.is_file() for path in paths)
+        console.deliver(
+            api.fix(*paths, **options).before if has_edits else api.lint(*paths, **options), out, strict=strict
+        )
+        return
+    from infrawise_py.render.mending import account_of
+
+    mending = api.fix(*paths, unsafe=unsafe_fixes, **options)
+    console.check_output(out.output)  # It may be a file that the lint has read since.
+    if fix:
+        mending.save()
+    else:
+        console.write_patch(mending.diff, out.output)
+    for line in account_of(mending, is_saved=fix):
+        console.tell(line)
+    if fix:
+        console.deliver(mending.after, out, strict=strict)
+    console.gate(mending.after if fix else mending.before, out, strict=strict)
 
 
 def scanned_or_saved(source: Source, saved: Path | None) -> "Report":

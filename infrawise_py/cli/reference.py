@@ -42,15 +42,14 @@ def policy(
     all_functions: Annotated[bool, Option("--all-functions", hidden=True)] = False,  # It needs no further action.
     org: Annotated[bool, Option("--org", help="Also list the organization's accounts.")] = False,
     role: Annotated[str | None, Option(metavar="NAME", help="Also assume this role in other accounts.")] = None,
-    config: Annotated[Path | None, Option(metavar="FILE", help="Also read tags, if this file uses them.")] = None,
+    config: Annotated[Path | None, Option(metavar="FILE", hidden=True)] = None,  # It needs no further action.
 ) -> None:
     """Print the IAM policy that grants exactly what a scan with these options calls."""
     from infrawise_py.providers.aws.live.allowlist import iam_policy
     from infrawise_py.providers.aws.runs.options import read_options
     from infrawise_py.providers.aws.runs.where import names
-    from infrawise_py.providers.catalog import load_config
 
-    options = read_options(fast=fast, skip=names(skip or ()), metrics=metrics, tag_keys=load_config(config).tag_keys)
+    options = read_options(fast=fast, skip=names(skip or ()), metrics=metrics)
     console.write(json.dumps(iam_policy(options, all_regions=all_regions, org=org, role=role), indent=2) + "\n")
 
 

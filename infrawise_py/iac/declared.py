@@ -153,6 +153,7 @@ class Declared(NamedTuple):
     module: str | None = None  # The registry module that makes it from its inputs.
     generated: Generated | None = None
     build: Callable[[], Value] | None = None  # How its code is packaged. It is worked out only for a consumer.
+    construct: str | None = None  # Its path in a CDK app.
 
     def at(self, *path: str) -> Value:
         return self.properties.at(*path)

@@ -60,6 +60,7 @@ class FindingLine(Record, frozen=True, kw_only=True):
     where: str
     message: str
     fix: str
+    owner: str | None = None
 
 
 class Overview(Paged, frozen=True, kw_only=True):
@@ -71,6 +72,8 @@ class Findings(Paged, frozen=True, kw_only=True):
     summary: str
     findings: list[FindingLine]
     not_checked: list[str]
+    diff: str | None = None
+    diff_notes: list[str] = []
 
 
 class Contract(Answer, frozen=True, kw_only=True):

@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal
 
 import msgspec
 from msgspec import UNSET, Meta, UnsetType
+from msgspec.structs import replace
 
 from infrawise_py.base.errors import InfrawiseError, unknown_name
 from infrawise_py.base.files import PathLike
@@ -22,9 +23,10 @@ from infrawise_py.queries.contract import UNSEEN_TRIGGERS, consumer_contract, qu
 from infrawise_py.queries.simulation import simulate_consumer
 from infrawise_py.queries.terms import flattened
 from infrawise_py.render import coverage, outline
+from infrawise_py.render.mending import account_of
 from infrawise_py.render.simulation import story
 from infrawise_py.report.types import Finding, FunctionEntry, Report
-from infrawise_py.scan import lint
+from infrawise_py.scan import LintOptions, fix, lint
 from infrawise_py.simulate.backlog import simulate
 from infrawise_py.simulate.scenario import Result, Scenario
 
@@ -106,7 +108,7 @@ class Tools:
     async def explain_rule(self, rule: str) -> answers.Explanation:
         """What a rule means, when it is quiet, and what to do about it."""
         found = find_rule(rule)
-        return answers.Explanation(rule=found.id, explanation=found.doc)
+        return answers.Explanation(rule=found.id, explanation=found.explanation)
 
     async def simulate_backlog(
         self,
@@ -179,16 +181,19 @@ class Tools:
         parameters: dict[str, str] | None = None,
         stage: Annotated[str, Meta(description="Only this SAM environment or .tfvars file. By default, all.")]
         | None = None,
+        diff: Annotated[bool, Meta(description="Also give the safe fixes, as a patch for git apply.")] = False,
         offset: Offset = 0,
         limit: Limit | None = None,
     ) -> answers.Findings:
         """Runs the same rules on CloudFormation, SAM, CDK output or Terraform, with no AWS call. The path is a file or
         a folder inside the one that the server was started in."""
-        target = self._root / path
-        report = await asyncio.to_thread(
-            lint, target, parameters=parameters, stage=stage, config=self._config, within=self._root
-        )
-        return _findings(report, answers.provenance(report, stored=False), report.open_findings, offset, limit)
+        options = LintOptions(parameters=parameters, stage=stage, config=self._config, within=self._root)
+        mending = await asyncio.to_thread(fix, self._root / path, **options) if diff else None
+        report = mending.before if mending else await asyncio.to_thread(lint, self._root / path, **options)
+        found = _findings(report, answers.provenance(report, stored=False), report.open_findings, offset, limit)
+        if mending is None:
+            return found
+        return replace(found, diff=mending.diff, diff_notes=brief(list(account_of(mending, is_saved=False))))
 
     async def refresh(self) -> answers.Refreshed:
         """Reads the account again: after a deployment, or after a new login."""

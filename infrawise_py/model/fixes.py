@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any, Literal
 
 from msgspec import Struct, convert
+from msgspec.structs import replace
 
 from infrawise_py.model.facts import attempt
 from infrawise_py.model.resource import NOT_IN_CODE, Written
@@ -50,12 +51,28 @@ class Code(Struct, frozen=True):
     text: str
 
 
+class Edit(Struct, frozen=True, rename="camel"):
+    """Text to put in place of a span. Lines and characters count from 1, and the end is just past the span."""
+
+    file: str
+    line: int
+    column: int
+    end_line: int
+    end_column: int
+    text: str
+
+
 class Fix(Struct, frozen=True, omit_defaults=True):
     advice: str
     changes: tuple[Change, ...] = ()
     caution: str | None = None
     choice: str | None = None  # Set when a number is the owner's to choose: says how.
     code: Code | None = None  # The changes as text, in rendered reports.
+    safe: bool | None = None  # Whether `lint --fix` may make it unasked. None in a report from before that.
+    edits: tuple[Edit, ...] = ()  # Where they were asked for, and a lint of the result has proven them.
+
+    def cautioned(self, *sentences: str) -> "Fix":
+        return replace(self, caution=" ".join(filter(None, (self.caution, *sentences))) or None)
 
     def joined(self, other: "Fix") -> "Fix":
         return Fix(f"{self.advice} {other.advice}", self.changes + other.changes, self.caution or other.caution)

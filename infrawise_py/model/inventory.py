@@ -39,6 +39,7 @@ class Inventory(ABC):
     handed_out_for: dict[Use, dict[str, Gap]] = field(default_factory=dict)  # Likewise, where its use is known.
     unseen: dict[str, Gap] = field(default_factory=dict)  # Listings to which a loop over unknown items adds.
     borrowed: dict[str, str] = field(default_factory=dict)  # What another scope declares and answers for, with its key.
+    has_source: bool = False  # A live scope whose resources were joined to their code.
 
     @property
     def arn(self) -> str:
@@ -69,6 +70,12 @@ class Inventory(ABC):
 
     def handed(self, arn: str, use: Use) -> Gap | None:
         return self.handed_out.get(arn) or self.handed_out_for.get(use, {}).get(arn)
+
+    def mapped(self, change: Callable[[Resource], Resource]) -> Self:
+        listings: dict[str, Any] = {
+            name: Many(map(change, each.known()), each.gap) for name, each in self.listings.items()
+        }
+        return dataclasses.replace(self, **listings)
 
     def emptied(self, gap: Gap | None) -> Self:
         """With nothing in any listing: for this reason, or else because there is nothing."""

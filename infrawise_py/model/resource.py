@@ -33,13 +33,24 @@ class Written(Struct, frozen=True, omit_defaults=True):
     # The file or root that declares it, and its language, where that is not the finding's.
     source: str | None = field(name="source", default=None)
     language: str | None = field(name="language", default=None)
+    construct: str | None = field(name="construct", default=None)  # Its path in a CDK app.
+    labels: dict[str, str] = field(name="labels", default_factory=dict)  # In a scan: the code's id for each ARN.
 
     def own_name(self, id: str) -> str:
         """What its own code calls a resource, whose id here may start with its source."""
-        return id.removeprefix(f"{self.source}#")
+        return self.labels.get(id) or id.removeprefix(f"{self.source}#")
 
 
 NOT_IN_CODE = Written()
+
+
+class Drift(Struct, frozen=True):
+    """A setting that the code gives another value than the live resource has."""
+
+    name: str = field(name="name")  # As in evidence.
+    live: Any = field(name="live")
+    declared: Any = field(name="declared")
+    origin: str = field(name="origin")
 
 
 def fact(key: str) -> Any:
@@ -60,6 +71,10 @@ class Resource(Struct, frozen=True, eq=False, kw_only=True):
     # Where a SAM template declares it: (function,) or (function, event).
     sam_path: tuple[str, ...] = field(name="samPath", default=())
     written: Written = field(name="written", default=NOT_IN_CODE)
+    owner: str | None = field(name="owner", default=None)  # From its tags, as are the next two.
+    stack: str | None = field(name="stack", default=None)
+    logical_id: str | None = field(name="logicalId", default=None)
+    drift: tuple[Drift, ...] = field(name="drift", default=())
 
     @classmethod
     def unread(cls, gap: Gap, **identity: Any) -> Self:

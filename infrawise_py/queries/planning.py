@@ -1,8 +1,9 @@
 """One ordered set of changes per consumer, found by applying fixes to the model until no defect has one left."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import islice
 
 from msgspec.structs import replace
@@ -11,10 +12,12 @@ from infrawise_py.checking.engine import Found
 from infrawise_py.model.facts import attempt, unseal
 from infrawise_py.model.fixes import Change
 from infrawise_py.model.inventory import group
+from infrawise_py.model.location import Location
 from infrawise_py.model.verdicts import Severity
 from infrawise_py.providers.aws.fixes.apply import apply, taken_from_pool
 from infrawise_py.providers.aws.fixes.concurrency import can_grant
 from infrawise_py.providers.aws.fixes.groundwork import Steps
+from infrawise_py.providers.aws.fixes.sharing import levelled
 from infrawise_py.providers.aws.inventory import AwsInventory
 from infrawise_py.providers.aws.provider import AWS
 from infrawise_py.providers.aws.reasoning.edges import databases_of
@@ -42,8 +45,11 @@ Key = tuple[str, str]
 
 
 @dataclass
-class _Draft:
-    inventory: AwsInventory
+class Draft:
+    start: AwsInventory
+    inventory: AwsInventory  # With the changes.
+    taken: list[Found] = field(default_factory=list)
+    lowered: set[Location | None] = field(default_factory=set)  # The blocks where one instance gave way to another.
     changes: dict[Key, Change] = field(default_factory=dict)
     required: set[Key] = field(default_factory=set)
     notes: defaultdict[Key, dict[str, None]] = field(default_factory=lambda: defaultdict(dict))
@@ -69,15 +75,10 @@ def plans(
     found = AWS.findings(inventory)
     by_default = {each.id: each.verdict.values for each in found}
     ignored = set() if reported is None else {finding.id for finding in found if finding.id not in reported}
-    draft = _Draft(inventory)
+    draft = Draft(inventory, inventory)
     # Defects first, so that their changes hold whether or not the optional ones are taken.
     for optional in (False, True):
-        for _ in range(MAX_ROUNDS):
-            due = [f for f in found if f.id not in ignored and f.verdict.fix.changes and _is_planned(f, optional)]
-            if not due:
-                break
-            _advance(draft, due, optional)
-            found = AWS.findings(draft.inventory)
+        found = settle(draft, found, partial(_is_planned, ignored, optional), optional=optional)
     remaining = defaultdict(list)
     for finding in found:
         if finding.id not in ignored and finding.verdict.severity is not Severity.VERIFY:
@@ -99,11 +100,22 @@ def plans(
     ]
 
 
-def _is_planned(found: Found, optional: bool) -> bool:
-    return found.verdict.severity is not Severity.VERIFY or (optional and all_rules()[found.rule].optional_step)
+def _is_planned(ignored: Collection[str], optional: bool, found: Found) -> bool:
+    is_a_step = found.verdict.severity is not Severity.VERIFY or (optional and all_rules()[found.rule].optional_step)
+    return is_a_step and found.id not in ignored
 
 
-def _advance(draft: _Draft, due: list[Found], optional: bool) -> None:
+def settle(draft: Draft, found: list[Found], wanted: Callable[[Found], bool], *, optional: bool = False) -> list[Found]:
+    """Takes fixes until no wanted one is left. Returns what is then found."""
+    for _ in range(MAX_ROUNDS):
+        if not (due := [each for each in found if each.verdict.fix.changes and wanted(each)]):
+            break
+        _advance(draft, due, optional)
+        found = AWS.findings(draft.inventory)
+    return found
+
+
+def _advance(draft: Draft, due: list[Found], optional: bool) -> None:
     """Applies the fixes that agree with each other. The rest are worked out again on the result."""
     taken: dict[Key, Change] = {}
     reserved = 0
@@ -122,6 +134,7 @@ def _advance(draft: _Draft, due: list[Found], optional: bool) -> None:
             continue
         reserved += max(extra, 0)
         loaded |= databases
+        draft.taken.append(found)
         taken |= {change.key: change for change in fresh}
         # A caution comes before the first setting changes. A choice belongs with the number.
         settings = [change for change in found.own_changes if change.kind != "new-queue"] or found.own_changes
@@ -132,6 +145,11 @@ def _advance(draft: _Draft, due: list[Found], optional: bool) -> None:
     draft.changes = {key: change for key, change in draft.changes.items() if key not in taken} | taken
     if not optional:
         draft.required |= taken.keys()
+    for change in list(levelled(draft.start, draft.changes.values())):
+        draft.changes[change.key] = taken[change.key] = change
+        draft.notes[change.key]["Other instances share this code, so this is the one value that suits them all."] = None
+        if change.kind == "mapping":
+            draft.lowered.add(draft.start.resources[change.resource].site)
     draft.inventory = apply(draft.inventory, taken.values())
 
 
@@ -160,7 +178,7 @@ def _owner(inventory: AwsInventory, change: Change) -> list[str]:
     return [change.resource] if change.kind == "function" else []
 
 
-def _steps(inventory: AwsInventory, draft: _Draft, consumer: str, made: dict[Key, int]) -> list[Step]:
+def _steps(inventory: AwsInventory, draft: Draft, consumer: str, made: dict[Key, int]) -> list[Step]:
     def position(key: Key) -> tuple[bool, int, int, int]:
         change = draft.changes[key]
         order = _ORDER.index(change.setting) if change.setting in _ORDER else len(_ORDER)

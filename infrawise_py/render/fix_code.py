@@ -3,13 +3,12 @@
 from collections.abc import Sequence
 from importlib import import_module
 from itertools import groupby
-from typing import Any
 
 from msgspec.structs import replace
 
 from infrawise_py.model.fixes import Change, Code
 from infrawise_py.providers.aws.fixes import writers
-from infrawise_py.providers.aws.fixes.writers.naming import Unwritable
+from infrawise_py.providers.aws.fixes.writers.naming import Unwritable, in_its_own_terms
 from infrawise_py.render import Style
 from infrawise_py.report.types import Finding, Report
 
@@ -26,20 +25,6 @@ def code(changes: Sequence[Change], language: str) -> Code | None:
         return None
 
 
-def _in_its_own_terms(change: Change) -> Change:
-    def own(value: Any) -> Any:
-        if isinstance(value, dict):
-            return {own(key): own(item) for key, item in value.items()}
-        if isinstance(value, list | tuple):
-            return type(value)(map(own, value))
-        return change.written.own_name(value) if isinstance(value, str) else value
-
-    written = replace(change.written, references=own(change.written.references))
-    return replace(
-        change, resource=own(change.resource), value=own(change.value), ends=own(change.ends), written=written
-    )
-
-
 class Coder:
     """Writes each scope's fixes in its own language, or in the one that was asked for."""
 
@@ -51,7 +36,7 @@ class Coder:
         """What another file declares is changed there, in that file's language."""
         parts = []
         for source, same in groupby(changes, lambda change: change.written.source):
-            own = [_in_its_own_terms(change) if source else change for change in same]
+            own = [in_its_own_terms(change) if source else change for change in same]
             if (part := code(own, own[0].written.language or self._languages.get(scope) or self._asked)) is None:
                 return None
             parts.append(

@@ -21,7 +21,7 @@ functions on Managed Instances alone.
 def explanation(rule: Rule[Any, Any], style: Style) -> str:
     lines = Lines(style)
     lines.heading(rule.id)
-    for paragraph in rule.doc.split("\n\n"):
+    for paragraph in rule.explanation.split("\n\n"):
         lines.blank()
         if paragraph.startswith("https://"):
             lines.verbatim(paragraph, look="dim")
@@ -33,11 +33,14 @@ def explanation(rule: Rule[Any, Any], style: Style) -> str:
 def rulebook(format: str, style: Style) -> str:
     rules = all_rules().values()
     if format == "json":
-        entries = [{"id": r.id, "summary": r.summary, "needs": r.needs and r.needs.value, "doc": r.doc} for r in rules]
+        entries = [
+            {"id": r.id, "summary": r.summary, "needs": r.needs and r.needs.value, "doc": r.doc, "safeFix": r.safe_fix}
+            for r in rules
+        ]
         return json.dumps(entries, indent=2) + "\n"
     if format == "markdown":
         rows = "".join(f"| [`{r.id}`](#{r.id}) | {r.summary}{_needs(r)} |\n" for r in rules)
-        pages = "".join(f"\n## {r.id}\n\n{r.doc}\n".replace("*", "\\*") for r in rules)
+        pages = "".join(f"\n## {r.id}\n\n{r.explanation}\n".replace("*", "\\*") for r in rules)
         return f"{_PREFACE}\n| Rule | Finds |\n|---|---|\n{rows}{pages}"
     lines, width = Lines(style), max(map(len, all_rules())) + 2
     for rule in rules:

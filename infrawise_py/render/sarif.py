@@ -6,6 +6,8 @@ from urllib.parse import quote
 import msgspec
 
 from infrawise_py.base.version import __version__
+from infrawise_py.model.fixes import Edit
+from infrawise_py.model.inventory import group
 from infrawise_py.model.location import Location
 from infrawise_py.model.verdicts import Severity
 from infrawise_py.providers.aws import arns
@@ -40,6 +42,7 @@ def render(report: Report, style: Style) -> str:
                 "toolExecutionNotifications": [{"level": level, "message": _message(text)} for level, text in notes],
             }
         ],
+        "columnKind": "unicodeCodePoints",
         "results": [_result(finding, coder) for finding in report.findings],
     }
     log = {"$schema": "https://json.schemastore.org/sarif-2.1.0.json", "version": "2.1.0", "runs": [run]}
@@ -65,11 +68,28 @@ def _result(finding: Finding, coder: Coder) -> Json:
         "partialFingerprints": {"infrawise/v1": finding.id},
         "properties": {"severity": finding.severity} | ({} if code is None else {"fix": code.text}),
     }
+    if finding.fix.edits:
+        files = group(finding.fix.edits, lambda edit: edit.file).items()
+        changes = [
+            {"artifactLocation": {"uri": quote(file)}, "replacements": list(map(_replacement, edits))}
+            for file, edits in files
+        ]
+        result["fixes"] = [{"description": _message(finding.fix.advice), "artifactChanges": changes}]
     if finding.suppressed is not None:
         result["suppressions"] = [{"kind": "external", "justification": finding.suppressed.reason}]
     if finding.change:
         result["baselineState"] = _BASELINE_STATES[finding.change]
     return result
+
+
+def _replacement(edit: Edit) -> Json:
+    region = {
+        "startLine": edit.line,
+        "startColumn": edit.column,
+        "endLine": edit.end_line,
+        "endColumn": edit.end_column,
+    }
+    return {"deletedRegion": region, "insertedContent": {"text": edit.text}}
 
 
 def _physical(site: str) -> Json:

@@ -42,6 +42,7 @@ class Snapshot(Struct, kw_only=True):
     handed_out_for: dict[Use, dict[str, str]] = field(name="handedOutFor", default_factory=dict)
     listings: dict[str, Listing] = field(name="listings", default_factory=dict)
     borrowed: dict[str, str] = field(name="borrowed", default_factory=dict)
+    has_source: bool = field(name="hasSource", default=False)
 
 
 _IN_A_SNAPSHOT = {info.encode_name: info.name for info in msgspec.structs.fields(Snapshot)}
@@ -99,6 +100,7 @@ def save(inventory: Inventory) -> Snapshot:
             use: {arn: gap.reason for arn, gap in gaps.items()} for use, gaps in inventory.handed_out_for.items()
         },
         borrowed=inventory.borrowed,
+        has_source=inventory.has_source,
     )
     for each in _own_fields(type(inventory)):
         key, value = each.metadata["key"], getattr(inventory, each.name)
@@ -165,5 +167,6 @@ def restore(kind: type[AnyInventory], saved: Snapshot, scope: Scope, read_at: da
             use: {arn: Gap(reason) for arn, reason in gaps.items()} for use, gaps in saved.handed_out_for.items()
         },
         borrowed=saved.borrowed,
+        has_source=saved.has_source,
         **own,
     )

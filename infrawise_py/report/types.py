@@ -93,6 +93,9 @@ class Finding(Record, frozen=True, kw_only=True):
     site: str | None = None
     calls: list[str] = []  # The module calls or nested stacks that lead to the site, outermost first.
     when: list[str] = []  # The deployments or conditions under which it holds, unless that is all of them.
+    owner: str | None = None  # From tags, as are the next two.
+    stack: str | None = None
+    logical_id: str | None = None
     rule_severity: Severity | None = None
     suppressed: Suppressed | None = None
     change: Literal["new", "worsened", "unchanged"] | None = None

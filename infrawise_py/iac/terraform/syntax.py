@@ -70,7 +70,7 @@ def _language() -> Language:
     return Language(tree_sitter_hcl.language())
 
 
-def _parsed(text: str) -> Node:
+def parsed(text: str) -> Node:
     return Parser(_language()).parse(re.sub(r"\r\n?", "\n", text).encode() + b"\n").root_node
 
 
@@ -85,7 +85,7 @@ def parse_file(path: Path, *, lenient: bool = False) -> Block:
 
 
 def parse_text(text: str, file: str, *, lenient: bool = False) -> Block:
-    root, body = _parsed(text), Block("", [], Location(file))
+    root, body = parsed(text), Block("", [], Location(file))
     if root.has_error and not lenient:
         raise BadFile(file, f"{file}:{_first_error(root).start_point[0] + 1}: this is not valid HCL.")
     return _filled(body, root, None if text.isascii() else [*text.encode().splitlines(), b"", b""], 0)
@@ -93,7 +93,7 @@ def parse_text(text: str, file: str, *, lenient: bool = False) -> Block:
 
 def parse_expression(text: str, origin: Location) -> Term | None:
     """None if it is not one."""
-    root = _parsed(f"x = {text}")
+    root = parsed(f"x = {text}")
     arguments = {} if root.has_error else _filled(Block("", [], origin), root, None, 0).arguments
     return arguments["x"].term if list(arguments) == ["x"] else None
 

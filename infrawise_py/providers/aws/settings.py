@@ -1,7 +1,7 @@
 """One row for each setting. The readers, the fix applier, the fix writers and `check_change` all go by it."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import KW_ONLY, dataclass
 from functools import cache, cached_property
 from typing import Any, Literal
@@ -34,6 +34,7 @@ class Setting:
     terraform: str | None = None  # Where its name in snake_case is not the argument's.
     sources: tuple[SourceKind, ...] = ()  # The only kinds of mapping that have it.
     shown_as: str | None = None  # In evidence, where the end of its path says too little.
+    suits_all: Callable[[Iterable[int]], int] | None = None  # Picks one value for several resources that share it.
 
     @cached_property
     def path(self) -> tuple[str, ...]:
@@ -86,6 +87,7 @@ SETTINGS = (
         range=(limits.MIN_CAP, limits.MAX_CAP),
         removable=True,
         sources=("sqs",),
+        suits_all=min,
     ),
     Setting("mapping", "minimum_pollers", f"{_POLLERS}.MinimumPollers"),
     Setting("mapping", "maximum_pollers", f"{_POLLERS}.MaximumPollers", default=_pollers),
@@ -134,6 +136,7 @@ SETTINGS = (
         default=30,
         range=(0, limits.MAX_VISIBILITY),
         terraform="visibility_timeout_seconds",
+        suits_all=max,
     ),
     Setting(
         "queue",
@@ -142,10 +145,19 @@ SETTINGS = (
         default=4 * DAY,
         range=(60, limits.MAX_RETENTION),
         terraform="message_retention_seconds",
+        suits_all=max,
     ),
     Setting("queue", "deduplicates", "ContentBasedDeduplication", "flag"),
     Setting("queue", "dead_letter_target", "RedrivePolicy.deadLetterTargetArn", "target"),
-    Setting("queue", "max_receive_count", "RedrivePolicy.maxReceiveCount", default=10, range=(1, 1000), removable=True),
+    Setting(
+        "queue",
+        "max_receive_count",
+        "RedrivePolicy.maxReceiveCount",
+        default=10,
+        range=(1, 1000),
+        removable=True,
+        suits_all=max,
+    ),
     Setting("subscription", "dead_letter_target", "RedrivePolicy.deadLetterTargetArn", "target"),
     Setting("rule-target", "dead_letter_target", "DeadLetterConfig.Arn", "target"),
 )

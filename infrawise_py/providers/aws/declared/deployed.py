@@ -6,30 +6,33 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import cast
 
-from infrawise_py.checking.config import Config, Downstream
+from infrawise_py.checking.config import Config
 from infrawise_py.iac.choices import Assumed, Choices, assumption
 from infrawise_py.iac.fence import Fence
 from infrawise_py.iac.pieces import Deployment, Piece
 from infrawise_py.model.reading import Assumption, Reading, Variant
 from infrawise_py.providers.aws.declared.admissions import with_admissions
 from infrawise_py.providers.aws.declared.borrowing import Borrowing
+from infrawise_py.providers.aws.declared.build import Built
 from infrawise_py.providers.aws.declared.handlers import Handlers
 from infrawise_py.providers.aws.declared.joins import PICK, Joins
+from infrawise_py.providers.aws.declared.surroundings import identifying_tags
 from infrawise_py.providers.aws.inventory import AwsInventory
 from infrawise_py.providers.aws.reasoning.downstreams import with_downstreams
+from infrawise_py.providers.aws.reasoning.ownership import with_owners
 
 
 @dataclass(eq=False)
-class _Deployed(Variant):
+class Deployed(Variant):
     _joins: Joins
     _deployment: Deployment
     _stages: Collection[str]  # Of all of its piece's deployments.
     _notes: Sequence[str]
-    _downstreams: Sequence[Downstream]
+    _config: Config
     _handlers: Handlers
     _assumed: Assumed = field(default_factory=dict)
     _defaults: dict[str, str] = field(default_factory=dict)  # Of the inputs that can vary, as far as they are known.
-    _family: dict[object, "_Deployed"] = field(default_factory=dict)
+    _family: dict[object, "Deployed"] = field(default_factory=dict)
 
     @cached_property
     def _joined(self) -> tuple[Reading, Choices]:
@@ -42,11 +45,16 @@ class _Deployed(Variant):
         self._defaults |= {label: default for label, (default, _) in choices.allowed.items()}
         inventory = with_admissions(cast(AwsInventory, reading.inventory), own, borrowing)
         inventory = with_downstreams(
-            self._handlers.added(inventory, borrowing.function), self._downstreams, reading.tags
+            self._handlers.added(inventory, borrowing.function), self._config.downstream, reading.tags
         )
+        inventory = with_owners(inventory, identifying_tags(own.declarations), self._config.owners.tags)
         return dataclasses.replace(
             reading, inventory=inventory, passed_over=[*reading.passed_over, *self._notes]
         ), choices
+
+    @property
+    def built(self) -> Built:
+        return self._joins.built(self._deployment, self._assumed)
 
     @property
     def reading(self) -> Reading:
@@ -87,7 +95,7 @@ class _Deployed(Variant):
 
 def scopes(
     pieces: Sequence[Piece], passed_over: Sequence[str], config: Config, fence: Fence
-) -> Iterator[list[Variant]]:
+) -> Iterator[list[Deployed]]:
     """Each piece's deployments, with one that could be read first. What the whole run passed over is said once."""
     joins, first = Joins(pieces, config.tag_keys), next(piece for piece in pieces if not piece.failed)
     handlers = Handlers(fence, config)
@@ -95,6 +103,6 @@ def scopes(
         deployments = sorted(piece.deployments, key=lambda each: each.under({}).failed)
         stages = {each.stage for each in deployments} - {""}
         yield [
-            _Deployed(joins, each, stages, passed_over if piece is first else (), config.downstream, handlers)
+            Deployed(joins, each, stages, passed_over if piece is first else (), config, handlers)
             for each in deployments
         ]

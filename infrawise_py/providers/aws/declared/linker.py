@@ -136,6 +136,7 @@ class Linker(Stack):
                 repeat=declared.repeat,
                 module=declared.module,
                 generated=declared.generated,
+                construct=declared.construct,
             ),
         }
         if not declared.doubt:

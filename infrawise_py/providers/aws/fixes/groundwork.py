@@ -10,6 +10,7 @@ from infrawise_py.model.facts import Fact, attempt, read
 from infrawise_py.model.fixes import Change, Fix
 from infrawise_py.providers.aws import limits
 from infrawise_py.providers.aws.fixes.changes import change
+from infrawise_py.providers.aws.fixes.owners import where_to_change
 from infrawise_py.providers.aws.fixes.queues import (
     receives_for,
     redrive,
@@ -33,7 +34,9 @@ def with_groundwork(inventory: AwsInventory, fix: Fix) -> Fix:
     if gap:
         check = "Before any of it, check that the queue's timeouts, retention and dead-letter queue leave room for this"
         return Fix(advice, (), " ".join(filter(None, (f"{check}: {gap.reason}.", fix.caution))), fix.choice)
-    return replace(fix, advice=advice, changes=tuple(steps.changes.values()))
+    changes = tuple(steps.changes.values())
+    whole = replace(fix, advice=advice, changes=changes, safe=fix.safe and not steps.lowers_receives)
+    return whole.cautioned(*where_to_change(inventory, changes))
 
 
 class Steps:
@@ -42,6 +45,7 @@ class Steps:
     def __init__(self, inventory: AwsInventory) -> None:
         self.changes: dict[tuple[str, str], Change] = {}
         self.reasons: list[str] = []
+        self.lowers_receives = False
         self._inventory = inventory
         self._begun: set[tuple[str, str]] = set()
 
@@ -113,7 +117,7 @@ class Steps:
         if retrying >= limits.MAX_RETENTION:
             fewer = receives_for(visibility)
             self._first(redrive(queue, receives=fewer), f"lower maxReceiveCount of {queue.name} to {fewer}")
-            retrying = visibility * fewer
+            retrying, self.lowers_receives = visibility * fewer, True
         self._keep_dead_letters(queue, target, retrying)
         if self._now(queue, RETENTION, queue.message_retention_period) <= retrying:
             self._raise_retention(queue, retention_for(retrying), "its retries")

@@ -69,6 +69,8 @@ def create_queue(arn: str, *, fifo: bool, sender: tuple[str, str] | None = None)
 
 def _identify(inventory: AwsInventory, name: str, beside: Resource, fifo: bool) -> str:
     scope = inventory.scope
+    for arn, label in beside.written.labels.items():
+        name = name.replace(inventory.name(arn), label, 1) if name.startswith(inventory.name(arn)) else name
     words = re.findall(r"[A-Za-z0-9]+", _NOT_OF_THE_NAME.sub(" ", name))
     language = beside.written.language or scope.language
     if language == "pulumi":
@@ -79,7 +81,7 @@ def _identify(inventory: AwsInventory, name: str, beside: Resource, fifo: bool) 
             owner = addresses.parse(owner.module.removesuffix("."))
             words = [*re.findall(r"[A-Za-z0-9]+", owner.label), words[-1]]
         return f"{owner.module}aws_sqs_queue.{'_' * words[0][0].isdigit()}{'_'.join(words)}{owner.key}"
-    if not inventory.live:
+    if language or not inventory.live:
         return "".join(word[0].upper() + word[1:] for word in words)
     suffix = ".fifo" if fifo else ""
     stem = re.sub(r"[^\w-]", "-", name.replace(".fifo", ""), flags=re.ASCII)

@@ -6,7 +6,7 @@ from typing import Any, Generic, Literal, NamedTuple, TypeVar
 from infrawise_py.providers.aws.live.replies import Page, Redaction, Reply
 
 R = TypeVar("R", bound=Reply)
-When = Literal["always", "fast", "not-fast", "metrics", "tags", "all-regions", "org", "sweep", "unrestricted"]
+When = Literal["always", "fast", "not-fast", "metrics", "all-regions", "org", "sweep", "unrestricted"]
 
 
 class Quota(NamedTuple):

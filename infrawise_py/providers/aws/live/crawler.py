@@ -53,6 +53,7 @@ from infrawise_py.providers.aws.reasoning.dead_letters import (
     may_hold_an_unknown_dlq,
 )
 from infrawise_py.providers.aws.reasoning.downstreams import with_downstreams
+from infrawise_py.providers.aws.reasoning.ownership import with_owners
 from infrawise_py.providers.aws.reasoning.references import is_host
 from infrawise_py.providers.aws.resources import Function, Mapping, PushTrigger
 from infrawise_py.providers.aws.triggers import PUSH_LISTINGS, STREAM_KINDS
@@ -96,9 +97,8 @@ class _Crawl:
             self._inventory = await metrics.measure(gateway, self._finished(), self._options.days, notify)
             throttled = {f.arn for f in self._inventory.functions.known() if unseal(f.throttles, 0)}
             await self._read_each(throttled, reserved_concurrency=functions.read_reservation)
-        return Reading(
-            with_downstreams(self._finished(), self._options.downstreams, tags), await gateway.unread(), tags
-        )
+        inventory = with_owners(self._finished(), tags or {}, self._options.owner_keys)
+        return Reading(with_downstreams(inventory, self._options.downstreams, tags), await gateway.unread(), tags)
 
     async def _list_functions(self) -> Many[Function]:
         listing = await self._gateway.pages(LIST_FUNCTIONS)
@@ -134,7 +134,7 @@ class _Crawl:
             self._update(**await functions.read_pool(self._gateway))
 
     async def _read_tags(self, queue_arns: Many[str]) -> dict[str, dict[str, str]] | None:
-        if self._options.tag_keys and (may_exist(self._inventory.functions) or may_exist(queue_arns)):
+        if may_exist(self._inventory.functions) or may_exist(queue_arns):
             return await tagging.read_tags(self._gateway)
         return None
 

@@ -14,6 +14,7 @@ class ReadOptions(Struct, frozen=True, kw_only=True, rename="camel", omit_defaul
     skip: tuple[str, ...] = ()
     days: int | None = None  # Set when metrics are read.
     tag_keys: tuple[str, ...] = ()
+    owner_keys: tuple[str, ...] = ()
     downstreams: tuple[Downstream, ...] = ()
     rate: float | None = None
 
@@ -26,6 +27,5 @@ class ReadOptions(Struct, frozen=True, kw_only=True, rename="camel", omit_defaul
             "fast": self.fast,
             "not-fast": not self.fast,
             "metrics": self.days is not None,
-            "tags": bool(self.tag_keys),
         }
         return wanted.get(call.when, True)

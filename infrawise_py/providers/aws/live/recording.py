@@ -84,7 +84,7 @@ class Replay:
     """Answers from a recording. A call that it lacks is unread, or left out if its release never made it."""
 
     def __init__(self, scope: RecordedScope, reads: int, *, has_tags: bool) -> None:
-        self._reads = reads
+        self._reads, self._has_tags = reads, has_tags
         self._answers: dict[bytes, Any] = {}
         for recorded in scope.calls:
             call = allowlist().get(recorded.operation)
@@ -96,6 +96,7 @@ class Replay:
                 self._answers[request_key(recorded.operation, recorded.params)] = answer
 
     async def send(self, call: Call[R], params: dict[str, Any]) -> R | Failure:
-        absent = Failure("predates" if call.since > self._reads else "not-recorded")
+        predates = call.since > self._reads and (self._has_tags or call is not GET_TAGS)
+        absent = Failure("predates" if predates else "not-recorded")
         answer: R | Failure = self._answers.get(request_key(call.name, params), absent)
         return answer

@@ -46,6 +46,7 @@ class Context(NamedTuple):
     account: str
     region: str
     tag_keys: tuple[str, ...] = ()
+    owner_keys: tuple[str, ...] = ()
 
 
 Redaction = Callable[[Raw, Context], Raw]

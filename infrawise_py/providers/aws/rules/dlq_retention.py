@@ -23,7 +23,7 @@ from infrawise_py.providers.aws.resources import Queue
 from infrawise_py.providers.aws.rules._shared import consumers_of, redriven_queues, rule
 
 
-@rule("dlq-retention", redriven_queues)
+@rule("dlq-retention", redriven_queues, safe_fix="the longer retention")
 def check(inventory: AwsInventory, queue: Queue) -> Verdict | None:
     target = read(queue.dead_letter_target)
     if target is None or target in inventory.missing or read(queue.fifo):
@@ -57,5 +57,6 @@ def check(inventory: AwsInventory, queue: Queue) -> Verdict | None:
         fix=Fix(
             f"Raise the retention of {dlq.name} to {seconds(limits.MAX_RETENTION)}.",
             (change(dlq, "MessageRetentionPeriod", limits.MAX_RETENTION),),
+            safe=True,
         ),
     )

@@ -22,7 +22,7 @@ from infrawise_py.providers.aws.resources import Queue
 from infrawise_py.providers.aws.rules._shared import consumers_of, redriven_queues, rule
 
 
-@rule("expires-before-dlq", redriven_queues)
+@rule("expires-before-dlq", redriven_queues, safe_fix="a longer retention, but not fewer receives")
 def check(inventory: AwsInventory, queue: Queue) -> Verdict | None:
     target, receives = read(queue.dead_letter_target), read(queue.max_receive_count)
     if target is None or receives is None:
@@ -44,5 +44,5 @@ def check(inventory: AwsInventory, queue: Queue) -> Verdict | None:
         f"keeps it for {seconds(retention)}, so it is deleted before it reaches {inventory.name(target)}.",
         values=f"retries {retrying} s, retention {retention} s",
         related=[target, *consumers_of(inventory, queue)],
-        fix=Fix(advice, tuple(changes)),
+        fix=Fix(advice, tuple(changes), safe=retrying < needed),
     )

@@ -12,6 +12,7 @@ https://docs.aws.amazon.com/lambda/latest/dg/services-sqs-errorhandling.html
 """
 
 from infrawise_py.checking.engine import Needs, Verdict
+from infrawise_py.model.facts import attempt, read
 from infrawise_py.model.fixes import Fix
 from infrawise_py.model.verdicts import Severity
 from infrawise_py.providers.aws.inventory import AwsInventory
@@ -20,7 +21,12 @@ from infrawise_py.providers.aws.resources import Mapping
 from infrawise_py.providers.aws.rules._shared import batched_mappings, consumer_name, ends, report_item_failures, rule
 
 
-@rule("failures-ignored", batched_mappings, needs=Needs.HANDLER)
+@rule(
+    "failures-ignored",
+    batched_mappings,
+    needs=Needs.HANDLER,
+    safe_fix="the switch, where the handler names its records rightly",
+)
 def check(inventory: AwsInventory, mapping: Mapping) -> Verdict | None:
     if not mapping.is_active() or mapping.reports_item_failures() or not can_report(mapping):
         return None
@@ -38,5 +44,6 @@ def check(inventory: AwsInventory, mapping: Mapping) -> Verdict | None:
             "Turn on ReportBatchItemFailures.",
             (report_item_failures(mapping),),
             caution=fault and f"The handler also {fault}{where(mapping.misreports)}. Mend that too.",
+            safe=attempt(lambda: read(mapping.misreports) is None).value,
         ),
     )

@@ -23,7 +23,7 @@ from infrawise_py.providers.aws.rules import sqs_overpull
 from infrawise_py.providers.aws.rules._shared import consumers_of, redriven_queues, rule
 
 
-@rule("low-max-receive-count", redriven_queues)
+@rule("low-max-receive-count", redriven_queues, safe_fix="more receives")
 def check(inventory: AwsInventory, queue: Queue) -> Verdict | None:
     receives = read(queue.max_receive_count)
     if receives is None or receives >= ADVISED_RECEIVES or not inventory.is_polled(queue):
@@ -37,5 +37,7 @@ def check(inventory: AwsInventory, queue: Queue) -> Verdict | None:
         f"{ADVISED_RECEIVES}, so a brief fault or throttle can dead-letter good messages.",
         values=f"maxReceiveCount {receives}",
         related=consumers_of(inventory, queue),
-        fix=first_fix(lambda: Fix(advice, (redrive(queue, receives=ADVISED_RECEIVES),)), otherwise=Fix(advice)),
+        fix=first_fix(
+            lambda: Fix(advice, (redrive(queue, receives=ADVISED_RECEIVES),), safe=True), otherwise=Fix(advice)
+        ),
     )

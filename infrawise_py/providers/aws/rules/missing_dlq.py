@@ -26,7 +26,11 @@ from infrawise_py.providers.aws.resources import Queue
 from infrawise_py.providers.aws.rules._shared import consumers_of, rule
 
 
-@rule("missing-dlq", lambda inventory: inventory.queues_in_use)
+@rule(
+    "missing-dlq",
+    lambda inventory: inventory.queues_in_use,
+    safe_fix="a new dead-letter queue for a polled standard queue",
+)
 def check(inventory: AwsInventory, queue: Queue) -> Verdict | None:
     if read(queue.dead_letter_target) is not None:
         return None
@@ -58,4 +62,5 @@ def _add(inventory: AwsInventory, queue: Queue) -> Fix:
         f"Create {inventory.name(target.resource)}, and redrive to it after {limits.ADVISED_RECEIVES} receives.",
         (target, redrive(queue, target=target.resource, receives=limits.ADVISED_RECEIVES)),
         caution="Later messages of a group then pass the one that failed." if read(queue.fifo) else None,
+        safe=not read(queue.fifo),
     )

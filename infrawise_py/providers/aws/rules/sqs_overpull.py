@@ -59,7 +59,7 @@ def _is_standard(mapping: Mapping) -> bool:
     return read(mapping.batching_window) > 0 or read(mapping.batch_size) > limits.MAX_UNBUFFERED_BATCH
 
 
-@rule("sqs-overpull", lambda inventory: inventory.active_mappings("sqs"))
+@rule("sqs-overpull", lambda inventory: inventory.active_mappings("sqs"), safe_fix="a cap at the whole reservation")
 def check(inventory: AwsInventory, mapping: Mapping) -> Verdict | None:
     if not (level := severity(inventory, mapping)):
         return None
@@ -102,7 +102,7 @@ def _cap_it(inventory: AwsInventory, function: Function, mapping: Mapping, reser
     share = min((reserved - claimed) // sharers, limits.MAX_CAP)
     if share >= limits.MIN_CAP:
         portion = "the reservation" if share == reserved else f"its share of the reservation of {reserved}"
-        return Fix(f"Cap the mapping at {share}, {portion}.", (set_cap(mapping, share),))
+        return Fix(f"Cap the mapping at {share}, {portion}.", (set_cap(mapping, share),), safe=share == reserved)
     if sharers > MOST_CAPS_IN_A_FIX:
         return None
     needed = claimed + sharers * limits.MIN_CAP

@@ -24,7 +24,11 @@ from infrawise_py.providers.aws.resources import Mapping
 from infrawise_py.providers.aws.rules._shared import consumer_name, ends, period, rule
 
 
-@rule("visibility-timeout", lambda inventory: inventory.active_mappings("sqs"))
+@rule(
+    "visibility-timeout",
+    lambda inventory: inventory.active_mappings("sqs"),
+    safe_fix="a longer timeout, unless that takes fewer receives",
+)
 def check(inventory: AwsInventory, mapping: Mapping) -> Verdict | None:
     if not mapping.is_active():
         return None
@@ -64,5 +68,6 @@ def check(inventory: AwsInventory, mapping: Mapping) -> Verdict | None:
             f"Raise the visibility timeout to {needed} s, which {why}.",
             (change(queue, "VisibilityTimeout", needed),),
             caution="A failed message then waits that long before its next try.",
+            safe=True,
         ),
     )

@@ -1,10 +1,12 @@
 """What to read, and what comes back. Both cross process boundaries as JSON."""
 
+from collections.abc import Callable
 from datetime import UTC, datetime
 
 from msgspec import Struct
 from msgspec.structs import replace
 
+from infrawise_py.base.files import PathLike
 from infrawise_py.checking.assess import assess
 from infrawise_py.checking.config import Config
 from infrawise_py.model.facts import Gap
@@ -38,6 +40,7 @@ class Job(Struct, frozen=True, kw_only=True):
     profile: str | None = None
     role: str | None = None
     external_id: str | None = None
+    source: str | None = None
     record: bool = False
     verbose: bool = False
 
@@ -69,6 +72,17 @@ def refused(scope: RecordedScope, refusal: Unread, read_at: datetime, options: R
     return Finished(
         assess(reading, config, AWS), RecordedScope(scope.account, scope.region, scope.account_name, refusal)
     )
+
+
+def assessor(source: PathLike | None, config: Config) -> Callable[[Reading], Report]:
+    """It reads the code at once, so that a bad folder is refused before a long scan."""
+    if source is None:
+        return lambda reading: assess(reading, config, AWS)
+    from infrawise_py.providers.aws.source.joining import joined
+    from infrawise_py.providers.aws.source.matching import SourceCode
+
+    code = SourceCode(source, config)
+    return lambda reading: assess(joined(reading, code), config, AWS)
 
 
 def lost(account: str) -> Report:

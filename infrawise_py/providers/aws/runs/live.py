@@ -16,7 +16,7 @@ from infrawise_py.base.files import MAX_JSON_BYTES, PathLike
 from infrawise_py.base.processes import PYTHON, python_environment
 from infrawise_py.base.writing import check_writable
 from infrawise_py.checking.config import Config
-from infrawise_py.model.reading import Unread
+from infrawise_py.model.reading import Reading, Unread
 from infrawise_py.providers.aws.live import access
 from infrawise_py.providers.aws.live.failures import Failure
 from infrawise_py.providers.aws.live.options import ReadOptions
@@ -31,6 +31,7 @@ from infrawise_py.providers.aws.runs.job import (
     Notice,
     Planned,
     Target,
+    assessor,
     combined,
     refused,
 )
@@ -49,7 +50,7 @@ async def read_live(
 ) -> Report:
     keep_bodies_out_of_logs()
     read_at = datetime.now(UTC).replace(microsecond=0)
-    session = access.open_session(where.profile)
+    assess, session = assessor(where.source, config), access.open_session(where.profile)
     if record:
         check_writable(record, "recording")
     home = access.home_region(session) or ("us-east-1" if where.all_regions else None)
@@ -71,10 +72,11 @@ async def read_live(
         profile=where.profile,
         role=where.role,
         external_id=where.external_id,
+        source=None if where.source is None else os.fspath(where.source),
         record=bool(record),
         verbose=log.enabled(),
     )
-    results = await _run(job, session, 1 if access.prompts_for_mfa(session) else where.workers, observer)
+    results = await _run(job, session, assess, 1 if access.prompts_for_mfa(session) else where.workers, observer)
     if results and all(result.report.scopes[0].status == "failed" for result in results):
         reasons = {entry.reason for result in results for entry in result.report.unread}
         if reasons in ({"expired"}, {"clock-skew"}):
@@ -110,7 +112,9 @@ async def _targets(
     return tuple(Target(account, accounts[account], regions) for account in chosen if where.in_shard(account))
 
 
-async def _run(job: Job, session: AioSession, workers: int | None, observer: Observer) -> list[Finished]:
+async def _run(
+    job: Job, session: AioSession, assess: Callable[[Reading], Report], workers: int | None, observer: Observer
+) -> list[Finished]:
     results: list[Finished] = []
     expected = {target.account: len(target.regions or ()) or TYPICAL_REGIONS for target in job.targets}
     total = sum(expected.values())
@@ -135,7 +139,7 @@ async def _run(job: Job, session: AioSession, workers: int | None, observer: Obs
         await asyncio.gather(*(_in_worker(replace(job, targets=share), hear) for share in shares))
     else:
         await run_job(
-            job, session, hear, (lambda done, asked: observer.progress(done, asked, "calls")) if alone else None
+            job, session, assess, hear, (lambda done, asked: observer.progress(done, asked, "calls")) if alone else None
         )
     return results
 

@@ -8,7 +8,13 @@ from infrawise_py.providers.aws.live.allowlist import skippable
 from infrawise_py.providers.aws.live.options import ReadOptions
 
 MAX_DAYS = 90
-_OTHER_NAMES = {"eventbridge": "events", "dynamodbstreams": "dynamodb", "apigatewayv2": "apigateway"}
+_OTHER_NAMES = {
+    "tag": "tags",
+    "tagging": "tags",
+    "eventbridge": "events",
+    "dynamodbstreams": "dynamodb",
+    "apigatewayv2": "apigateway",
+}
 
 
 def read_options(
@@ -19,6 +25,7 @@ def read_options(
     metrics: bool = False,
     days: int | None = None,
     tag_keys: tuple[str, ...] = (),
+    owner_keys: Sequence[str] = (),
     rate: float | None = None,
     downstreams: Sequence[Downstream] = (),
 ) -> ReadOptions:
@@ -41,6 +48,7 @@ def read_options(
         skip=tuple(skipped),
         days=period,
         tag_keys=tag_keys,
+        owner_keys=tuple(key.casefold() for key in owner_keys),
         rate=rate,
         downstreams=tuple(downstreams),
     )

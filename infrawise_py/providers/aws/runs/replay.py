@@ -7,14 +7,12 @@ from msgspec.structs import replace
 from infrawise_py.base.errors import InfrawiseError
 from infrawise_py.base.files import PathLike
 from infrawise_py.base.words import some
-from infrawise_py.checking.assess import assess
 from infrawise_py.checking.config import Config
 from infrawise_py.providers.aws.live.crawler import crawl
 from infrawise_py.providers.aws.live.gateway import Gateway
 from infrawise_py.providers.aws.live.options import ReadOptions
 from infrawise_py.providers.aws.live.recording import RecordedScope, Recording, Replay, load_recording
-from infrawise_py.providers.aws.provider import AWS
-from infrawise_py.providers.aws.runs.job import ANY_REGION, combined, refused
+from infrawise_py.providers.aws.runs.job import ANY_REGION, assessor, combined, refused
 from infrawise_py.providers.aws.runs.where import Where
 from infrawise_py.report.types import Report
 
@@ -32,14 +30,14 @@ async def read_recording(path: PathLike, where: Where, asked: ReadOptions, confi
     )
     # Only the tags that its configuration named were recorded. Others are unread, not absent.
     has_tags = set(asked.tag_keys) <= set(recorded.tag_keys)
-    reports = []
+    reports, assess = [], assessor(where.source, config)
     for scope in _chosen(recording, where):
         if scope.refusal is not None:
             reports.append(refused(scope, scope.refusal, recording.read_at, options, config).report)
             continue
         gateway = Gateway(Replay(scope, recording.reads, has_tags=has_tags), scope.account, scope.region, options)
         reading = await crawl(gateway, recording.read_at, lambda _: None)
-        reports.append(assess(dataclasses.replace(reading, account_name=scope.account_name), config, AWS))
+        reports.append(assess(dataclasses.replace(reading, account_name=scope.account_name)))
     return combined(reports, recording.read_at, options, config, where.shard or recording.shard)
 
 

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from infrawise_py.base.errors import InfrawiseError
+from infrawise_py.base.files import PathLike
 from infrawise_py.report.types import Shard
 
 
@@ -20,6 +21,7 @@ class Where:
     accounts: Sequence[str] = ()
     excluded: Sequence[str] = ()
     shard: Shard | None = None
+    source: PathLike | None = None  # The code that declares what is there.
     workers: int | None = None
 
     def in_shard(self, account: str) -> bool:

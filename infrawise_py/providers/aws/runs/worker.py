@@ -14,7 +14,7 @@ from aiobotocore.session import AioSession
 
 from infrawise_py.base import log
 from infrawise_py.base.processes import prepare_streams
-from infrawise_py.checking.assess import assess
+from infrawise_py.model.reading import Reading
 from infrawise_py.providers.aws.live import access
 from infrawise_py.providers.aws.live.calls import Call
 from infrawise_py.providers.aws.live.crawler import crawl
@@ -30,9 +30,19 @@ from infrawise_py.providers.aws.live.transport import (
     keep_bodies_out_of_logs,
     sockets_allowed,
 )
-from infrawise_py.providers.aws.provider import AWS
 from infrawise_py.providers.aws.rules import all_rules
-from infrawise_py.providers.aws.runs.job import ANY_REGION, Event, Finished, Job, Notice, Planned, Target, refused
+from infrawise_py.providers.aws.runs.job import (
+    ANY_REGION,
+    Event,
+    Finished,
+    Job,
+    Notice,
+    Planned,
+    Target,
+    assessor,
+    refused,
+)
+from infrawise_py.report.types import Report
 
 WARM_UP_DELAY = 0.25
 
@@ -43,20 +53,24 @@ def give_up(job: Job, target: Target, region: str, call: Call[Any], resource: st
 
 
 async def run_job(
-    job: Job, session: AioSession, emit: Callable[[Event], None], on_call: Callable[[int, int], None] | None = None
+    job: Job,
+    session: AioSession,
+    assess: Callable[[Reading], Report],
+    emit: Callable[[Event], None],
+    on_call: Callable[[int, int], None] | None = None,
 ) -> None:
     at_once = max(1, sockets_allowed() // SOCKETS_PER_SCOPE)
     scope_slots, account_slots = asyncio.Semaphore(at_once), asyncio.Semaphore(at_once)
 
     async def read_scope(inside: AioSession, target: Target, region: str) -> None:
-        context = Context(target.account, region, job.options.tag_keys)
+        context = Context(target.account, region, job.options.tag_keys, job.options.owner_keys)
         async with scope_slots, Transport(inside, context, job.options.rate) as sender:
             gateway = Gateway(sender, target.account, region, job.options, on_call)
             reading = await crawl(gateway, job.read_at, lambda text: emit(Notice(text)))
         recorded = RecordedScope(
             target.account, region, target.name, calls=recorded_calls(gateway) if job.record else []
         )
-        emit(Finished(assess(dataclasses.replace(reading, account_name=target.name), job.config, AWS), recorded))
+        emit(Finished(assess(dataclasses.replace(reading, account_name=target.name)), recorded))
 
     async def read_account(sts: Transport, target: Target) -> None:
         async with account_slots:
@@ -109,7 +123,7 @@ def main() -> None:
 
     keep_bodies_out_of_logs()
     try:
-        asyncio.run(run_job(job, access.open_session(job.profile), emit))
+        asyncio.run(run_job(job, access.open_session(job.profile), assessor(job.source, job.config), emit))
     except Exception as error:  # The parent reports the scopes that were lost.
         sys.exit(f"A worker stopped: {type(error).__name__}")
 

@@ -111,9 +111,9 @@ def _add(found: Declarations, id: str, entry: Value, resolver: Resolver, inputs:
     if kind.endswith("::MODULE"):
         found.unexpanded.append((Gap(f"{id} is not expanded: lint its template too"), properties.data))
     doubt = None if exists is True else exists
-    found.resources.append(
-        Declared(id, kind, properties, entry.origin, doubt=doubt, build=partial(entry.at, "Metadata"))
-    )
+    construct = entry.at("Metadata", "aws:cdk:path").text.removesuffix("/Resource") or None
+    build = partial(entry.at, "Metadata")
+    found.resources.append(Declared(id, kind, properties, entry.origin, doubt=doubt, build=build, construct=construct))
 
 
 def _switch(condition: str, resolver: Resolver) -> str:

@@ -3,6 +3,8 @@
 import re
 from typing import Any
 
+from msgspec.structs import replace
+
 from infrawise_py.model.fixes import Change
 from infrawise_py.providers.aws import arns
 from infrawise_py.providers.aws.policies.requests import default_topic_statement, grant
@@ -51,3 +53,26 @@ def policy_note(change: Change) -> str:
     if change.written.holder:
         return f"Add this to the statements of {change.written.holder}, and keep those that are there."
     return f"If anything else sets the policy of {arns.short_name(change.ends[1])}, add to that instead."
+
+
+def in_its_own_terms(change: Change) -> Change:
+    def own(value: Any) -> Any:
+        if isinstance(value, dict):
+            return {own(key): own(item) for key, item in value.items()}
+        if isinstance(value, list | tuple):
+            return type(value)(map(own, value))
+        return change.written.own_name(value) if isinstance(value, str) else value
+
+    written = replace(change.written, references=own(change.written.references))
+    return replace(
+        change, resource=own(change.resource), value=own(change.value), ends=own(change.ends), written=written
+    )
+
+
+def without_its_target(change: Change, created: set[str]) -> Change:
+    """A target that is there already is left as it is written, with its variables."""
+    if (change.kind, change.setting) == ("queue", "RedrivePolicy") and change.value[
+        "deadLetterTargetArn"
+    ] not in created:
+        return replace(change, value={"maxReceiveCount": change.value["maxReceiveCount"]})
+    return change

@@ -18,8 +18,7 @@ def takes_over(change: Change) -> bool:
     return bool(change.written.module) and (change.kind != "new-queue" or change.written.module == "sqs")
 
 
-def calls(changes: Sequence[Change]) -> Iterator[list[str]]:
-    created = {change.resource for change in changes if change.kind == "new-queue"}
+def calls(changes: Sequence[Change], created: set[str]) -> Iterator[list[str]]:
     inputs: defaultdict[str, dict[str, Any]] = defaultdict(dict)
     for change in changes:
         if change.kind != "new-queue":

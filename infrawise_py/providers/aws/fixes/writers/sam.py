@@ -56,7 +56,7 @@ def as_text(changes: Sequence[Change]) -> str:
 
 
 def as_yaml(document: Document, changes: Sequence[Change]) -> str:
-    moved = "".join(f"# Take the subscription out of {each.ends[0]}.\n" for each in changes if _is_inline(each))
+    moved = "".join(f"# Take the subscription out of {each.ends[0]}.\n" for each in changes if is_inline(each))
     notes = dict.fromkeys(policy_note(each) for each in changes if each.kind == "permission")
     return (
         moved
@@ -65,7 +65,7 @@ def as_yaml(document: Document, changes: Sequence[Change]) -> str:
     )
 
 
-def _is_inline(change: Change) -> bool:
+def is_inline(change: Change) -> bool:
     """A subscription that is written inside its topic cannot take a redrive policy."""
     return change.kind == "subscription" and "#" in change.resource
 
@@ -154,7 +154,7 @@ def _rule_target(resources: Document, change: Change, value: Any) -> None:
 
 
 def _subscription(resources: Document, change: Change, value: Any) -> None:
-    if not _is_inline(change):
+    if not is_inline(change):
         _in_its_resource(resources, change, value)
         return
     topic, target = change.ends

@@ -10,7 +10,7 @@ from infrawise_py.model.fixes import Change
 from infrawise_py.model.resource import Generated
 from infrawise_py.providers.aws import serverless_keys
 from infrawise_py.providers.aws.fixes.writers import sam
-from infrawise_py.providers.aws.fixes.writers.naming import Unwritable
+from infrawise_py.providers.aws.fixes.writers.naming import Unwritable, without_its_target
 from infrawise_py.providers.aws.fixes.writers.sam import Document
 from infrawise_py.providers.aws.serverless_keys import nested
 
@@ -19,9 +19,13 @@ _ANY_RULE = {"Fn::Sub": "arn:${AWS::Partition}:events:${AWS::Region}:${AWS::Acco
 
 def as_text(changes: Sequence[Change]) -> str:
     created = {change.resource for change in changes if change.kind == "new-queue"}
+    return sam.as_yaml(fragment(changes, created), changes)
+
+
+def fragment(changes: Sequence[Change], created: set[str]) -> Document:
     document: Document = {}
     for change in changes:
-        change, how = _for_every_stage(change, created), change.written.generated
+        change, how = without_its_target(change, created), change.written.generated
         is_authors = change.kind == "invoke-config" and not all(id.endswith(".destinations") for id in change.ends)
         if change.kind == "new-queue":
             sam.place(_inside(document, "resources", "Resources"), _granted(change), created)
@@ -29,18 +33,11 @@ def as_text(changes: Sequence[Change]) -> str:
             sam.place(_inside(document, "resources", "Resources"), change, created)
         elif change.setting in how.overrides or not _in_its_own_keys(document, change, how, created):
             _in_an_extension(document, change, how, created)
-    return sam.as_yaml(document, changes)
+    return document
 
 
 def _inside(document: Document, *path: str) -> Document:
     return reduce(lambda table, key: table.setdefault(key, {}), path, document)
-
-
-def _for_every_stage(change: Change, created: set[str]) -> Change:
-    """A target that is there already is left as it is written, with its variables."""
-    if change.setting == "RedrivePolicy" and change.value["deadLetterTargetArn"] not in created:
-        return replace(change, value={"maxReceiveCount": change.value["maxReceiveCount"]})
-    return change
 
 
 def _granted(queue: Change) -> Change:

@@ -35,13 +35,16 @@ _MAX_PREFIX = 48  # Of a name's 80 characters, the provider's suffix and ".fifo"
 
 
 def as_text(changes: Sequence[Change]) -> str:
-    created = {change.resource for change in changes if change.kind == "new-queue"}
+    return fragment(changes, {change.resource for change in changes if change.kind == "new-queue"})
+
+
+def fragment(changes: Sequence[Change], created: set[str]) -> str:
     blocks: dict[tuple[str, str], list[Change]] = {}
     for change in (each for each in changes if each.kind != "permission"):
         blocks.setdefault((change.kind, change.resource), []).append(change)
     in_modules = [change for change in changes if change.written.module]
     own = (members for members in blocks.values() if not registry.takes_over(members[0]))
-    parts = [*(_resource(members, created) for members in own), *registry.calls(in_modules)]
+    parts = [*(_resource(members, created) for members in own), *registry.calls(in_modules, created)]
     parts += (_permission(change) for change in changes if change.kind == "permission")
     return "\n\n".join("\n".join(lines) for lines in parts)
 

@@ -1,8 +1,9 @@
-"""Tags, of which only those that the configuration names are kept."""
+"""Tags, of which only the stack's, the owner's and those that the configuration names are kept."""
 
 from infrawise_py.providers.aws.live.calls import Service
 from infrawise_py.providers.aws.live.gateway import Gateway
 from infrawise_py.providers.aws.live.replies import Context, Page, Raw
+from infrawise_py.providers.aws.reasoning.ownership import LOGICAL_ID_TAG, STACK_TAG
 
 
 class Tagged(Page, frozen=True):
@@ -10,15 +11,18 @@ class Tagged(Page, frozen=True):
 
 
 def _redact_tags(raw: Raw, context: Context) -> Raw:
+    def is_kept(key: str) -> bool:
+        return key in (STACK_TAG, LOGICAL_ID_TAG, *context.tag_keys) or key.casefold() in context.owner_keys
+
     def wanted(item: Raw) -> dict[str, str]:
-        return {tag["Key"]: tag["Value"] for tag in item.get("Tags", []) if tag["Key"] in context.tag_keys}
+        return {tag["Key"]: tag["Value"] for tag in item.get("Tags", []) if is_kept(tag["Key"])}
 
     found = ((item["ResourceARN"], wanted(item)) for item in raw.get("ResourceTagMappingList", []))
     return {"Tags": {arn: kept for arn, kept in found if kept}}
 
 
-_tagging = Service("resourcegroupstaggingapi", 15, ("PaginationToken", "PaginationToken"), iam="tag")
-GET_TAGS = _tagging("GetResources", Tagged, _redact_tags, root=True, when="tags")
+_tagging = Service("resourcegroupstaggingapi", 15, ("PaginationToken", "PaginationToken"), iam="tag", skip="tags")
+GET_TAGS = _tagging("GetResources", Tagged, _redact_tags, root=True, since=2)
 
 
 async def read_tags(gateway: Gateway) -> dict[str, dict[str, str]] | None:

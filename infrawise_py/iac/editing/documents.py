@@ -1,0 +1,175 @@
+"""Edits YAML and JSON, in the style that a file already has."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from typing import Any
+
+import yaml
+
+from infrawise_py.iac.editing.editor import Editor, Node, Raw, Splice, Uneditable, is_function
+
+_STRING_OR_COMMENT = re.compile(r'"(?:[^"\\]|\\.)*"|//[^\r\n]*|/\*.*?\*/', re.DOTALL)
+_PLAIN = re.compile(r"(?!(?i:true|false|yes|no|on|off|null|y|n)$)[A-Za-z_$][\w.$/-]*(::?[\w.*/-]+)*")
+_DECORATION = re.compile(r"(&\S+\s+)?")
+
+
+def _as_yaml(json_text: str) -> str:
+    """Of the same length, without what YAML would refuse: comments, tabs, and escapes of its own."""
+
+    def masked(found: re.Match[str]) -> str:
+        if found[0][0] == '"':
+            return re.sub(r"\\.|[^ -~]", lambda each: "_" * len(each[0]), found[0])
+        return re.sub(r"[^\r\n]", " ", found[0])
+
+    return _STRING_OR_COMMENT.sub(masked, json_text).replace("\t", " ")
+
+
+class DocumentEditor(Editor):
+    def __init__(self, text: str, *, is_json: bool) -> None:
+        super().__init__(text)
+        self._is_json = is_json
+        self._has_tags = False
+        try:
+            loader = yaml.CSafeLoader if yaml.__with_libyaml__ else yaml.SafeLoader
+            self._events: Iterator[Any] = yaml.parse(_as_yaml(text) if is_json else text, Loader=loader)
+            self._anchors: dict[str, Node] = {}
+            first = next(each for each in self._events if isinstance(each, yaml.NodeEvent))
+            self.root = self._node(first, (), 0)
+        except (yaml.YAMLError, StopIteration):
+            raise Uneditable("its syntax is not one that can be edited") from None
+
+    def _node(self, event: Any, path: tuple[str | int, ...], key_start: int) -> Node:
+        node = Node("literal", event.start_mark.index, event.end_mark.index, path, key_start)
+        if isinstance(event, yaml.AliasEvent):
+            lender = self._anchors.get(event.anchor or "", node)
+            lender.lends |= lender.form == "literal" and lender.path[-1:] != path[-1:]
+            node.form = "computed"
+            return node
+        if isinstance(event, yaml.CollectionStartEvent):
+            is_list = isinstance(event, yaml.SequenceStartEvent)
+            node.form = "list" if is_list else "braces" if event.flow_style else "block"
+            while not isinstance(inner := next(self._events), yaml.CollectionEndEvent):
+                start = inner.start_mark.index
+                key = len(node.entries) if is_list else str(getattr(inner, "value", ""))
+                if not is_list:
+                    self._node(inner, path, start)
+                child = self._node(inner if is_list else next(self._events), (*path, key), start)
+                node.entries.pop(key, None)  # Of a repeated key, the last counts.
+                node.entries[key], node.end = child, child.end
+            node.end = getattr(inner.end_mark, "index", 0) if event.flow_style else node.end
+        elif event.style in ("|", ">"):
+            node.end = node.start + len(self.source(node).rstrip())
+        if event.anchor:
+            self._anchors[event.anchor] = node
+            node.start = min(node.end, found.end()) if (found := _DECORATION.match(self.text, node.start)) else node.end
+        self._has_tags |= bool(event.tag)
+        if event.tag or is_function(node.entries) or "${" in getattr(event, "value", ""):
+            node.form, node.entries = "computed", {}
+        return node
+
+    @cached_property
+    def _step(self) -> str:
+        """One level of indentation."""
+        for node in self.nodes():
+            inner = next(iter(node.entries.values()), None)
+            if node.path and node.form != "list" and inner is not None and self.begins_its_line(inner.key_start):
+                return self.indent_at(inner.key_start)[len(self.indent_at(node.key_start)) :] or "  "
+        return "  "
+
+    @cached_property
+    def _dash(self) -> str:
+        """What stands before a list's item, from its key's column."""
+        flush = re.search(r"(?m)^( *)[\w\"'][^\r\n#]*:[ \t]*\r?\n\1- ", self.text)
+        return "- " if flush else f"{self._step}- "
+
+    def _column(self, node: Node) -> str:
+        return " " * (node.key_start - self.line_start(node.key_start))
+
+    def _spelled(self, value: Any, node: Node) -> str:
+        if self.nearest(node.path[:-1]).form == "braces" or self._is_json:
+            return self._inline(value)
+        first, *more = self._block(value)
+        return first.lstrip() + self.lines(more, self._column(node))
+
+    def _replaced(self, node: Node, value: Any) -> Iterable[Splice]:
+        if node.form != "list" or not node.entries or not isinstance(value, list):
+            return super()._replaced(node, value)
+        last = node.entries[len(node.entries) - 1]
+        if self.source(node).endswith("]") and self.source(node).startswith("["):
+            return self._added_in_braces(last, [self._flow(each, last) for each in value], needs_commas=True)
+        end, indent = self.line_end(last.end), self.indent_at(node.start)
+        return [Splice(end, end, self.lines(self._items(value, "- "), indent))]
+
+    def _added(self, table: Node, entries: dict[str, Any], after: Node | None) -> Iterable[Splice]:
+        if not table.entries:
+            lines = self._flow(entries, table)
+            return [Splice(table.start, table.end, lines[0] + self.lines(lines[1:], self.indent_at(table.key_start)))]
+        last = after if after in table.entries.values() else None
+        last = last or list(table.entries.values())[-1]
+        if table.form == "braces":
+            added = [_led(f"{self._scalar(key)}: ", self._flow(value, last)) for key, value in entries.items()]
+            return self._added_in_braces(last, added, needs_commas=True)
+        column = self._column(last)
+        comments = re.compile(rf"[^\r\n]*(?:(?:\r\n|\n|\r){column}[ \t]+#[^\r\n]*)*").match(self.text, last.end)
+        end = comments.end() if comments else last.end
+        gap = [""] * (after is not None and self._is_spaced(table))
+        lines = [line for key, value in entries.items() for line in (*gap, *self._entry(key, value))]
+        return [Splice(end, end, self.lines(lines, column))]
+
+    def _is_spaced(self, table: Node) -> bool:
+        first, *others = table.entries.values()
+        return bool(others and re.search(r"\n[ \t]*\r?\n", self.text[first.end : others[0].key_start]))
+
+    def _scalar(self, value: Any) -> str:
+        if isinstance(value, Raw) or (isinstance(value, str) and not self._is_json and _PLAIN.fullmatch(value)):
+            return value
+        return json.dumps(value, ensure_ascii=False)
+
+    def _short(self, value: Any) -> str | None:
+        """A function in its short form, unless the file has only long ones."""
+        if self._is_json or not (isinstance(value, dict) and is_function(value)):
+            return None
+        ((name, argument),) = value.items()
+        if name == "Fn::GetAtt" and isinstance(argument, list) and all(isinstance(each, str) for each in argument):
+            argument = ".".join(argument)
+        is_wanted = self._has_tags or not re.search(r"\b(Ref|Fn::\w+)[\"']?:", self.text)
+        return (
+            f"!{name.removeprefix('Fn::')} {self._scalar(argument)}"
+            if is_wanted and isinstance(argument, str)
+            else None
+        )
+
+    def _inline(self, value: Any) -> str:
+        if short := self._short(value):
+            return short
+        if isinstance(value, dict):
+            return "{" + ", ".join(f"{self._scalar(key)}: {self._inline(item)}" for key, item in value.items()) + "}"
+        return f"[{', '.join(map(self._inline, value))}]" if isinstance(value, list) else self._scalar(value)
+
+    def _flow(self, value: Any, beside: Node) -> list[str]:
+        if self._is_json and self.begins_its_line(beside.key_start):
+            return json.dumps(value, indent=self._step, ensure_ascii=False, default=str).split("\n")
+        return [self._inline(value)]
+
+    def _entry(self, key: str, value: Any) -> list[str]:
+        return _led(f"{self._scalar(key)}:", self._block(value))
+
+    def _block(self, value: Any) -> list[str]:
+        """What follows a key's colon: on its line, and then on the lines below."""
+        if not (isinstance(value, dict | list) and value) or self._short(value):
+            return [f" {self._inline(value)}"]
+        if isinstance(value, list):
+            return ["", *self._items(value, self._dash)]
+        return ["", *(self._step + line for key, item in value.items() for line in self._entry(key, item))]
+
+    def _items(self, items: list[Any], dash: str) -> Iterator[str]:
+        for item in items:
+            is_table = isinstance(item, dict) and item and not self._short(item)
+            lines = [line for pair in item.items() for line in self._entry(*pair)] if is_table else [self._inline(item)]
+            yield from _led(dash, [lines[0], *(" " * len(dash) + line for line in lines[1:])])
+
+
+def _led(start: str, lines: list[str]) -> list[str]:
+    return [start + lines[0], *lines[1:]]

@@ -1,0 +1,194 @@
+"""What the editors of all languages share: a tree of spans, and how a value is put at a path in it."""
+
+import re
+from abc import ABC, abstractmethod
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple
+
+from infrawise_py.model.location import KeyPath
+
+_REST_OF_THE_LINE = re.compile(r"[ \t]*(,?)[ \t]*(?:(?:#|//)[^\r\n]*)?(?=[\r\n])")
+_NUMBER = re.compile(r"""["']?(-?\d+)(\.0*)?["']?""")
+
+
+class Uneditable(Exception):
+    """Says why an edit is left to its owner."""
+
+
+class Raw(str):
+    """Code that is written as it is."""
+
+
+class Write(NamedTuple):
+    file: str
+    path: KeyPath
+    value: Any
+    after: KeyPath | None = None  # The entry that a new one goes beside.
+    short_for: str | None = None  # The key that a plain value stands for, where a table is needed in its place.
+
+
+class Splice(NamedTuple):
+    start: int
+    end: int
+    text: str
+
+
+@dataclass(eq=False)
+class Node:
+    """A value. A block is laid out by its lines, and `computed` is an expression or an alias."""
+
+    form: Literal["block", "braces", "list", "literal", "computed"]
+    start: int
+    end: int
+    path: KeyPath = ()
+    key_start: int = 0
+    entries: dict[str | int, "Node"] = field(default_factory=dict)
+    lends: bool = False  # A single value that something else has by an alias.
+
+
+class Editor(ABC):
+    root: Node
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+        self.newline = found[0] if (found := re.search(r"\r\n|\n|\r", text)) else "\n"
+
+    @abstractmethod
+    def _spelled(self, value: Any, node: Node) -> str:
+        """In place of a node's value."""
+
+    @abstractmethod
+    def _added(self, table: Node, entries: dict[str, Any], after: Node | None) -> Iterable[Splice]: ...
+
+    def nearest(self, path: KeyPath) -> Node:
+        """The node at a path, or the last on the way to it."""
+        node = self.root
+        for key in path:
+            if key not in node.entries:
+                break
+            node = node.entries[key]
+        return node
+
+    def find(self, path: KeyPath) -> Node | None:
+        return node if (node := self.nearest(path)).path == path else None
+
+    def source(self, node: Node) -> str:
+        return self.text[node.start : node.end]
+
+    def number(self, node: Node) -> int | None:
+        return int(found[1]) if (found := _NUMBER.fullmatch(self.source(node))) else None
+
+    def nodes(self) -> Iterator[Node]:
+        pending = [self.root]
+        for node in pending:
+            pending += node.entries.values()
+            yield node
+
+    def number_inside(self, node: Node, key: str | int) -> Splice | None:
+        """Of a setting in JSON text, or in one branch of a condition."""
+        pattern = re.compile(
+            rf"""\b{re.escape(str(key))}\\?["']?\s*[:=]\s*(?:\\?["'])?(\d+)(?=\\?["']?\s*[,}}\r\n#])"""
+        )
+        found = list(pattern.finditer(self.text, node.start, node.end + 1))
+        return Splice(*found[0].span(1), found[0][1]) if len(found) == 1 else None
+
+    def splices(self, writes: Iterable[Write]) -> list[Splice]:
+        made: list[tuple[int, Splice]] = []
+        missing: defaultdict[tuple[Node, Node | None], dict[str, Any]] = defaultdict(dict)
+        for write in writes:
+            node = self.nearest(write.path)
+            rest = write.path[len(node.path) :]
+            if not rest:
+                made += ((len(node.path), each) for each in self._replaced(node, write.value))
+            elif node.form in ("block", "braces") or self.is_empty(node):
+                _put(missing[node, None if write.after is None else self.find(write.after)], rest, write.value)
+            elif write.short_for and node.form != "list":
+                missing[node, None].setdefault(write.short_for, Raw(self.source(node)))
+                _put(missing[node, None], rest, write.value)
+            elif type(write.value) is int and (inside := self.number_inside(node, rest[-1])):
+                made.append((len(write.path), inside._replace(text=str(write.value))))
+            else:
+                raise Uneditable(f"{node.path[-1] if node.path else 'the file'} is not written out as a plain table")
+        for (node, after), entries in missing.items():
+            if node.form in ("block", "braces"):
+                made += ((len(node.path), each) for each in self._added(node, entries, after))
+            else:
+                made += ((len(node.path), each) for each in self._replaced(node, entries))
+        # What goes at the end of an inner table comes before what follows that table.
+        return [splice for _, splice in sorted(made, key=lambda each: (each[1].start, each[1].end, -each[0]))]
+
+    def is_empty(self, node: Node) -> bool:
+        return self.source(node) in ("", "~", "null", "[]", '""', "''")
+
+    def _replaced(self, node: Node, value: Any) -> Iterable[Splice]:
+        if type(value) is int and (found := _NUMBER.fullmatch(self.source(node))):
+            return [Splice(node.start + found.start(1), node.start + found.end(1), str(value))]
+        text, start = self._spelled(value, node), node.start
+        if text.startswith(self.newline) or self.begins_its_line(node.start) or node.start == node.end:
+            start = len(self.text[: node.start].rstrip())
+            if self.text[start - 1] not in ":=":
+                raise Uneditable(f"a comment stands between {node.path[-1]} and its value")
+            text = text if text.startswith(self.newline) else f" {text}"
+        return [Splice(start, node.end, text)]
+
+    def line_start(self, position: int) -> int:
+        return self.text.rfind(self.newline[-1], 0, position) + 1
+
+    def line_end(self, position: int) -> int:
+        found = re.compile(r"[\r\n]").search(self.text, position)
+        return found.start() if found else len(self.text)
+
+    def begins_its_line(self, position: int) -> bool:
+        return not self.text[self.line_start(position) : position].strip()
+
+    def indent_at(self, position: int) -> str:
+        line = self.text[self.line_start(position) : position]
+        return line[: len(line) - len(line.lstrip())]
+
+    def lines(self, lines: Iterable[str], indent: str) -> str:
+        return "".join(self.newline + (indent + line if line else "") for line in lines)
+
+    def _added_in_braces(self, last: Node, entries: list[list[str]], *, needs_commas: bool) -> Iterator[Splice]:
+        """After an entry, on its line or below it as its neighbours are."""
+        rest = _REST_OF_THE_LINE.match(self.text, last.end)
+        if not self.begins_its_line(last.key_start):
+            yield Splice(last.end, last.end, "".join(f", {lines[0]}" for lines in entries))
+            return
+        has_comma = bool(rest and rest[1])
+        comma, place = "," * (needs_commas or has_comma), rest.end() if rest else last.end
+        text = comma.join(self.lines(lines, self.indent_at(last.key_start)) for lines in entries)
+        if comma and not has_comma:
+            yield Splice(last.end, last.end, ",")
+        yield Splice(place, place, text + "," * has_comma)
+
+
+def _put(table: dict[Any, Any], path: KeyPath, value: Any) -> None:
+    for key in path[:-1]:
+        table = table.setdefault(key, {})
+    table[path[-1]] = value
+
+
+def spliced(text: str, splices: Iterable[Splice]) -> str:
+    parts: list[str] = []
+    position = 0
+    for start, end, new in splices:
+        if start < position:
+            raise Uneditable("two edits overlap")
+        parts += (text[position:start], new)
+        position = end
+    return "".join(parts) + text[position:]
+
+
+def leaves(path: KeyPath, value: Any) -> Iterator[tuple[KeyPath, Any]]:
+    """A function of CloudFormation's is one value, though it looks like a table."""
+    if isinstance(value, dict) and value and not is_function(value):
+        for key, item in value.items():
+            yield from leaves((*path, key), item)
+    else:
+        yield path, value
+
+
+def is_function(table: dict[Any, Any]) -> bool:
+    return len(table) == 1 and re.fullmatch(r"Ref|Fn::(?!ForEach).*", str(next(iter(table)))) is not None

@@ -1,0 +1,174 @@
+"""Edits HCL, laid out as `terraform fmt` would leave it."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator
+from itertools import groupby
+from typing import Any
+
+import tree_sitter
+
+from infrawise_py.iac.editing.editor import Editor, Node, Raw, Splice, Uneditable
+from infrawise_py.iac.terraform import syntax, terms
+from infrawise_py.model.location import KeyPath
+
+_ARGUMENT = re.compile(r"([ \t]*)([\w\"][^ =]*) += (.*[^{\[(]|)")  # One that ends on its line.
+_LAST = ("tags", "depends_on", "lifecycle")
+_LITERALS = re.compile(r'-?[\d.]+|true|false|null|"[^"$%]*"|\[\s*\]')
+
+
+class HclEditor(Editor):
+    def __init__(self, text: str) -> None:
+        super().__init__(text)
+        self._bodies: set[Node] = set()  # Those of blocks, as against objects.
+        # One byte to a character, so that the parser's offsets are the text's.
+        tree = syntax.parsed(re.sub(r"[^\0-\x7f]", "_", text).replace("\r\n", " \n"))
+        if tree.has_error:
+            raise Uneditable("its syntax is not one that can be edited")
+        self.root = self._body(Node("block", 0, len(text)), tree)
+        indents = re.findall(r"(?m)\{[ \t]*\r?\n([ \t]+)\S", text)
+        self._step: str = indents[0] if indents else "  "
+
+    def _body(self, node: Node, holder: tree_sitter.Node) -> Node:
+        self._bodies.add(node)
+        for child in (each for body in holder.named_children if body.type == "body" for each in body.named_children):
+            if child.type == "attribute":
+                self._entry(node, child)
+            elif child.type == "block":
+                *outer, last = (
+                    self._name(each) for each in child.named_children if each.type in ("identifier", "string_lit")
+                )
+                table = node
+                for name in outer:
+                    label = Node("block", child.start_byte, child.end_byte, (*table.path, name), child.start_byte)
+                    table = table.entries.setdefault(name, label)
+                if last in table.entries:  # Such as a second block of locals.
+                    last = f"{last} {child.start_byte}"
+                opening = next(each for each in child.named_children if each.type == "block_start")
+                block = Node("block", opening.start_byte, child.end_byte, (*table.path, last), child.start_byte)
+                table.entries[last] = self._body(block, child)
+        return node
+
+    def _name(self, key: tree_sitter.Node) -> str:
+        return self.text[key.start_byte : key.end_byte].strip('"')
+
+    def _entry(self, table: Node, entry: tree_sitter.Node) -> None:
+        key, *_, value = terms.parts_of(entry)
+        name = self._name(key)
+        table.entries[name] = self._value(value, (*table.path, name), key.start_byte)
+
+    def _value(self, value: tree_sitter.Node, path: KeyPath, key_start: int) -> Node:
+        node, inner = Node("computed", value.start_byte, value.end_byte, path, key_start), value
+        while True:
+            parts = terms.parts_of(inner)
+            if inner.type == "function_call" and self._name(parts[0]) == "jsonencode":
+                inner = parts[-1]
+            elif inner.type in ("expression", "collection_value", "function_arguments") and len(parts) == 1:
+                inner = parts[0]
+            else:
+                break
+        if _LITERALS.fullmatch(self.source(node)):
+            node.form = "literal"
+        elif inner.type == "object":
+            node.form = "braces"
+            for entry in (each for each in inner.named_children if each.type == "object_elem"):
+                self._entry(node, entry)
+        return node
+
+    def written(self, node: Node) -> Any:
+        """A fragment's node as a value that can be written elsewhere."""
+        if node.form == "block" or (node.form == "braces" and self.source(node).startswith("{")):
+            return {key: self.written(each) for key, each in node.entries.items()}
+        return Raw(self.source(node).replace(f"\n{self.indent_at(node.key_start)}", "\n"))
+
+    def _spelled(self, value: Any, node: Node) -> str:
+        first, *more = self._laid_out(_expression(value))
+        return first + self.lines(more, self.indent_at(node.key_start))
+
+    def _added(self, table: Node, entries: dict[str, Any], after: Node | None) -> Iterable[Splice]:
+        if after is not None:
+            end = self.line_end(after.end)
+            blocks = (["", *self._laid_out(text.split("\n"))] for text in _texts(entries))
+            return [Splice(end, end, "".join(self.lines(lines, "") for lines in blocks))]
+        if table.form == "block" and table not in self._bodies:
+            raise Uneditable("its block is not in this file")
+        if any(self.find((*table.path, "dynamic", key)) for key in entries):
+            raise Uneditable("a dynamic block sets it")
+        lines = self._laid_out(
+            _arguments(entries, has_blocks=table in self._bodies and table.path[:1] == ("resource",))
+        )
+        written = [each for each in table.entries.values() if each in self._bodies or each.form != "block"]
+        outer = self.indent_at(table.key_start)
+        if not written:
+            end = self.text.rindex("}", 0, table.end)
+            start = len(self.text[:end].rstrip())
+            return [Splice(start, end, self.lines(lines, outer + self._step) + self.newline + outer)]
+        last = max(
+            written, key=lambda each: (each.path[-1] not in _LAST or self.newline not in self.source(each), each.end)
+        )
+        if not self.begins_its_line(last.key_start):
+            if table.form == "braces":
+                return self._added_in_braces(
+                    last, [[_inline(key, value)] for key, value in entries.items()], needs_commas=True
+                )
+            inner = outer + self._step
+            below = self.lines(["", *lines], inner) + self.newline + outer
+            return [
+                Splice(table.start + 1, last.key_start, self.newline + inner),
+                Splice(last.end, table.end - 1, below),
+            ]
+        end = self.line_end(last.end)
+        return [Splice(end, end, self.lines(self._joining(last, lines), self.indent_at(last.key_start)))]
+
+    def _joining(self, last: Node, lines: list[str]) -> list[str]:
+        """An argument joins those above it only if their equals signs can stay where they are."""
+        above = _ARGUMENT.fullmatch(self.text[last.key_start : self.line_end(last.end)])
+        width = above.start(3) - len(" = ") if above else 0
+        found = [_ARGUMENT.fullmatch(line) for line in lines]
+        if all(each and len(each[2]) <= width for each in found):
+            return [f"{each[2]:<{width}} = {each[3]}" for each in found if each]
+        following = self.text[self.line_end(last.end) :].split(self.newline, 2)[1:2]
+        return ["", *lines, *[""] * ("".join(following).strip()[:1] not in ("", "}"))]
+
+    def _laid_out(self, lines: Iterable[str]) -> list[str]:
+        """With the file's indentation, and with the equals signs of neighbours in line."""
+        laid = []
+        for indent, same in groupby(lines, lambda line: (found := _ARGUMENT.fullmatch(line)) and found[1]):
+            pairs = [line.partition(" = ") if indent is not None else (line, "", "") for line in same]
+            width = max(len(key) for key, _, _ in pairs)
+            laid += [f"{key:<{width}} = {value}" if sign else key for key, sign, value in pairs]
+        return [re.sub(r"^(  )+", lambda found: self._step * (len(found[0]) // 2), line) for line in laid]
+
+
+def _texts(value: Any) -> Iterator[str]:
+    if isinstance(value, dict):
+        for each in value.values():
+            yield from _texts(each)
+    else:
+        yield value
+
+
+def _expression(value: Any) -> list[str]:
+    if isinstance(value, dict):
+        return ["{", *(f"  {line}" for line in _arguments(value, has_blocks=False)), "}"]
+    return (value if isinstance(value, Raw) else json.dumps(value)).split("\n")
+
+
+def _key(name: str) -> str:
+    return name if re.fullmatch(r"[A-Za-z_][\w-]*", name) else json.dumps(name)
+
+
+def _inline(key: str, value: Any) -> str:
+    if isinstance(value, dict):
+        return f"{_key(key)} = {{ {', '.join(_inline(*pair) for pair in value.items())} }}"
+    return f"{_key(key)} = {' '.join(_expression(value))}"
+
+
+def _arguments(entries: dict[str, Any], *, has_blocks: bool) -> Iterator[str]:
+    for number, (key, value) in enumerate(sorted(entries.items(), key=lambda pair: isinstance(pair[1], dict))):
+        if has_blocks and isinstance(value, dict):
+            inner = (line and f"  {line}" for line in _arguments(value, has_blocks=True))
+            yield from (*[""] * bool(number), f"{key} {{", *inner, "}")
+        else:
+            first, *more = _expression(value)
+            yield from (f"{_key(key)} = {first}", *more)

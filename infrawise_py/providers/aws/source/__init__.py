@@ -1,0 +1,1 @@
+"""A scan with --source: live resources, joined to the code that declares them."""
