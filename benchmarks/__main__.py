@@ -117,6 +117,7 @@ def lookups():
         ("get_consumer_contract", {"function": name}),
         ("get_queue", {"queue": name}),
         ("list_findings", {"resource": name}),
+        ("why", {"name": next(name for name in estate.queues if name.endswith("-dlq"))}),
         ("explain_rule", {"rule": "missing-dlq"}),
         ("check_change", {"resource": name, "setting": "Timeout", "value": 300}),
         ("simulate_backlog", {"function": name, "duration": 1}),
@@ -124,6 +125,45 @@ def lookups():
     times = asyncio.run(through_mcp(["--report", "large.json"], *questions, repeats=5))
     for (tool, _), seconds in zip(questions, times, strict=True):
         show(f"MCP {tool}, 5000 functions", seconds, f"{seconds / estate.floor():.5f} × the scan's floor")
+
+
+def incidents():
+    for size in (20, 5000):
+        ways = {
+            "CLI": lambda name: cli("why", name),
+            "Python API": lambda name: took(api.why, name),
+        }
+        for way, work in ways.items():
+            with served(size) as estate:
+                seconds = work(next(name for name in estate.queues if name.endswith("-dlq")))
+            show(
+                f"why, {size} functions, {way}",
+                seconds,
+                f"{seconds / estate.floor():.3f} × the scan's floor" * (size > 20),
+            )
+
+
+def fixes():
+    shop = HERE.parent / "examples/shop"
+    for size in (1, 100):
+        for name in ("template.yaml", "main.tf"):
+            for number in range(size):
+                (folder := Path(f"fix-{size}-{name}/{number}")).mkdir(parents=True)
+                shutil.copy(shop / name, folder)
+            plain, seconds = cli("lint", folder.parent), cli("lint", folder.parent, "--diff")
+            show(f"lint --diff, {size} × {name}, CLI", seconds, f"{seconds / plain:.1f} × the lint")
+            show("the same, Python API", took(api.fix, folder.parent))
+            question = ("lint_path", {"path": str(folder.parent), "diff": True})
+            show("the same, MCP", asyncio.run(through_mcp(["--demo"], question))[0])
+        with served(100):
+            plain = cli("scan")
+        with served(100):
+            seconds = cli("scan", "--source", folder.parent)
+        show(f"scan --source, 100 functions and {size} roots, CLI", seconds, f"{seconds / plain:.2f} × the scan")
+        with served(100):
+            show("the same, Python API", took(api.scan, source=folder.parent))
+        with served(100):
+            show("the same, MCP", asyncio.run(through_mcp(["--source", str(folder.parent)], ("list_findings", {})))[0])
 
 
 def start_up():
@@ -240,6 +280,6 @@ def growth():
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
-        for part in (start_up, scans, sweeps, lookups, lint, services, handlers, simulations, growth):
+        for part in (start_up, scans, sweeps, lookups, incidents, fixes, lint, services, handlers, simulations, growth):
             if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
                 part()

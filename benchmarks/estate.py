@@ -90,7 +90,8 @@ class Estate:
             return Reply(
                 (f"<Reply>{document}</Reply>" if " " in name or "Regions" in name else wrapped).encode(), 200, ()
             )
-        return refusal(request, "QueueDoesNotExist") if document is None else Reply.of(document)
+        gone = "ResourceNotFoundException" if function else "QueueDoesNotExist"
+        return refusal(request, gone) if document is None else Reply.of(document)
 
     def _take(self, where, quota):
         if (rate := self.quotas.get(quota)) is None:
@@ -128,9 +129,13 @@ class Estate:
             case "ListFunctions":
                 return page("Functions", self.functions, 50, configuration)
             case "ListEventSourceMappings":
-                return page("EventSourceMappings", self.caps, 100, mapping)
+                wanted = params.get("FunctionName") or params.get("EventSourceArn", "").rpartition(":")[2]
+                return page("EventSourceMappings", self.caps.keys() & {wanted} if wanted else self.caps, 100, mapping)
             case "GetFunctionConfiguration":
-                return configuration(function)
+                return configuration(function) if function in self.functions else None
+            case "ListDeadLetterSourceQueues":
+                url = params["QueueUrl"]
+                return {"queueUrls": [url.removesuffix("-dlq")] * url.endswith("-dlq")}
             case "GetFunctionConcurrency":
                 return reservation
             case "GetFunction":

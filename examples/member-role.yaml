@@ -83,7 +83,9 @@ Resources:
             - sns:GetTopicAttributes
             - sns:ListSubscriptions
             - sqs:GetQueueAttributes
+            - sqs:ListDeadLetterSourceQueues
             - sqs:ListQueues
+            - tag:GetResources
             Resource: '*'
           - Sid: ReadApis
             Effect: Allow

@@ -44,6 +44,12 @@ def build_shop(shop):
     # Healthy: it is in no finding.
     shop.mapping(shop.queue("payments.fifo"), shop.function("charge-card", reserved=20), cap=20)
 
+    teams = {"checkout": "checkout process-order charge-card issue-refund", "billing": "render-invoice send-email"}
+    for team, names in (teams | {"catalog": "rank-products reorder-stock"}).items():
+        for name in names.split():
+            shop.tag(shop["lambda"].get_function_configuration(FunctionName=name)["FunctionArn"], {"team": team})
+
+    shop.measure("AWS/Lambda", "Errors", 0, FunctionName="send-email")
     shop.measure("AWS/Lambda", "Throttles", 412, FunctionName="send-email")
     shop.measure("AWS/Lambda", "ConcurrentExecutions", 64, FunctionName="process-order")
     shop.measure("AWS/Lambda", "Duration", 4200, FunctionName="process-order")

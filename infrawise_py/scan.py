@@ -11,26 +11,33 @@ from collections.abc import Callable, Coroutine, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypedDict, TypeVar, Unpack
 
+from msgspec.structs import replace
+
 from infrawise_py.base.errors import InfrawiseError, explaining_the_system
-from infrawise_py.base.files import DEFAULT_CONFIG, PathLike
+from infrawise_py.base.files import DEFAULT_CONFIG, PathLike, display_path
 from infrawise_py.checking.assess import report_on
 from infrawise_py.checking.config import Config
 from infrawise_py.checking.variants import Judgment
+from infrawise_py.providers.aws import arns
 from infrawise_py.providers.aws.runs.observer import Observer
 from infrawise_py.providers.aws.runs.where import Where, account_ids, names, parse_shard
 from infrawise_py.providers.catalog import diff, load_config
+from infrawise_py.queries.filtering import filtered
 from infrawise_py.queries.planning import with_plan
+from infrawise_py.report.baseline import whole_baseline
 from infrawise_py.report.merging import merge
-from infrawise_py.report.types import Report, load_report
+from infrawise_py.report.types import Report, Searched, load_report
 
 if TYPE_CHECKING:
     from infrawise_py.queries.mending import Mending
+    from infrawise_py.queries.why import Diagnosis
 
 __all__ = [
     "InfrawiseError",
     "Observer",
     "Report",
     "diff",
+    "filtered",
     "fix",
     "lint",
     "load_report",
@@ -38,6 +45,7 @@ __all__ = [
     "merge",
     "scan",
     "sweep",
+    "why",
     "with_plan",
 ]
 
@@ -101,6 +109,26 @@ def sweep(
     return _read(options, where)
 
 
+def why(name: str, *, report: Report | PathLike | None = None, **options: Unpack[ScanOptions]) -> "Diagnosis":
+    """What can explain the trouble at a queue, a stream or a function. Live, it reads only what lies around that."""
+    from infrawise_py.queries.lookup import Lookup
+    from infrawise_py.queries.why import explained
+
+    if not name.strip():
+        raise InfrawiseError("Name a queue, a stream or a function.")
+    if report is None:
+        is_live = not (options.get("replay") or options.get("demo") or options.get("record"))
+        if (
+            is_live
+            and not (options.get("regions") or options.get("all_regions"))
+            and (region := arns.parse(arns.of_url(name)).region)
+        ):
+            options["regions"] = [region]
+        report = _read(options, Where(), focus=name.strip() if is_live else None)
+    whole = report if isinstance(report, Report) else load_report(report)
+    return explained(whole, Lookup(whole), name)
+
+
 def lost_account(account: str) -> Report:
     """Stands in for an account whose own sweep gave no report, so that a merged report is not complete without it."""
     from infrawise_py.providers.aws.runs.job import lost
@@ -125,8 +153,16 @@ def lint(*paths: PathLike, **options: Unpack[LintOptions]) -> Report:
 
 
 @explaining_the_system()
-def fix(*paths: PathLike, unsafe: bool = False, **options: Unpack[LintOptions]) -> "Mending":
-    """Works out the edits that cure what `lint` finds. No file changes until the result's `save()`."""
+def fix(
+    *paths: PathLike,
+    unsafe: bool = False,
+    only: Callable[[Report], Report] = lambda whole: whole,
+    **options: Unpack[LintOptions],
+) -> "Mending":
+    """Works out the edits that cure what `lint` finds. No file changes until the result's `save()`.
+
+    `only` picks the part of the report to fix, as `filtered` does.
+    """
     from infrawise_py.queries.mending import Linted, mend
 
     linting = _linting(paths, options)
@@ -135,7 +171,7 @@ def fix(*paths: PathLike, unsafe: bool = False, **options: Unpack[LintOptions]) 
         judgments: list[Judgment] = []
         return Linted(linting(judgments.append), judgments)
 
-    return mend(linted, unsafe=unsafe)
+    return mend(linted, only, unsafe=unsafe)
 
 
 def _linting(paths: Sequence[PathLike], options: LintOptions) -> Callable[[Callable[[Judgment], None]], Report]:
@@ -157,7 +193,9 @@ def _linting(paths: Sequence[PathLike], options: LintOptions) -> Callable[[Calla
         for judgment in judgments(request):
             show(judgment)
             reports.append(report_on(judgment, config))
-        return merge(reports) if earlier is None else diff(earlier, merge(reports))
+        folders = [display_path(path) for path in paths if Path(path).is_dir()]
+        report = replace(merge(reports), searched=Searched(folders=folders, excluded=[*config.lint.exclude, *excluded]))
+        return report if earlier is None else diff(earlier, report)
 
     return run
 
@@ -168,7 +206,7 @@ def _check_keywords(options: Mapping[str, object], known: Any) -> None:
 
 
 @explaining_the_system()
-def _read(options: ScanOptions, where: Where) -> Report:
+def _read(options: ScanOptions, where: Where, focus: str | None = None) -> Report:
     from infrawise_py.providers.aws.runs.options import read_options
 
     _check_keywords(options, ScanOptions)
@@ -182,6 +220,7 @@ def _read(options: ScanOptions, where: Where) -> Report:
         rate=options.get("rate"),
         tag_keys=config.tag_keys,
         owner_keys=config.owners.tags,
+        focus=focus,
         downstreams=config.downstream,
     )
     where = dataclasses.replace(
@@ -229,4 +268,5 @@ def _config(config: Config | PathLike | None) -> Config:
 
 
 def _baseline(baseline: Report | PathLike | None) -> Report | None:
-    return baseline if baseline is None or isinstance(baseline, Report) else load_report(baseline)
+    report = baseline if baseline is None or isinstance(baseline, Report) else load_report(baseline)
+    return report and whole_baseline(report)

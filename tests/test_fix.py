@@ -271,6 +271,19 @@ def test_unsafe_fixes_cure_the_shop(file):
     assert not [each for each in mending.after.findings if each.fix.changes and each.severity != "verify"]
 
 
+def test_only_the_edit_that_adds_a_defect_is_dropped():
+    template = (
+        sam()
+        .replace("BatchSize: 1", "BatchSize: 5")
+        .replace("{Timeout", "{Runtime: python3.14, Handler: a.h, CodeUri: ., Timeout")
+    )
+    handler = "from outbox import send\ndef h(event, _):\n  for each in event['Records']: send(each)\n"
+    assert changes({"t.yaml": template, "a.py": handler}, unsafe=True) == [
+        "VisibilityTimeout: 360",
+        "the edit would add failures-never-reported",
+    ]
+
+
 def test_sarif_and_mcp_carry_the_edits():
     write({"t.yaml": sam()})
     results = json.loads(run("lint", ".", "-f", "sarif").stdout)["runs"][0]["results"]

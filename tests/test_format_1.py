@@ -24,7 +24,7 @@ ADDED_SINCE = {
     *("written", "hasPolicy", "calls", "callers", "attachments", "role", "deployedAs", "lockedOutOf", "downstreams"),
     *("stopReason", "deadFilters", "kmsKey", "keyState", "keyAdmits", "keyDoubts", "deduplicates", "streamEnabled"),
     *("admission", "deadLetterAdmission", "recurring", "echoes", "actions", "relayed"),
-    *("owner", "stack", "logicalId", "drift"),
+    *("owner", "stack", "logicalId", "drift", "errors"),
     *(key for key in Mapping.__struct_encode_fields__ if key.startswith("handler")),
 }
 
@@ -66,7 +66,7 @@ def test_a_report_opens_whole(path):
 def test_its_plan(path):
     steps = [
         f"{step.change.resource} {step.change.setting} {json.dumps(step.change.value)}\n"
-        for plan in with_plan(load_report(path)).plan
+        for plan in sorted(with_plan(load_report(path)).plan, key=lambda plan: (plan.scope, plan.consumer))
         for step in plan.steps
     ]
     assert "".join(steps) == (FOLDER / f"{path.stem}.plan.txt").read_text()
@@ -85,7 +85,7 @@ def test_every_call_is_still_asked_as_it_was_recorded():
     scopes = (scope for path in recordings for scope in json.loads(path.read_text())["scopes"])
     recorded = {call["operation"] for scope in scopes for call in scope.get("calls", ())}
     never_recorded = {"sts:AssumeRole", "sts:GetCallerIdentity", "ec2:DescribeRegions", "organizations:ListAccounts"}
-    assert allowlist().keys() - recorded == never_recorded | {"lambda:GetPolicy"}
+    assert allowlist().keys() - recorded == never_recorded | {"lambda:GetPolicy", "sqs:ListDeadLetterSourceQueues"}
 
 
 def test_the_reason_for_a_gap_is_stored():

@@ -1,15 +1,19 @@
 """The page, in a real browser."""
 
 import shutil
+from pathlib import Path
 
 import pytest
+from msgspec.structs import replace
 from playwright.sync_api import expect, sync_playwright
 
+from benchmarks.estate import FIRST_ACCOUNT, Estate, account_of, operation, refusal
 from infrawise_py.render import render
-from infrawise_py.scan import lost_account, merge, with_plan
+from infrawise_py.scan import scan, sweep, with_plan
 from tests.test_formats import large_report, nasty_report
 
 pytestmark = pytest.mark.skipif(not shutil.which("chromium"), reason="chromium is not on PATH")
+DENIED, LOST = str(FIRST_ACCOUNT + 1), str(FIRST_ACCOUNT + 2)
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
 
 
@@ -23,7 +27,7 @@ def show(tmp_path):
             file = tmp_path / "report.html"
             file.write_text(render(report, "html"), "utf-8")
             page = browser.new_page(**context)
-            page.on("request", lambda request: request.url == file.as_uri() or trouble.append(request.url))
+            page.on("request", lambda request: request.url.startswith(file.as_uri()) or trouble.append(request.url))
             page.on("pageerror", lambda error: trouble.append(error))
             page.on("console", lambda message: trouble.append(message.text))
             page.goto(file.as_uri())
@@ -33,36 +37,95 @@ def show(tmp_path):
     assert trouble == []
 
 
-def test_filters_and_copying_by_keyboard(show, demo):
-    page = show(merge([demo, lost_account("222222222222")]), permissions=["clipboard-read", "clipboard-write"])
-    expect(page.locator(".unread")).to_contain_text("worker process died")
+@pytest.fixture
+def swept(serve, impatient):
+    """Unequal accounts: one refuses the role, and one denies its queues."""
+    estates = {str(FIRST_ACCOUNT + n): Estate(size, seed=n, accounts=3) for n, size in enumerate((60, 20, 5))}
+
+    def answer(request):
+        name, account = operation(request), account_of(request)
+        if (name == "AssumeRole" and LOST.encode() in request.body) or (name, account) == (
+            "GetQueueAttributes",
+            DENIED,
+        ):
+            return refusal(request, "AccessDenied", 403)
+        return estates[account].answer(request)
+
+    serve(answer)
+    return with_plan(sweep(org=True, role="audit", workers=1))
+
+
+def test_search_and_copying_by_keyboard(show, demo):
+    page = show(demo, permissions=["clipboard-read", "clipboard-write"])
     shown = page.locator(".finding:visible")
-    for label, value, count in (("Severity", "high", 4), ("Rule", "missing-dlq", 1), ("Account", "222222222222", 0)):
-        page.get_by_label(label).first.select_option(value)
+    shown.nth(2).locator("summary").click()
+    for words, count in (("render-invoice", 4), ("emails-dlq", 1), ("catalog", 3), ("OVERPULL emails", 1)):
+        page.get_by_label("Text").fill(words)
         expect(shown).to_have_count(count)
-        page.get_by_label(label).first.select_option("")
-    page.get_by_label("Text").focus()
-    page.keyboard.type("OVERPULL emails")
-    expect(shown).to_have_count(1)
-    for key in ("Tab", "Tab", "Tab", "Tab", "Enter"):
-        page.keyboard.press(key)
     expect(shown.locator("svg")).to_contain_text("emails-dlq")
-    for key in ("Tab", "Tab", "Tab", "Enter"):
+    for key in ("Tab",) * 6 + ("Enter",):
         page.keyboard.press(key)
     expect(shown.locator(".copy")).to_have_text("Copied")
     assert page.evaluate("navigator.clipboard.readText()").startswith("aws lambda update-event-source-mapping")
 
 
+def test_a_link_a_reload_and_back(show, demo):
+    page = show(with_plan(demo))
+    shown, owner = page.locator(".finding:visible"), page.get_by_label("Owner")
+    owner.select_option("catalog")
+    expect(page.locator(".tiles b")).to_have_text(["0", "2", "1", "0"])
+    expect(page.locator(".plan:visible")).to_have_count(2)
+    expect(page.locator(".pictures .item:visible")).to_have_count(2)
+    shown.first.locator("summary").click()
+    page.reload()
+    expect(page.locator(".finding[open]:visible")).to_have_count(1)
+    expect(owner).to_have_value("catalog")
+    page.go_back()
+    expect(page.locator(".finding[open]")).to_have_count(0)
+    page.go_back()
+    expect(owner).to_have_value("")
+    expect(shown).to_have_count(12)
+
+
+def test_what_was_not_read_is_never_clean(show, swept):
+    page = show(swept)
+    expect(page.locator(f".counts tr[data-value='{LOST}']")).to_contain_text("not read")
+    page.get_by_role("link", name=LOST).click()
+    expect(page.locator("#count")).to_contain_text("could not be read")
+    expect(page.locator(".tiles b").first).to_have_text("?")
+    page.get_by_label("Account").first.select_option(DENIED)
+    expect(page.locator("#count")).to_contain_text("There may be more")
+    expect(page.locator(".pool:visible")).to_have_count(1)
+    denied = sum(each.scope.startswith(DENIED) for each in swept.unread)
+    expect(page.locator("#unread .item:visible summary")).to_have_text(f"{DENIED}: {denied} failed")
+    expect(page.locator(".pictures .item:visible").first).to_contain_text("DLQ not read")
+
+
+def test_with_a_baseline_it_opens_on_what_is_new(show, demo):
+    Path("infrawise.toml").write_text('[[suppress]]\nrule = "missing-dlq"\nreason = "known"')
+    page = show(scan(demo=True, baseline=replace(demo, findings=demo.findings[1:])))
+    expect(page.locator("#count")).to_have_text("1 of 11 findings match.")
+    page.get_by_label("Show").select_option("All open")
+    expect(page.locator(".tiles b")).to_have_text(["4", "4", "1", "2"])
+    page.get_by_label("Show").select_option("Suppressed")
+    expect(page.locator(".finding:visible")).to_have_count(1)
+
+
 def test_a_phone_in_the_dark_and_paper(show, demo):
-    page = show(with_plan(demo), viewport={"width": 360, "height": 700}, color_scheme="dark")
+    page = show(with_plan(demo), viewport={"width": 390, "height": 700}, color_scheme="dark")
+    assert page.locator(".finding").first.bounding_box()["y"] < 450
+    page.get_by_label("Owner").select_option("billing")
     page.evaluate("dispatchEvent(new Event('beforeprint'))")
-    expect(page.locator(".finding[open]")).to_have_count(12)
-    assert page.evaluate("document.documentElement.scrollWidth") <= 360
+    expect(page.locator(".finding[open]")).to_have_count(6)
+    assert page.evaluate(
+        "[...document.querySelectorAll('html, pre, .picture')].every(e => e.scrollWidth <= e.clientWidth)"
+    )
     background = "getComputedStyle(document.body).backgroundColor"
     assert page.evaluate(background) == "rgb(20, 23, 27)"
     page.emulate_media(media="print")
     assert page.evaluate(background) == "rgb(255, 255, 255)"
     expect(page.locator("#filters")).to_be_hidden()
+    expect(page.locator("#printed")).to_contain_text("Filtered by owner: billing. Left out: 6 other")
 
 
 def test_a_name_that_holds_html_stays_text(show):

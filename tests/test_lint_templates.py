@@ -9,7 +9,7 @@ import pytest
 import yaml
 
 from infrawise_py.iac.documents import load_document
-from infrawise_py.render import render
+from infrawise_py.render import Style, render
 from infrawise_py.scan import InfrawiseError, lint, with_plan
 from tests.conftest import ROOT, run
 
@@ -190,7 +190,7 @@ Fn::ForEach::Queues:
         "AWSTemplateFormatVersion: 2010-09-09\nMetadata: &usual {VisibilityTimeout: 900, FifoQueue: yes}",
     )
     assert verdict(report, "visibility-timeout") == ["visibility 7 s, timeout 3 s"] * 2
-    assert "FifoQueue: true" in render(report)
+    assert "FifoQueue: true" in render(report, style=Style(details=True))
 
 
 def test_a_database_an_alarm_a_key_and_subnets():

@@ -119,7 +119,7 @@ def test_it_outlives_expired_credentials_and_shares_one_scan(serve):
         nonlocal expired
         async with connected([]) as session:
             tools = (await session.list_tools()).tools
-            assert len(tools) == 9
+            assert len(tools) == 10
             assert all(tool.annotations.read_only_hint and tool.output_schema for tool in tools)
             assert "credentials have expired" in await ask(session, "list_findings", {})
             expired = False

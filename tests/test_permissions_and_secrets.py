@@ -122,6 +122,7 @@ def test_the_policy_grants_exactly_the_calls_that_a_scan_makes(everything, impat
         unneeded = (
             of_targets | {"kms:DescribeKey", "kms:GetKeyPolicy"} if "events" in options.get("skip", ()) else set()
         )
+        made.add("sqs:ListDeadLetterSourceQueues")  # For why.
         assert made == actions(run("policy", *arguments).stdout) - unneeded, arguments
 
 

@@ -261,7 +261,7 @@ def test_metrics_are_announced_and_no_data_is_not_zero(shop, aws):
     shop.measure("AWS/SQS", "ApproximateAgeOfOldestMessage", 3 * DAY, QueueName="jobs")
     notices = []
     report = scan(metrics=True, days=2, observer=Observer(notice=notices.append))
-    assert notices == ["Requesting 14 metrics for 123456789012/us-east-1. CloudWatch bills each one."]
+    assert notices == ["Requesting 16 metrics for 123456789012/us-east-1. CloudWatch bills each one."]
     assert found(report) == [
         ("consumer-lag", "high", "reader"),
         ("duration-near-timeout", "medium", "tiny"),

@@ -146,3 +146,10 @@ def test_json_has_its_figures_at_the_top():
 )
 def test_bad_input(arguments, message):
     assert message in run("simulate", *arguments.split(), status=2).stderr
+
+
+def test_the_counts_come_with_their_range():
+    throttled = simulate(Scenario(messages=1000, duration=2, reserved=2, max_receives=1))
+    least, most = throttled.ranges["throttles"]
+    assert least <= throttled.throttles <= most and most > least
+    assert not simulate(Scenario(messages=1000, duration=2, reserved=2, cap=2)).ranges

@@ -3,7 +3,7 @@
 import hashlib
 import sys
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from enum import Enum
 from typing import Any, Generic, Protocol, TypeVar
@@ -14,7 +14,7 @@ from msgspec.structs import replace
 from infrawise_py.model.facts import EVIDENCE_LIMIT, Fact, Gap, Many, attempt
 from infrawise_py.model.fixes import Change, Fix
 from infrawise_py.model.inventory import AnyInventory, Inventory
-from infrawise_py.model.verdicts import CoverageStatus, Severity
+from infrawise_py.model.verdicts import CoverageStatus, Severity, Worse
 
 
 class Needs(Enum):
@@ -50,8 +50,9 @@ class Rule(Generic[AnyInventory, S]):
     subjects: Callable[[AnyInventory], Many[S]]
     check: Callable[[AnyInventory, S], Verdict | None]
     needs: Needs | None
-    optional_step: bool  # A plan offers this rule's `verify` fix too.
+    optional_step: bool  # A plan offers this rule's fix last, whatever its severity.
     safe_fix: str | None  # Which of its fixes `lint --fix` makes unasked.
+    worse: Worse | None
 
     @property
     def safety(self) -> str:
@@ -62,7 +63,8 @@ class Rule(Generic[AnyInventory, S]):
     @property
     def explanation(self) -> str:
         text, _, link = self.doc.rpartition("\n\n")
-        return f"{text}\n\n{self.safety}\n\n{link}"
+        worse = f" Against a baseline, it is also worse once {self.worse}." if self.worse else ""
+        return f"{text}\n\n{self.safety}{worse}\n\n{link}"
 
     @property
     def summary(self) -> str:
@@ -87,10 +89,11 @@ class RuleMaker(Generic[AnyInventory]):
         needs: Needs | None = None,
         optional_step: bool = False,
         safe_fix: str | None = None,
+        worse: Worse | None = None,
     ) -> Callable[[Callable[[AnyInventory, S], Verdict | None]], Rule[AnyInventory, S]]:
         def declare(check: Callable[[AnyInventory, S], Verdict | None]) -> Rule[AnyInventory, S]:
             doc = sys.modules[check.__module__].__doc__ or rule_id
-            return Rule(rule_id, doc.strip(), subjects, check, needs, optional_step, safe_fix)
+            return Rule(rule_id, doc.strip(), subjects, check, needs, optional_step, safe_fix, worse)
 
         return declare
 
@@ -158,7 +161,12 @@ def finding_id(rule_id: str, scope: str, subject: str) -> str:
     return hashlib.sha256(f"{rule_id}\n{scope}\n{subject}".encode(errors="replace")).hexdigest()[:16]
 
 
-def run(rule: Rule[Any, Any], inventory: AnyInventory, groundwork: Callable[[AnyInventory, Fix], Fix]) -> RuleResult:
+def run(
+    rule: Rule[Any, Any],
+    inventory: AnyInventory,
+    groundwork: Callable[[AnyInventory, Fix], Fix],
+    only: Collection[str] | None = None,
+) -> RuleResult:
     scope = inventory.scope.key
     result = RuleResult(rule, scope, not_run=rule.cannot_run(inventory))
     if result.not_run:
@@ -166,7 +174,9 @@ def run(rule: Rule[Any, Any], inventory: AnyInventory, groundwork: Callable[[Any
     subjects = rule.subjects(inventory)
     gap = subjects.gap or (rule.subjects(inventory.with_the_unseen).gap if inventory.unseen else None)
     result.listing_gaps = [*filter(None, [gap]), *inventory.blind_spots]
-    for subject in (each for each in subjects.known() if each.arn not in inventory.borrowed):
+    for subject in (
+        each for each in subjects.known() if each.arn not in inventory.borrowed and (only is None or each.arn in only)
+    ):
         outcome = attempt(rule.check, inventory, subject)
         if outcome.gap and outcome.gap.by_design:
             result.passed_over[outcome.gap.reason] += 1

@@ -40,6 +40,7 @@ for _command in (
     reading.scan,
     reading.sweep,
     reading.lint,
+    reading.why,
     simulation.simulate,
     reports.graph,
     reports.render,

@@ -35,8 +35,9 @@ def check_output(output: Path | None, *inputs: Path | None) -> None:
 
 
 def kept(out: Output, *reports: Path | None, usual_format: str = "text") -> tuple[Path | None, ...]:
-    """A report may be replaced by a report, and by nothing that cannot be opened again."""
-    return () if chosen_format(out, usual_format) == "json" else reports
+    """A report may be replaced by a whole report, and by nothing that cannot be opened again."""
+    is_whole = not (out.owner or out.resource or out.rule or out.min_severity)
+    return () if is_whole and chosen_format(out, usual_format) == "json" else reports
 
 
 def style(output: Path | None = None, fix_format: FixFormat = "cli", details: bool = False) -> Style:
@@ -78,14 +79,14 @@ def chosen_format(options: Output, usual: str = "text") -> str:
 
 def deliver(report: "Report", options: Output, usual_format: str = "text", *, strict: bool = False) -> None:
     """Writes the report, and ends with the exit status that it calls for."""
-    format = chosen_format(options, usual_format)
+    format, report = chosen_format(options, usual_format), options.part_of(report)
     if options.plan:
         from infrawise_py.queries.planning import with_plan
 
         report = with_plan(report)
     text = render(report, format, style(options.output, options.fix_format, options.details))
     write(text, options.output, "report" if format == "json" else "output")
-    if options.output or (format != "text" and not report.complete):
+    if options.output or (format != "text" and (report.filter is not None or not report.complete)):
         from infrawise_py.render.outline import remedy, verdict
 
         wrote = f"Wrote {options.output}." if options.output else None

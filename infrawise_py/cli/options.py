@@ -16,6 +16,7 @@ from infrawise_py.base.files import DEFAULT_CONFIG
 from infrawise_py.render import FORMATS, FixFormat
 
 if TYPE_CHECKING:
+    from infrawise_py.report.types import Report
     from infrawise_py.scan import ScanOptions
 
 
@@ -52,6 +53,10 @@ Fast = Annotated[
 ]
 Skip = Annotated[list[str] | None, Option("--skip", metavar="SERVICE", help="Leave a service out. Repeatable.")]
 Metrics = Annotated[bool, Option("--metrics", help="Also read CloudWatch metrics, which AWS bills.")]
+FixFormatOption = Annotated[
+    FixFormat, Option(case_sensitive=False, help="How to write fixes. Those in code use its own language.")
+]
+AllowIncomplete = Annotated[bool, Option("--allow-incomplete", help="Do not exit 3 when something could not be read.")]
 AllRegions = Annotated[bool, Option("--all-regions", help="Every region that the account has enabled.")]
 
 
@@ -115,15 +120,36 @@ class Output:
     output: OutputFile = None
     details: Annotated[bool, Option("--details", help="Show every finding, without grouping.")] = False
     plan: Annotated[bool, Option("--plan", help="Show one ordered set of changes for each consumer.")] = False
-    fix_format: Annotated[
-        FixFormat, Option(case_sensitive=False, help="How to write fixes. Those in code use its own language.")
-    ] = "cli"
+    fix_format: FixFormatOption = "cli"
+    owner: Annotated[list[str] | None, Option(metavar="NAME", help="Only this owner's findings. Repeatable.")] = None
+    resource: Annotated[list[str] | None, Option(metavar="GLOB", help="Only those that concern this. Repeatable.")] = (
+        None
+    )
+    rule: Annotated[list[str] | None, Option(metavar="ID", help="Only this rule's. Repeatable.")] = None
+    min_severity: Annotated[str | None, Option(metavar="LEVEL", help="Only those this severe or worse.")] = None
     fail_on: Annotated[
         str | None, Option(metavar="high|medium|low", callback=_gate, help="Exit 1 on a finding this severe.")
     ] = None
-    allow_incomplete: Annotated[
-        bool, Option("--allow-incomplete", help="Do not exit 3 when something could not be read.")
-    ] = False
+    allow_incomplete: AllowIncomplete = False
+
+    def __post_init__(self) -> None:
+        if self.rule or self.min_severity:  # A mistyped name is refused before a long scan.
+            from infrawise_py.queries.filtering import checked_filter
+
+            checked_filter((), (), self.rule or (), self.min_severity)
+
+    def part_of(self, report: "Report") -> "Report":
+        if not (self.owner or self.resource or self.rule or self.min_severity):
+            return report
+        from infrawise_py.queries.filtering import filtered
+
+        return filtered(
+            report,
+            owner=self.owner or (),
+            resource=self.resource or (),
+            rule=self.rule or (),
+            min_severity=self.min_severity,
+        )
 
 
 TextOrJson = Annotated[Literal["text", "json"], Option("--format", "-f", case_sensitive=False)]

@@ -3,11 +3,22 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Option
+from typer import Argument, Exit, Option
 
 from infrawise_py.base.errors import InfrawiseError
 from infrawise_py.cli import console
-from infrawise_py.cli.options import Baseline, ConfigFile, Output, Source, Verbose
+from infrawise_py.cli.options import (
+    AllowIncomplete,
+    Baseline,
+    ConfigFile,
+    FixFormatOption,
+    Output,
+    OutputFile,
+    SavedReport,
+    Source,
+    TextOrJson,
+    Verbose,
+)
 
 if TYPE_CHECKING:
     from infrawise_py.report.types import Report
@@ -106,7 +117,7 @@ def lint(
         return
     from infrawise_py.render.mending import account_of
 
-    mending = api.fix(*paths, unsafe=unsafe_fixes, **options)
+    mending = api.fix(*paths, unsafe=unsafe_fixes, only=out.part_of, **options)
     console.check_output(out.output)  # It may be a file that the lint has read since.
     if fix:
         mending.save()
@@ -116,7 +127,31 @@ def lint(
         console.tell(line)
     if fix:
         console.deliver(mending.after, out, strict=strict)
-    console.gate(mending.after if fix else mending.before, out, strict=strict)
+    console.gate(out.part_of(mending.after if fix else mending.before), out, strict=strict)
+
+
+def why(
+    *,
+    name: Annotated[str, Argument(help="A queue, a stream or a function: its name, ARN, URL or logical id.")],
+    report: SavedReport = None,
+    source: Source,
+    format: TextOrJson = "text",
+    output: OutputFile = None,
+    fix_format: FixFormatOption = "cli",
+    allow_incomplete: AllowIncomplete = False,
+) -> None:
+    """Say what can explain a full dead-letter queue, a backlog or a failing function."""
+    from infrawise_py.render.why import as_json, as_text
+    from infrawise_py.scan import why
+
+    console.check_output(output, report, *source.files)
+    source.refuse_beside(report)
+    with console.progress() as observer:
+        explanation = why(name, report=report, **source.for_api() | {"observer": observer})
+    as_data = format == "json" or (output is not None and output.suffix.lower() == ".json")
+    console.write((as_json if as_data else as_text)(explanation, console.style(output, fix_format)), output)
+    if not (explanation.complete or allow_incomplete):
+        raise Exit(console.INCOMPLETE)
 
 
 def scanned_or_saved(source: Source, saved: Path | None) -> "Report":

@@ -7,7 +7,7 @@ import typer
 from typer import Argument, Option
 
 from infrawise_py.cli import console
-from infrawise_py.cli.options import Baseline, Output, OutputFile, SavedReport, Source
+from infrawise_py.cli.options import AllowIncomplete, Baseline, Output, OutputFile, SavedReport, Source
 from infrawise_py.cli.reading import scanned_or_saved
 
 GraphFormat = Literal["mermaid", "dot", "json"]
@@ -54,7 +54,7 @@ def graph(
     output: OutputFile = None,
     report: SavedReport = None,
     source: Source,
-    allow_incomplete: Annotated[bool, Option("--allow-incomplete", help="Do not exit 3 on unread data.")] = False,
+    allow_incomplete: AllowIncomplete = False,
 ) -> None:
     """Draw the trigger graph of an account, a recording or a saved report."""
     from infrawise_py.queries.diagram import diagram

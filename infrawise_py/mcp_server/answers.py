@@ -9,6 +9,7 @@ from msgspec import UNSET, Meta, UnsetType
 
 from infrawise_py.model.reading import Record
 from infrawise_py.providers.aws import arns
+from infrawise_py.queries.why import Diagnosis
 from infrawise_py.render import coverage, outline
 from infrawise_py.report.types import Finding, Report
 
@@ -76,6 +77,11 @@ class Findings(Paged, frozen=True, kw_only=True):
     diff_notes: list[str] = []
 
 
+class Why(Answer, frozen=True, kw_only=True):
+    explanation: Diagnosis
+    more_causes: int
+
+
 class Contract(Answer, frozen=True, kw_only=True):
     """In `contract` and each of its triggers, a term that was not read is absent, and `unknown` says why."""
 
@@ -140,6 +146,7 @@ def finding_line(finding: Finding) -> FindingLine:
         where=finding.site or finding.scope,
         message=outline.statement(finding),
         fix=finding.fix.advice,
+        owner=finding.owner,
     )
 
 

@@ -22,6 +22,7 @@ from infrawise_py.queries import what_if
 from infrawise_py.queries.contract import UNSEEN_TRIGGERS, consumer_contract, queue_settings
 from infrawise_py.queries.simulation import simulate_consumer
 from infrawise_py.queries.terms import flattened
+from infrawise_py.queries.why import explained
 from infrawise_py.render import coverage, outline
 from infrawise_py.render.mending import account_of
 from infrawise_py.render.simulation import story
@@ -30,7 +31,7 @@ from infrawise_py.scan import LintOptions, fix, lint
 from infrawise_py.simulate.backlog import simulate
 from infrawise_py.simulate.scenario import Result, Scenario
 
-Name = Annotated[str, Meta(max_length=2048, description="A name or an ARN.")]
+Name = Annotated[str, Meta(max_length=2048, description="A name, an ARN or a logical id.")]
 Offset = Annotated[int, Meta(ge=0)]
 Limit = Annotated[int, Meta(ge=1, le=500, description="By default, what fits a few kilobytes.")]
 Level = Literal["high", "medium", "low", "verify"]
@@ -104,6 +105,19 @@ class Tools:
             and (not wanted or any(wanted in arn.casefold() for arn in (finding.resource, *finding.related)))
         ]
         return _findings(scanned.report, scanned.data, chosen, offset, limit)
+
+    async def why(self, name: Annotated[Name, Meta(description="A queue, a stream or a function.")]) -> answers.Why:
+        """What can explain a filling dead-letter queue, a backlog or a failing function: the path, the causes with the
+        likeliest first, what is ruled out, and the next commands for a person to run."""
+        scanned = await self._account.scanned()
+        found = await asyncio.to_thread(explained, scanned.report, scanned.lookup, name)
+        causes = [
+            replace(each, fix=replace(each.fix, changes=()), evidence=outline.telling(each)[:4])
+            for each in found.causes[:6]
+        ]
+        return answers.Why(
+            data=scanned.data, explanation=replace(found, causes=causes), more_causes=len(found.causes[6:])
+        )
 
     async def explain_rule(self, rule: str) -> answers.Explanation:
         """What a rule means, when it is quiet, and what to do about it."""

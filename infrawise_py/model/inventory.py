@@ -40,6 +40,7 @@ class Inventory(ABC):
     unseen: dict[str, Gap] = field(default_factory=dict)  # Listings to which a loop over unknown items adds.
     borrowed: dict[str, str] = field(default_factory=dict)  # What another scope declares and answers for, with its key.
     has_source: bool = False  # A live scope whose resources were joined to their code.
+    is_partial: bool = False  # Only one resource's neighbourhood was read.
 
     @property
     def arn(self) -> str:

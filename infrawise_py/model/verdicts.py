@@ -1,7 +1,9 @@
 """How bad a finding is, and how much of a rule could be decided."""
 
+import re
+from collections.abc import Callable
 from enum import StrEnum
-from typing import Literal
+from typing import Literal, NamedTuple
 
 CoverageStatus = Literal["checked", "partial", "blocked", "not-applicable", "not-run"]
 
@@ -18,3 +20,26 @@ class Severity(StrEnum):
 
 
 _RANKS = {Severity.HIGH: 3, Severity.MEDIUM: 2, Severity.LOW: 1, Severity.VERIFY: 0}
+
+
+class Worse(NamedTuple):
+    """When a finding has got worse at the same severity. It goes by `values`, which every saved report has."""
+
+    what: str
+    harm: Callable[..., float]  # From the numbers in `values`, in their order.
+    times: float = 2
+    by: float = 0
+
+    def __str__(self) -> str:
+        return f"{self.what} grows {self.times:g} times" + (f", and by {self.by:g} or more" if self.by else "")
+
+    def holds(self, before: str, now: str, *, slack: bool = True) -> bool:
+        try:
+            old, new = (self.harm(*map(float, re.findall(r"(?<![\w.])\d+(?:\.\d+)?", each))) for each in (before, now))
+        except TypeError:  # Another of the rule's wordings.
+            return False
+        return new > old and (not slack or (new >= self.times * old and new >= old + self.by))
+
+
+def share(part: float, whole: float, *_: float) -> float:
+    return part / max(whole, 1)

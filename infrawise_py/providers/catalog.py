@@ -24,7 +24,7 @@ def inventories(report: Report) -> list[AwsInventory]:
 
 def diff(old: Report, new: Report) -> Report:
     """`new`, with each finding's `change` set, and with the findings of `old` that it lacks under `baseline`."""
-    return compared(old, new, AWS.listing_of)
+    return compared(old, new, AWS.listing_of, lambda id: rule.worse if (rule := AWS.rules().get(id)) else None)
 
 
 def load_config(path: PathLike | None = None) -> Config:

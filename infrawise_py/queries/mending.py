@@ -62,17 +62,27 @@ class _Unit(NamedTuple):
     writes: list[tuple[Write, Setting | None]]
 
     @property
-    def only_raises(self) -> bool:
-        return all(row is not None and row.suits_all is max for _, row in self.writes)
+    def settings(self) -> set[str]:
+        """By their names in evidence."""
+        changed = {(change.kind, change.setting) for change in self.found.verdict.fix.changes}
+        return {row.name for row in SETTINGS if (row.holder, row.path[0]) in changed}
 
     @property
     def touches(self) -> set[str]:
         return {*self.found.concerns, *(change.resource for change in self.found.verdict.fix.changes)}
 
 
-def mend(lint: Callable[[], Linted], *, unsafe: bool) -> Mending:
+class _Harm(NamedTuple):
+    scope: str
+    resources: set[str]
+    site: Location
+    settings: set[str]  # Those that it rests on.
+    why: str
+
+
+def mend(lint: Callable[[], Linted], only: Callable[[Report], Report], *, unsafe: bool) -> Mending:
     now, sources = lint(), Sources()
-    wanted = {each.id for each in now.report.open_findings if each.change != "unchanged"}
+    wanted = {each.id for each in only(now.report).open_findings if each.change != "unchanged"}
     reports = []
     # A fix that was left may go through on top of the others, as where two scopes change one queue.
     for _ in range(MAX_PASSES):
@@ -194,16 +204,13 @@ class _Pass:
             if unit.found.id in still or (judgment is not None and not judgment.passes(variant, unit.found)):
                 self._leave([unit], "the edit does not cure it")
         edited = {key: variant.reading.inventory for key, (_, variant) in now.items()}
-        for scope, resources, sites, why in (*_new_defects(before, after.report), *self._side_effects(edited)):
-            near = [
-                each for each in units if each.variant.reading.inventory.scope.key == scope and each.touches & resources
-            ]
-            suspects = near or _sharing(units, sites) or units
-            # A longer time is the least likely cause, so it gets another try without the rest.
-            self._leave([each for each in suspects if not each.only_raises] or suspects, why)
+        for harm in (*_new_defects(before, after.report), *self._side_effects(edited)):
+            here = (each for each in units if each.variant.reading.inventory.scope.key == harm.scope)
+            near = [each for each in here if each.touches & harm.resources] or _sharing(units, harm.site) or units
+            self._leave([each for each in near if each.settings & harm.settings] or near, harm.why)
         return after
 
-    def _side_effects(self, now: dict[Hashable, Inventory]) -> Iterator[tuple[str, set[str], set[Location], str]]:
+    def _side_effects(self, now: dict[Hashable, Inventory]) -> Iterator[_Harm]:
         """Each setting that has changed, in any deployment, in a way that no plan asked for."""
         for variant, draft in self._drafts.items():
             if (edited := now.get(_identity(variant))) is None:
@@ -216,7 +223,7 @@ class _Pass:
                     is_meant = planned != old and (type(new) is not int or row.suits_all is not max or old is None)
                     if new != old and not (has_grown or is_meant or new == planned):
                         why = f"the edit would also change {row.name} of {id}, which needs no such change"
-                        yield draft.start.scope.key, {id}, {resource.site or NOWHERE}, why
+                        yield _Harm(draft.start.scope.key, {id}, resource.site or NOWHERE, {row.name}, why)
 
     def _with_edits(self, units: list[_Unit], writes: dict[tuple[str, KeyPath], Write]) -> Report:
         edits = {}
@@ -233,24 +240,22 @@ def _identity(variant: Variant) -> Hashable:
     return variant.reading.inventory.scope.key, *variant.assumptions.items()
 
 
-def _new_defects(before: Report, after: Report) -> Iterator[tuple[str, set[str], set[Location], str]]:
+def _new_defects(before: Report, after: Report) -> Iterator[_Harm]:
     ranks = {each.id: each.severity.rank for each in before.findings}
     for each in after.open_findings:
         if each.severity.rank > ranks.get(each.id, Severity.VERIFY.rank):
             place = Location.parse(each.site) or NOWHERE
-            yield each.scope, {each.resource, *each.related}, {place}, f"the edit would add {each.rule}"
+            names = {item.name for item in each.evidence}
+            yield _Harm(each.scope, {each.resource, *each.related}, place, names, f"the edit would add {each.rule}")
 
 
 def _in_files(units: list[_Unit], files: set[str]) -> list[_Unit]:
     return [unit for unit in units if any(write.file in files for write, _ in unit.writes)]
 
 
-def _sharing(units: list[_Unit], sites: set[Location]) -> list[_Unit]:
-    """Those that write to the blocks at these sites, or else to their files."""
-    inside = [
-        unit
-        for unit in units
-        for site in sites
-        if site.path and any(write.path[: len(site.path)] == site.path for write, _ in unit.writes)
-    ]
-    return inside or _in_files(units, {Sources.name(site.file) for site in sites})
+def _sharing(units: list[_Unit], site: Location) -> list[_Unit]:
+    """Those that write to the block at this site, or else to its file."""
+    in_file = _in_files(units, {Sources.name(site.file)})
+    return [
+        unit for unit in in_file if any(write.path[: len(site.path)] == site.path for write, _ in unit.writes)
+    ] or in_file

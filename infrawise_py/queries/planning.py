@@ -25,7 +25,7 @@ from infrawise_py.providers.aws.resources import Database, Mapping
 from infrawise_py.providers.aws.rules import all_rules
 from infrawise_py.providers.aws.settings import RESERVATION
 from infrawise_py.providers.catalog import inventories
-from infrawise_py.report.types import Finding, Plan, Report, Step
+from infrawise_py.report.types import Finding, Plan, Report, Step, plan_order
 
 MAX_ROUNDS = 20
 # Each step is safe once those before it are done: a queue exists before it is named, retention grows before the retries
@@ -52,6 +52,7 @@ class Draft:
     lowered: set[Location | None] = field(default_factory=set)  # The blocks where one instance gave way to another.
     changes: dict[Key, Change] = field(default_factory=dict)
     required: set[Key] = field(default_factory=set)
+    severities: dict[Key, Severity] = field(default_factory=dict)
     notes: defaultdict[Key, dict[str, None]] = field(default_factory=lambda: defaultdict(dict))
     wanted_by: defaultdict[str, defaultdict[Key, set[str]]] = field(
         default_factory=lambda: defaultdict(lambda: defaultdict(set))
@@ -62,10 +63,8 @@ def with_plan(report: Report) -> Report:
     """The report with its `plan`. Findings that are suppressed or filtered out are left as they are."""
     reported = {finding.id for finding in report.open_findings}
     fixable = group((each for each in report.open_findings if each.fix.changes), lambda each: each.scope)
-    return replace(
-        report,
-        plan=[plan for each in inventories(report) for plan in plans(each, reported, fixable.get(each.scope.key, ()))],
-    )
+    every = (plan for each in inventories(report) for plan in plans(each, reported, fixable.get(each.scope.key, ())))
+    return replace(report, plan=sorted(every, key=plan_order))
 
 
 def plans(
@@ -79,29 +78,35 @@ def plans(
     # Defects first, so that their changes hold whether or not the optional ones are taken.
     for optional in (False, True):
         found = settle(draft, found, partial(_is_planned, ignored, optional), optional=optional)
-    remaining = defaultdict(list)
+    remaining, by_hand = defaultdict(list), defaultdict(list)
     for finding in found:
         if finding.id not in ignored and finding.verdict.severity is not Severity.VERIFY:
             for consumer in _consumers(inventory, finding):
                 remaining[consumer].append(f"{finding.rule}: {finding.verdict.fix.advice}")
+                by_hand[consumer].append(finding.verdict.severity)
     for other in fixable if not inventory.live else ():
         if by_default.get(other.id) != other.values and other.severity is not Severity.VERIFY:
             consumer = next(filter(inventory.is_function, (other.resource, *other.related)), other.subject)
             remaining[consumer].append(f"{other.rule} where it is worst ({other.values}): {other.fix.advice}")
+            by_hand[consumer].append(other.severity)
     made = {key: number for number, key in enumerate(draft.changes)}
-    return [
-        Plan(
-            scope=inventory.scope.key,
-            consumer=consumer,
-            steps=_steps(inventory, draft, consumer, made),
-            remaining=remaining[consumer],
+
+    def plan_of(consumer: str) -> Plan:
+        steps = _steps(inventory, draft, consumer, made)
+        worst = _worst(*by_hand[consumer], *(step.severity for step in steps if not step.optional))
+        return Plan(
+            scope=inventory.scope.key, consumer=consumer, steps=steps, remaining=remaining[consumer], severity=worst
         )
-        for consumer in sorted(draft.wanted_by.keys() | remaining.keys())
-    ]
+
+    return sorted(map(plan_of, draft.wanted_by.keys() | remaining.keys()), key=plan_order)
+
+
+def _worst(*severities: Severity | None) -> Severity | None:
+    return max(filter(None, severities), key=lambda each: each.rank, default=None)
 
 
 def _is_planned(ignored: Collection[str], optional: bool, found: Found) -> bool:
-    is_a_step = found.verdict.severity is not Severity.VERIFY or (optional and all_rules()[found.rule].optional_step)
+    is_a_step = optional if all_rules()[found.rule].optional_step else found.verdict.severity is not Severity.VERIFY
     return is_a_step and found.id not in ignored
 
 
@@ -123,6 +128,9 @@ def _advance(draft: Draft, due: list[Found], optional: bool) -> None:
     for found in sorted(due, key=lambda found: _largest_first(found.own_changes[0])):
         fix = found.verdict.fix
         for change in fix.changes:
+            draft.severities[change.key] = (
+                _worst(draft.severities.get(change.key), found.verdict.severity) or Severity.VERIFY
+            )
             for consumer in _owner(draft.inventory, change) or _consumers(draft.inventory, found):
                 draft.wanted_by[consumer][change.key].add(found.rule)
         fresh = [change for change in fix.changes if taken.get(change.key) != change]
@@ -198,6 +206,15 @@ def _steps(inventory: AwsInventory, draft: Draft, consumer: str, made: dict[Key,
             change=draft.changes[key],
             rules=sorted(wanted[key]),
             optional=key not in draft.required,
+            severity=draft.severities.get(key),
+            site=next(
+                (
+                    str(each.site)
+                    for arn in (key[0], key[0].rpartition(":")[0], consumer)
+                    if (each := inventory.resources.get(arn)) and each.site
+                ),
+                None,
+            ),
             notes=list(draft.notes[key]),
         )
         for key in sorted((key for key in wanted if key in draft.changes), key=position)

@@ -3,11 +3,12 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from infrawise_py.model.facts import unseal
+from infrawise_py.model.facts import gap_of, unseal
 from infrawise_py.model.graph import Edge
 from infrawise_py.model.inventory import group
 from infrawise_py.providers.aws.inventory import AwsInventory
 from infrawise_py.providers.aws.reasoning.capacity import pool_demand
+from infrawise_py.providers.aws.resources import Function
 from infrawise_py.queries.diagram import Node, scope_diagram
 
 BOX_WIDTH, BOX_HEIGHT = 170, 40
@@ -23,6 +24,7 @@ class Box(NamedTuple):
     label: str
     name: str
     kind: str
+    doubt: str  # What is not known of it.
 
 
 class Arrow(NamedTuple):
@@ -37,6 +39,7 @@ class Picture(NamedTuple):
     boxes: list[Box]
     arrows: list[Arrow]
     description: str
+    more: list[str]  # What there was no room to draw.
 
 
 class Pool(NamedTuple):
@@ -59,15 +62,29 @@ def pictures(inventory: AwsInventory) -> Iterator[Picture]:
     nodes = {node.id: node for node in whole.nodes}
     into, out_of = group(whole.edges, lambda link: link.target), group(whole.edges, lambda link: link.source)
     failing = group((link for link in whole.edges if link.kind in _FAILURE_PATHS), lambda link: link.source)
+    doubts = {each.arn: "DLQ not read" for each in inventory.queues_in_use.known() if gap_of(each.dead_letter_target)}
+    doubts |= {
+        each.arn: "triggers not all read" for each in inventory.functions.known() if _may_have_more(inventory, each)
+    }
     for node in whole.nodes:
         if node.kind == "function" and node.id in into:
             triggers = into[node.id]
             dead = [link for each in triggers[:MOST_IN_A_COLUMN] for link in failing.get(each.source, ())[:2]]
-            yield _picture(node, nodes, dead, triggers, out_of.get(node.id, ()))
+            yield _picture(node, nodes, dead, triggers, out_of.get(node.id, ()), doubts)
+
+
+def _may_have_more(inventory: AwsInventory, function: Function) -> bool:
+    gap = (inventory.mappings_of(function) + inventory.triggers_of(function)).gap
+    return gap is not None and not gap.skipped
 
 
 def _picture(
-    function: Node, nodes: dict[str, Node], dead: list[Edge], triggers: tuple[Edge, ...], onward: tuple[Edge, ...]
+    function: Node,
+    nodes: dict[str, Node],
+    dead: list[Edge],
+    triggers: tuple[Edge, ...],
+    onward: tuple[Edge, ...],
+    doubts: dict[str, str],
 ) -> Picture:
     columns = [
         [link.target for link in dead],
@@ -86,7 +103,7 @@ def _picture(
         for row, node in enumerate(members):
             x, y = (number - shift) * COLUMN + 1, (rows - len(members)) * ROW // 2 + row * ROW + 1
             label = node.name if len(node.name) <= LONGEST_LABEL else f"{node.name[:10]}…{node.name[-11:]}"
-            boxes[number, node.id] = Box(x, y, label, node.name, node.kind)
+            boxes[number, node.id] = Box(x, y, label, node.name, node.kind, doubts.get(node.id, ""))
     joined = [(1, 0, dead), (1, 2, triggers[: 4 * MOST_IN_A_COLUMN]), (2, 3, onward[: 4 * MOST_IN_A_COLUMN])]
     drawn = [
         (boxes[start, link.source], boxes[end, link.target], "inferred" if link.inferred else link.kind)
@@ -97,7 +114,8 @@ def _picture(
     width = max(box.x for box in boxes.values()) + BOX_WIDTH + 1
     description = "; ".join(f"{start.name} to {end.name} ({kind})" for start, end, kind in drawn)
     arrows = [Arrow(_path(start, end), kind) for start, end, kind in drawn]
-    return Picture(function, width, (rows - 1) * ROW + BOX_HEIGHT + 2, list(boxes.values()), arrows, description)
+    more = [f"{nodes[id].name} ({nodes[id].kind})" for column in columns for id in column[MOST_IN_A_COLUMN:]]
+    return Picture(function, width, (rows - 1) * ROW + BOX_HEIGHT + 2, list(boxes.values()), arrows, description, more)
 
 
 def _path(start: Box, end: Box) -> str:

@@ -25,6 +25,18 @@ def code(changes: Sequence[Change], language: str) -> Code | None:
         return None
 
 
+def code_in(changes: Sequence[Change], language: str) -> Code | None:
+    """What another file declares is changed there, in that file's language."""
+    parts = []
+    for source, same in groupby(changes, lambda change: change.written.source):
+        own = [in_its_own_terms(change) if source else change for change in same]
+        if (part := code(own, own[0].written.language or language)) is None:
+            return None
+        comment = "//" if part.format == "pulumi" else "#"
+        parts.append(replace(part, text=f"{comment} In {source}:\n{part.text}") if source else part)
+    return replace(parts[0], text="\n\n".join(part.text for part in parts)) if parts else None
+
+
 class Coder:
     """Writes each scope's fixes in its own language, or in the one that was asked for."""
 
@@ -33,18 +45,7 @@ class Coder:
         self._asked = style.fix_format
 
     def __call__(self, scope: str, changes: Sequence[Change]) -> Code | None:
-        """What another file declares is changed there, in that file's language."""
-        parts = []
-        for source, same in groupby(changes, lambda change: change.written.source):
-            own = [in_its_own_terms(change) if source else change for change in same]
-            if (part := code(own, own[0].written.language or self._languages.get(scope) or self._asked)) is None:
-                return None
-            parts.append(
-                replace(part, text=f"{'//' if part.format == 'pulumi' else '#'} In {source}:\n{part.text}")
-                if source
-                else part
-            )
-        return replace(parts[0], text="\n\n".join(part.text for part in parts)) if parts else None
+        return code_in(changes, self._languages.get(scope) or self._asked)
 
     def fix(self, finding: Finding) -> Code | None:
         return self(finding.scope, finding.fix.changes)

@@ -2,53 +2,95 @@
 
 import base64
 import hashlib
+from collections import defaultdict
+from collections.abc import Callable
 from importlib.resources import files
 
 from jinja2 import Environment, StrictUndefined
 from markupsafe import Markup
+from msgspec.structs import replace
 
 from infrawise_py.base.words import printable
+from infrawise_py.model.reading import READ_CODE
+from infrawise_py.model.verdicts import Severity
 from infrawise_py.providers.aws import arns
+from infrawise_py.providers.aws.live.failures import wording
 from infrawise_py.providers.catalog import inventories
-from infrawise_py.render import Style, coverage, drawing, outline
+from infrawise_py.render import Style, coverage, drawing, outline, tables
 from infrawise_py.render.fix_code import with_code
+from infrawise_py.report.owners import labelled, owners_of
 from infrawise_py.report.types import Finding, Report
 
-POOLS_IN_SIGHT = 4
+NO_OWNER = "(none)"
 
 
 def render(report: Report, style: Style) -> str:
     template, styles, script = (
         files(__package__).joinpath("page", name).read_text("utf-8") for name in ("page.html", "page.css", "page.js")
     )
-    scopes = inventories(report)
-    pictures = [picture for inventory in scopes for picture in drawing.pictures(inventory)]
-    numbers = {(picture.function.scope, picture.function.id): number for number, picture in enumerate(pictures, 1)}
+    scopes, items = inventories(report), labelled(report)
+    kept = {(each.scope, each.arn) for each in report.functions}
+    drawn = (picture for inventory in scopes for picture in drawing.pictures(inventory))
+    pictures = [each for each in drawn if report.filter is None or (each.function.scope, each.function.id) in kept]
+    consumers = [
+        *((each.function.scope, each.function.id) for each in pictures),
+        *((p.scope, p.consumer) for p in report.plan or ()),
+    ]
+    numbers = {key: number for number, key in enumerate(dict.fromkeys(consumers), 1)}
     pools = [drawing.pool(each) for each in scopes if each.live and (each.functions.known() or each.functions.gap)]
-    names = {scope.account: scope.account_name for scope in report.scopes if scope.account}
+    every = [*report.findings, *(finding for _, findings in outline.departed(report) for finding in findings)]
+    owners = {finding.id: owners_of(finding, items) or [NO_OWNER] for finding in every}
+    shown = replace(report, findings=sorted(report.findings, key=_in_reading_order(report)))
 
-    def picture_of(finding: Finding) -> int | None:
-        concerned = () if finding.resource == finding.scope else (finding.resource, *finding.related)
-        return next((numbers[key] for arn in concerned if (key := (finding.scope, arn)) in numbers), None)
+    def consumers_of(finding: Finding) -> list[int]:
+        concerned = (finding.resource, finding.subject, *finding.related)
+        return [numbers[key] for arn in dict.fromkeys(concerned) if (key := (finding.scope, arn)) in numbers]
+
+    def words(finding: Finding) -> str:
+        """What a search matches."""
+        named = map(arns.short_name, (finding.resource, *finding.related))
+        labels = (finding.rule, finding.id, finding.scope, finding.site, finding.stack, finding.logical_id)
+        return " ".join(dict.fromkeys(filter(None, (*named, *labels, *owners[finding.id])))).lower()
 
     environment = Environment(
         autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True, finalize=_shown
     )
     return environment.from_string(template).render(
-        report=with_code(report, style),
+        report=with_code(shown, style),
         outline=outline,
         coverage=coverage,
         drawing=drawing,
         short_name=arns.short_name,
-        accounts=sorted(names.items()),
+        accounts=tables.by_account(report),
+        teams=[] if all(each == [NO_OWNER] for each in owners.values()) else tables.by_owner(report, owners),
+        owners=owners,
+        owner_of=lambda scope, arn: items.get((scope, arn), {}).get("owner", NO_OWNER),
+        unread=_unread(report),
         pictures=pictures,
-        picture_of=picture_of,
+        numbers=numbers,
+        consumers_of=consumers_of,
+        words=words,
         pools=sorted(pools, key=lambda pool: -pool.demand / (pool.unreserved or 1)),
-        pools_in_sight=POOLS_IN_SIGHT,
         styles=Markup(styles),
         script=Markup(script),
         script_hash=Markup(base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()),
     )
+
+
+def _in_reading_order(report: Report) -> Callable[[Finding], int]:
+    """Mediums go by consumer. The others keep their order, which is by rule."""
+    mediums = outline.by_consumer((each for each in report.findings if each.severity is Severity.MEDIUM), report)
+    places = {each.id: place for place, (_, same) in enumerate(mediums) for each in same}
+    return lambda finding: places.get(finding.id, 0)
+
+
+def _unread(report: Report) -> dict[str, dict[str, list[str]]]:
+    """For each account or source, what each kind of failure left unread."""
+    found: defaultdict[str, defaultdict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
+    for entry in (each for each in report.unread if each.operation != READ_CODE):
+        account, _, region = entry.scope.partition("/")
+        found[account][f"{entry.operation} {wording(entry.reason)} in {region}"].append(outline.unread_name(entry))
+    return dict(found)
 
 
 def _shown(value: object) -> object:

@@ -40,11 +40,15 @@ def render(report: Report, style: Style) -> str:
         )
     )
     parts: list[tuple[str, int, Iterator[tuple[str, int]]]] = [
-        (outline.HEADINGS[severity], sum(found.size for found in groups), _entries(groups, report, coder))
+        (
+            outline.HEADINGS[severity],
+            sum(found.size for found in groups),
+            _section(severity, groups, report, coder, style),
+        )
         for severity, groups in outline.sections(outline.shown(report)).items()
     ]
-    if report.plan:
-        parts.append(("Plan", len(report.plan), ((_plan(plan, coder), 1) for plan in report.plan)))
+    for heading, plans in outline.plan_parts(report.plan) if report.plan else ():
+        parts.append((heading, len(plans), ((_plan(plan, coder), 1) for plan in plans)))
     room = LIMIT - len((head + tail).encode()) - NOTE_ROOM * len(parts)
     body = ""
     for position, (heading, total, entries) in enumerate(parts, 1):
@@ -55,7 +59,7 @@ def render(report: Report, style: Style) -> str:
             body += "These are not defects, and never fail a build.\n\n"
         for entry, size in entries:
             if (length := len(entry.encode())) > room - reserved:
-                left = count(total, "more plan" if heading == "Plan" else "more finding")
+                left = count(total, "more finding" if heading in outline.HEADINGS.values() else "more plan")
                 body += f"> Cut to fit GitHub's limit: {left} here. `--format html` shows everything.\n\n"
                 break
             body, room, total = body + entry, room - length, total - size
@@ -77,6 +81,21 @@ def _list(heading: str, notes: list[str]) -> str:
     return f"### {heading}\n\n{''.join(items)}{more}\n" if notes else ""
 
 
+def _section(
+    severity: Severity, groups: list[outline.Group], report: Report, coder: Coder, style: Style
+) -> Iterator[tuple[str, int]]:
+    findings = [finding for found in groups for variant in found.variants for finding in variant]
+    if severity is Severity.HIGH or style.details:
+        yield from _entries(groups, report, coder)
+    elif severity is Severity.MEDIUM:
+        for name, same in outline.by_consumer(findings, report):
+            for number, each in enumerate(same):
+                yield f"#### {_text(name)}\n\n" * (number == 0) + _variant((each,), report, coder), 1
+    else:
+        for found, line in zip(groups, outline.in_brief(findings, report), strict=True):
+            yield f"- {_text(line)}\n" + "\n" * (found is groups[-1]), found.size
+
+
 def _entries(groups: list[outline.Group], report: Report, coder: Coder) -> Iterator[tuple[str, int]]:
     """Every rule's commonest variant comes before any rule's second."""
     ranked = sorted(((rank, same) for found in groups for rank, same in enumerate(found.variants)), key=lambda r: r[0])
@@ -85,12 +104,12 @@ def _entries(groups: list[outline.Group], report: Report, coder: Coder) -> Itera
 
 def _variant(same: tuple[Finding, ...], report: Report, coder: Coder) -> str:
     first = same[0]
-    places = outline.places(same, report, PLACES)
+    places = outline.places(same, report, 10 * PLACES if first.severity is Severity.HIGH else PLACES)
     what = places if len(same) == 1 else f"{outline.alike(same)}: {places}"
     mark = f" ({first.change})" if first.change and len(same) == 1 else ""
     rows = "".join(
         "| {} |\n".format(
-            " | ".join(map(_text, (outline.owner(e.resource), e.name, outline.value_text(e.value), e.origin)))
+            " | ".join(map(_text, (outline.holder(e.resource), e.name, outline.value_text(e.value), e.origin)))
         )
         for e in outline.telling(first)
     )
@@ -105,7 +124,7 @@ def _variant(same: tuple[Finding, ...], report: Report, coder: Coder) -> str:
 
 def _plan(plan: Plan, coder: Coder) -> str:
     steps = (
-        f"**{number}.** {'Optional: ' if step.optional else ''}{_text(outline.step_text(step.change))}. "
+        f"**{number}.** {_text(outline.step_line(step))}. "
         f"{_text(' '.join(step.notes))}\n\n{_fenced(coder(plan.scope, [step.change]))}"
         for number, step in enumerate(plan.steps, 1)
     )

@@ -3,9 +3,12 @@
 import json
 import re
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
+
+from msgspec.structs import replace
 
 from infrawise_py.base.words import count, some
+from infrawise_py.checking.config import is_like
 from infrawise_py.model.fixes import Change
 from infrawise_py.model.inventory import group
 from infrawise_py.model.reading import READ_CODE, Unread
@@ -13,7 +16,9 @@ from infrawise_py.model.verdicts import Severity
 from infrawise_py.providers.aws import arns
 from infrawise_py.providers.aws.live.allowlist import skippable
 from infrawise_py.providers.aws.live.failures import WAYS_OUT, wording
-from infrawise_py.report.types import Evidence, Finding, Report
+from infrawise_py.providers.aws.rules import all_rules
+from infrawise_py.report.owners import labelled
+from infrawise_py.report.types import Evidence, Finding, Plan, Report, Step
 
 HEADINGS = {
     Severity.HIGH: "High",
@@ -104,6 +109,8 @@ def verdict(report: Report) -> str:
         text = "Nothing could be checked."
     else:
         text = "No findings." if report.decided and report.complete else "No findings in what could be checked."
+    if report.filter is not None:
+        text = f"Filtered to {report.filter}. {text}{_strangers(report)}"
     if summary.suppressed:
         text += f" {summary.suppressed} more suppressed." if counts else f" {summary.suppressed} suppressed."
     if not report.complete and is_lint(report):
@@ -112,6 +119,15 @@ def verdict(report: Report) -> str:
         failed = f", and {count(summary.failed_scopes, 'scope')} could not be read" if summary.failed_scopes else ""
         text += f" Incomplete: {count(summary.unread, 'call')} failed{failed}."
     return text
+
+
+def _strangers(report: Report) -> str:
+    """A mistyped owner must not read as a clean one."""
+    wanted = [] if report.filter is None else report.filter.owner
+    known = sorted({item["owner"] for item in labelled(report).values() if "owner" in item}) if wanted else []
+    absent = [name for name in wanted if not any(is_like(each, name) for each in (*known, "none"))]
+    hint = f" The owners are {some(known, 8)}." if known else " No owner's tag was read."
+    return f" Nothing here is owned by {some(absent)}.{hint}" if absent else ""
 
 
 def comparison(report: Report) -> str | None:
@@ -136,7 +152,7 @@ def departed(report: Report) -> list[tuple[str, list[Finding]]]:
 def place(finding: Finding, report: Report) -> str:
     """The resource's name, with what it takes to find it."""
     if finding.resource == finding.scope:
-        return finding.scope
+        return finding.site or finding.scope
     where = finding.site or (finding.scope if len(report.scopes) > 1 else None)
     return arns.short_name(finding.resource) + (f" ({where})" if where else "")
 
@@ -146,25 +162,85 @@ def places(findings: Iterable[Finding], report: Report, limit: int) -> str:
     named = []
     for same in group(findings, lambda finding: finding.site or f"{finding.scope} {finding.resource}").values():
         others = list(dict.fromkeys(arns.short_name(finding.resource) for finding in same))[1:]
-        named.append(place(same[0], report) + (f" with {some(others, 2)}" if others else ""))
+        room = len(others) if same[0].severity is Severity.HIGH and limit >= len(same) else 2
+        named.append(place(same[0], report) + (f" with {some(others, room)}" if others else ""))
     return some(named, limit)
+
+
+def belonging(finding: Finding) -> str:
+    """Its owner, and where a stack has it. In a lint, the site has said that already."""
+    in_stack = (
+        finding.stack
+        and finding.account
+        and f"stack {finding.stack}{f', {finding.logical_id}' * bool(finding.logical_id)}"
+    )
+    return "; ".join(filter(None, (finding.owner and f"owner {finding.owner}", in_stack)))
+
+
+def by_consumer(findings: Iterable[Finding], report: Report) -> list[tuple[str, tuple[Finding, ...]]]:
+    """Each function's findings under its name, and any other's under its resource's. The most come first."""
+    functions = {(each.scope, each.arn) for each in report.functions}
+
+    def consumer(finding: Finding) -> str:
+        own = [arn for arn in (finding.resource, *finding.related) if (finding.scope, arn) in functions]
+        name = arns.short_name(own[0] if own and (len(own) == 1 or own[0] == finding.resource) else finding.resource)
+        return name + (f" ({finding.scope})" if len(report.scopes) > 1 and name != finding.scope else "")
+
+    return sorted(group(findings, consumer).items(), key=lambda pair: (-len(pair[1]), pair[0]))
+
+
+def in_brief(findings: Iterable[Finding], report: Report, named: int = 3) -> list[str]:
+    """A line for each rule."""
+    summaries = {id: f" {rule.summary}" for id, rule in all_rules().items()}
+    return [
+        f"{rule}{f' × {len(same)}' * (len(same) > 1)}: {places(same, report, named)}.{summaries.get(rule, '')}"
+        for rule, same in group(findings, lambda finding: finding.rule).items()
+    ]
+
+
+def step_line(step: Step) -> str:
+    why = ", ".join(filter(None, (step.severity, *step.rules)))
+    return f"{step_text(step.change)}{f' at {step.site}' * bool(step.site)} ({why})"
+
+
+def plan_parts(plans: list[Plan]) -> list[tuple[str, list[Plan]]]:
+    """Every consumer's needed steps, and only then the optional ones."""
+    needed = (replace(plan, steps=[step for step in plan.steps if not step.optional]) for plan in plans)
+    optional = (replace(plan, steps=[step for step in plan.steps if step.optional], remaining=[]) for plan in plans)
+    parts = (("Plan", needed), ("Optional, for last", optional))
+    return [
+        (heading, kept)
+        for heading, each in parts
+        if (kept := [p for p in each if p.steps or p.remaining]) or heading == "Plan"
+    ]
 
 
 def circumstances(finding: Finding) -> list[str]:
     """When it holds, and how its site is reached."""
     when = [f"Only with: {'; '.join(finding.when[:MOST_CASES])}{'; and more' * (len(finding.when) > MOST_CASES)}."]
-    return when * bool(finding.when) + [f"Called from {' -> '.join(finding.calls)}."] * bool(finding.calls)
+    was = [f"It was {finding.reported_values}."] * bool(finding.change == "worsened" and finding.reported_values)
+    return was + when * bool(finding.when) + [f"Called from {' -> '.join(finding.calls)}."] * bool(finding.calls)
 
 
 def statement(finding: Finding) -> str:
-    return " ".join([finding.message, *circumstances(finding)])
+    whose = [f"({belonging(finding)})"] * bool(belonging(finding))
+    return " ".join([finding.message, *circumstances(finding), *whose])
 
 
-def telling(finding: Finding) -> list[Evidence]:
+class _Evidenced(Protocol):
+    @property
+    def evidence(self) -> list[Evidence]: ...
+
+
+def evidence_line(item: Evidence) -> str:
+    return f"{holder(item.resource)}: {item.name} {value_text(item.value)} ({item.origin})"
+
+
+def telling(finding: _Evidenced) -> list[Evidence]:
     return [item for item in finding.evidence if _USUAL.get(item.name, item) != item.value] or finding.evidence
 
 
-def owner(resource: str) -> str:
+def holder(resource: str) -> str:
     name = arns.short_name(resource.partition("#")[0])
     return f"mapping {name[:8]}" if ":event-source-mapping:" in resource else name
 
@@ -189,14 +265,19 @@ def step_text(change: Change) -> str:
     return f"Set {change.setting} of {target}{value if parts else f' to {value_text(change.value)}'}"
 
 
+def unread_name(entry: Unread) -> str:
+    return entry.scope if entry.operation == "AssumeRole" else arns.short_name(entry.resource.partition("#")[0])
+
+
 def unread_notes(report: Report) -> list[str]:
     def note(entries: tuple[Unread, ...]) -> str:
-        first = entries[0]
-        names = [
-            e.scope if e.operation == "AssumeRole" else arns.short_name(e.resource.partition("#")[0]) for e in entries
-        ]
+        first, accounts = entries[0], group(entries, lambda entry: entry.scope.partition("/")[0])
+        names = some(list(dict.fromkeys(map(unread_name, entries))))
         code = f" ({first.code})" if first.code and first.reason not in ("denied", "throttled") else ""
-        return f"{first.operation} {wording(first.reason)}{code}: {some(list(dict.fromkeys(names)))}."
+        if len(report.scopes) > 1 and first.operation != "AssumeRole" and len(entries) > 1:
+            counts = [f"{account} ({len(same)})" for account, same in accounts.items()]
+            names = f"{len(entries)} calls, in {some(counts, 6)}"
+        return f"{first.operation} {wording(first.reason)}{code}: {names}."
 
     calls = group(
         (e for e in report.unread if e.operation != READ_CODE), lambda e: f"{e.operation} {e.service} {e.reason}"

@@ -7,7 +7,7 @@ from infrawise_py.base.words import inert, printable
 from infrawise_py.model.reading import READ_CODE
 from infrawise_py.model.verdicts import Severity
 from infrawise_py.render import Style
-from infrawise_py.report.types import Report
+from infrawise_py.report.types import Finding, Report
 
 Labels = tuple[tuple[str, str], ...]
 
@@ -17,13 +17,14 @@ def render(report: Report, _: Style) -> str:
         s.key: (("source", s.source),) if s.source else (("account", s.account or ""), ("region", s.region or ""))
         for s in report.scopes
     }
-    complete = [where[scope.key] for scope in report.scopes if scope.status == "complete"]
-    # Only a scope that was read whole may say zero.
+    complete = [where[scope.key] for scope in report.scopes if scope.status == "complete" and report.filter is None]
+    # Only a scope that was read whole, and is shown whole, may say zero.
     severities = Counter({(*scope, ("severity", level.value)): 0 for scope in complete for level in Severity})
     severities.update((*where[f.scope], ("severity", f.severity.value)) for f in report.open_findings)
     gauges: list[tuple[str, str, Mapping[Labels, int]]] = [
         ("report_timestamp_seconds", "When the data was read.", {(): int(report.read_at.timestamp())}),
         ("report_complete", "1 if no call failed.", {(): int(report.complete)}),
+        ("report_filtered", "1 if it holds only a part of what was found.", {(): int(report.filter is not None)}),
         (
             "scope_complete",
             "1 if no call failed in this scope.",
@@ -33,7 +34,7 @@ def render(report: Report, _: Style) -> str:
         (
             "findings",
             "Findings that are not suppressed, by rule.",
-            Counter((*where[f.scope], ("rule", f.rule), ("severity", f.severity.value)) for f in report.open_findings),
+            Counter((*where[f.scope], *_labels(f)) for f in report.open_findings),
         ),
         ("findings_by_severity", "The same by severity. It is 0 only in a scope that was read whole.", severities),
         (
@@ -66,6 +67,12 @@ def render(report: Report, _: Style) -> str:
         ),
     ]
     return "".join(f"{line}\n" for gauge in gauges for line in _lines(*gauge))
+
+
+def _labels(finding: Finding) -> Labels:
+    named = {"rule": finding.rule, "severity": finding.severity.value, "owner": finding.owner}
+    named |= {"stack": finding.stack, "logicalId": finding.logical_id}
+    return tuple((name, value) for name, value in named.items() if value)
 
 
 def _lines(name: str, meaning: str, samples: Mapping[Labels, int]) -> Iterator[str]:

@@ -32,6 +32,9 @@ class Row(Struct, rename="camel"):
     suppression_reason: str | None
     scope_status: str | None  # Unless it is "complete", the scope may hold findings that no row shows.
     when: str | None  # Separated by semicolons.
+    owner: str | None
+    stack: str | None
+    logical_id: str | None
 
 
 def rows(report: Report, style: Style) -> Iterator[Row]:
@@ -59,4 +62,7 @@ def rows(report: Report, style: Style) -> Iterator[Row]:
             suppression_reason=None if finding.suppressed is None else finding.suppressed.reason,
             scope_status=None if scope is None else scope.status,
             when="; ".join(finding.when) or None,
+            owner=finding.owner,
+            stack=finding.stack,
+            logical_id=finding.logical_id,
         )

@@ -33,6 +33,7 @@ def render(report: Report, style: Style) -> str:
         for rule in all_rules().values()
     ]
     notes = [("note", note) for note in coverage.notes(report)]
+    notes += [("note", f"Filtered to {report.filter}.")] * (report.filter is not None)
     notes += [("warning", note) for note in outline.unread_notes(report)]
     run = {
         "tool": {"driver": {"name": "Infrawise", "version": __version__, "rules": rules}},
@@ -56,6 +57,8 @@ def _result(finding: Finding, coder: Coder) -> Json:
         item.origin: f"{item.name} {outline.value_text(item.value)}" for item in telling
     }
     code = coder.fix(finding)
+    properties = {"severity": finding.severity, "fix": code and code.text, "owner": finding.owner}
+    properties |= {"stack": finding.stack, "logicalId": finding.logical_id}
     result: Json = {
         "ruleId": finding.rule,
         "level": _LEVELS[finding.severity],
@@ -66,7 +69,7 @@ def _result(finding: Finding, coder: Coder) -> Json:
             for number, (origin, text) in enumerate(sorted(sited.items()), 1)
         ],
         "partialFingerprints": {"infrawise/v1": finding.id},
-        "properties": {"severity": finding.severity} | ({} if code is None else {"fix": code.text}),
+        "properties": {name: value for name, value in properties.items() if value},
     }
     if finding.fix.edits:
         files = group(finding.fix.edits, lambda edit: edit.file).items()

@@ -76,6 +76,10 @@ def as_text(result: Result, style: Style, comparison: "Comparison | None" = None
         if label not in _RARE or any(map(cell, columns.values())):
             lines.verbatim(_row(label, *map(cell, columns.values())))
     for heading, each in columns.items():
+        if spread := _spread(each):
+            lines.blank()
+            lines.say(f"{heading.capitalize() + ', over' if comparison else 'Over'} other seeds and timings: {spread}.")
+    for heading, each in columns.items():
         lines.heading(
             f"{'Over time' if comparison is None else heading.capitalize()}, 0 to {span(each.series[-1].second)}"
         )
@@ -98,13 +102,29 @@ def story(result: Result, sharers: list[str]) -> str:
         parts.append(f"Other functions are then throttled, unless they have a reservation{others}.")
     if result.errors:
         parts.append(f"It uses all {result.scenario.connections} connections, so other clients are refused too.")
-    for number, fate in ((result.dead_lettered, "dead-lettered"), (result.expired, "expired")):
+    for number, fate, key in (
+        (result.dead_lettered, "dead-lettered", "deadLettered"),
+        (result.expired, "expired", "expired"),
+    ):
         if number:
-            parts.append(f"{count(number, 'good message')} {fate} without being processed.")
+            least, most = result.ranges.get(key, (number, number))
+            spread = f" (from {least} to {most} in other runs)" if least != most else ""
+            parts.append(f"{count(number, 'good message')} {fate} without being processed{spread}.")
     if result.duplicates:
         parts.append(f"A message was processed again {count(result.duplicates, 'time')}.")
     drains = f"It drains in {span(result.seconds_to_drain)}"
     return " ".join([*parts, f"{drains}."] if parts else [f"{drains}, and every message is processed once."])
+
+
+def _spread(result: Result) -> str:
+    words = {"deadLettered": "dead-lettered", "errors": "refused connections"}
+    return "; ".join(
+        f"{span(least)} to {span(most)} to drain"
+        if name == "secondsToDrain"
+        else f"{least} to {most} {words.get(name, name)}"
+        for name, (least, most) in result.ranges.items()
+        if least != most
+    )
 
 
 def _row(label: str, *cells: object) -> str:

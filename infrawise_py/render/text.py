@@ -12,11 +12,11 @@ from infrawise_py.render.terminal import Lines
 from infrawise_py.report.types import Finding, Plan, Report
 
 LOOKS = {Severity.HIGH: "red", Severity.MEDIUM: "yellow", Severity.LOW: "cyan", Severity.VERIFY: "blue"}
-ROOMY = 20  # Up to this many findings, each group is shown whole. Past it, each rule shows one, in brief.
+ROOMY = 20  # So many highs are shown whole.
+MEDIUMS = 12  # So many are shown by their consumers. The rest take a line for each rule.
 EVIDENCE_ROWS = 6
 NAMES = 3
 SITES = 40
-HIGH_NAMES = 200
 
 
 def render(report: Report, style: Style) -> str:
@@ -49,28 +49,57 @@ class _Page:
             self.lines.say(note, 2, hang=2)
 
     def _findings(self) -> None:
-        lines, sections = self.lines, outline.sections(outline.shown(self._report))
-        roomy = sum(found.size for groups in sections.values() for found in groups) <= ROOMY
-        hidden = False
-        for severity, groups in sections.items():
+        lines, shown = self.lines, outline.shown(self._report)
+        for severity, groups in outline.sections(shown).items():
             lines.heading(outline.HEADINGS[severity], f"bold underline {LOOKS[severity]}")
-            for found in groups:
-                if self._style.details:
-                    for finding in (finding for variant in found.variants for finding in variant):
-                        self._variant((finding,), whole=True)
-                    continue
-                in_full = found.variants if roomy else found.variants[:1]
-                for variant in in_full:
-                    self._variant(variant, whole=roomy)
-                self._others(found.variants[len(in_full) :])
-                hidden |= not roomy or found.size > len(in_full)
-        if hidden:
+            findings = [finding for found in groups for variant in found.variants for finding in variant]
+            if self._style.details:
+                for finding in findings:
+                    self._variant((finding,), whole=True)
+            elif severity is Severity.HIGH:
+                self._highs(groups, roomy=len(findings) <= ROOMY)
+            else:
+                rest = self._consumers(findings) if severity is Severity.MEDIUM else findings
+                for line in outline.in_brief(rest, self._report):
+                    lines.say(line, 2, hang=2)
+        if not self._style.details and (
+            len(shown) > ROOMY or any(each.severity is not Severity.HIGH for each in shown)
+        ):
             lines.heading("--details shows every finding with its own fix. --plan orders the changes.", "dim")
+
+    def _highs(self, groups: list[outline.Group], *, roomy: bool) -> None:
+        for found in groups:
+            in_full = found.variants if roomy else found.variants[:1]
+            for variant in in_full:
+                self._variant(variant, whole=roomy)
+            if others := tuple(each for same in found.variants[len(in_full) :] for each in same):
+                self.lines.say(f"Also: {self._places(others)}.", 4, "bold", hang=6)
+
+    def _consumers(self, findings: list[Finding]) -> list[Finding]:
+        """Returns those that there was no room for."""
+        consumers, lines, room = outline.by_consumer(findings, self._report), self.lines, MEDIUMS
+        rest: list[Finding] = []
+        for name, same in consumers:
+            kept, room = same[: max(room, 0)], room - len(same)
+            rest += same[len(kept) :]
+            if kept:
+                lines.blank()
+                lines.say(
+                    " ".join(filter(None, (name, _bracketed(outline.belonging(same[0]))))), 2, "bold yellow", hang=2
+                )
+            for each in kept:
+                head = " ".join(filter(None, (each.rule, each.site and f"({each.site})", _bracketed(each.change))))
+                lines.say(" ".join([f"{head}:", each.message, *outline.circumstances(each)]), 4, hang=2)
+                lines.say(f"Fix: {each.fix.advice}", 6, "green", hang=5)
+        if rest:
+            lines.heading(f"  And {len(rest)} more:", "")
+        return rest
 
     def _variant(self, same: tuple[Finding, ...], *, whole: bool) -> None:
         lines, first = self.lines, same[0]
         what = outline.place(first, self._report) if len(same) == 1 else outline.alike(same)
-        mark = f" [{first.change}]" if first.change and len(same) == 1 else ""
+        marks = (outline.belonging(first), first.change) if len(same) == 1 else ()
+        mark = "".join(f" [{each}]" for each in marks if each)
         lines.blank()
         lines.say(f"{first.rule}: {what}{mark}", 2, f"bold {LOOKS[first.severity]}", hang=2)
         if len(same) > 1:
@@ -97,44 +126,41 @@ class _Page:
             return
         limit = len(rows) if self._style.details else EVIDENCE_ROWS
         for item in rows[:limit]:
-            value = outline.value_text(item.value)
-            self.lines.say(f"{outline.owner(item.resource)}: {item.name} {value} ({item.origin})", 6, "dim", hang=2)
+            self.lines.say(outline.evidence_line(item), 6, "dim", hang=2)
         if len(rows) > limit:
             self.lines.say(f"and {count(len(rows) - limit, 'more value')}", 6, "dim")
 
-    def _others(self, variants: list[tuple[Finding, ...]]) -> None:
-        if not variants:
-            return
-        if variants[0][0].severity is Severity.HIGH:
-            self.lines.say(
-                f"Also: {self._places(tuple(each for same in variants for each in same))}.", 4, "bold", hang=6
-            )
-            return
-        listed = [f"{outline.places(same, self._report, 1)} ({same[0].values})" for same in variants[:NAMES]]
-        rest = sum(map(len, variants[NAMES:]))
-        self.lines.say(f"Also: {'; '.join(listed)}{f'; {rest} more' if rest else ''}.", 4, hang=6)
-
     def _places(self, findings: tuple[Finding, ...]) -> str:
-        limit = HIGH_NAMES if findings[0].severity is Severity.HIGH else SITES if findings[0].site else NAMES
-        return outline.places(findings, self._report, len(findings) if self._style.details else limit)
+        is_every = self._style.details or findings[0].severity is Severity.HIGH
+        return outline.places(
+            findings, self._report, len(findings) if is_every else SITES if findings[0].site else NAMES
+        )
 
     def _plans(self, plans: list[Plan]) -> None:
         lines = self.lines
-        lines.heading("Plan", "bold underline")
-        lines.say(outline.PLAN_NOTE if plans else "No finding calls for a change of setting.", 2)
-        for plan in plans:
-            scope = f" ({plan.scope})" if len(self._report.scopes) > 1 else ""
-            lines.blank()
-            lines.say(arns.short_name(plan.consumer) + scope, 2, "bold")
-            for number, step in enumerate(plan.steps, 1):
-                text = f"{'Optional: ' if step.optional else ''}{outline.step_text(step.change)}"
-                lines.say(f"{number}. {text} ({', '.join(step.rules)})", 4, "green", hang=3)
-                for note in step.notes:
-                    lines.say(note, 7)
-                if (code := self._code(plan.scope, [step.change])) is not None:
-                    lines.verbatim(code.text, 7, "dim")
-            for note in plan.remaining:
-                lines.say(f"By hand, for {note}", 4, hang=3)
+        for heading, part in outline.plan_parts(plans):
+            lines.heading(heading, "bold underline")
+            if heading == "Plan":
+                lines.say(outline.PLAN_NOTE if plans else "No finding calls for a change of setting.", 2)
+            for plan in part:
+                self._plan(plan)
+
+    def _plan(self, plan: Plan) -> None:
+        lines, scope = self.lines, f" ({plan.scope})" if len(self._report.scopes) > 1 else ""
+        lines.blank()
+        lines.say(arns.short_name(plan.consumer) + scope, 2, "bold")
+        for number, step in enumerate(plan.steps, 1):
+            lines.say(f"{number}. {outline.step_line(step)}", 4, "green", hang=3)
+            for note in step.notes:
+                lines.say(note, 7)
+            if (code := self._code(plan.scope, [step.change])) is not None:
+                lines.verbatim(code.text, 7, "dim")
+        for note in plan.remaining:
+            lines.say(f"By hand, for {note}", 4, hang=3)
+
+
+def _bracketed(text: str | None) -> str | None:
+    return text and f"[{text}]"
 
 
 def _by_rule(findings: list[Finding]) -> dict[str, tuple[Finding, ...]]:

@@ -13,8 +13,10 @@ from infrawise_py.report.types import (
     Comparison,
     Coverage,
     Report,
+    Searched,
     SuppressionUse,
     finding_order,
+    plan_order,
     summarize,
 )
 
@@ -24,6 +26,11 @@ def merge(reports: Sequence[Report]) -> Report:
     if not reports:
         raise InfrawiseError("There is no report to merge.")
     _check_shards(reports)
+    if any(report.filter != reports[0].filter for report in reports):
+        raise InfrawiseError(
+            "These reports were not all filtered alike. Merge the whole ones, and give the filter to merge."
+        )
+    searches = [report.searched for report in reports if report.searched is not None]
     scopes = sorted((scope for report in reports for scope in report.scopes), key=lambda scope: scope.key)
     if repeated := [key for key, times in Counter(scope.key for scope in scopes).items() if times > 1]:
         raise InfrawiseError(f"More than one report covers {some(repeated)}. To compare two runs, use infrawise diff.")
@@ -42,9 +49,16 @@ def merge(reports: Sequence[Report]) -> Report:
         coverage=_coverage(reports),
         unread=unread,
         functions=functions,
+        filter=reports[0].filter,
+        searched=Searched(
+            folders=sorted({folder for each in searches for folder in each.folders}),
+            excluded=[pattern for each in searches for pattern in each.excluded],
+        )
+        if searches
+        else None,
         baseline=baseline,
         suppressions=_suppressions(reports),
-        plan=sorted((p for plan in plans for p in plan), key=lambda p: (p.scope, p.consumer)) if plans else None,
+        plan=sorted((p for plan in plans for p in plan), key=plan_order) if plans else None,
         undecided=sorted((u for report in reports for u in report.undecided), key=lambda u: (u.scope, u.rule)),
         inventory=sorted((saved for report in reports for saved in report.inventory), key=lambda saved: saved.scope),
     )

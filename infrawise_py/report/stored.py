@@ -43,6 +43,7 @@ class Snapshot(Struct, kw_only=True):
     listings: dict[str, Listing] = field(name="listings", default_factory=dict)
     borrowed: dict[str, str] = field(name="borrowed", default_factory=dict)
     has_source: bool = field(name="hasSource", default=False)
+    is_partial: bool = field(name="isPartial", default=False)
 
 
 _IN_A_SNAPSHOT = {info.encode_name: info.name for info in msgspec.structs.fields(Snapshot)}
@@ -101,6 +102,7 @@ def save(inventory: Inventory) -> Snapshot:
         },
         borrowed=inventory.borrowed,
         has_source=inventory.has_source,
+        is_partial=inventory.is_partial,
     )
     for each in _own_fields(type(inventory)):
         key, value = each.metadata["key"], getattr(inventory, each.name)
@@ -168,5 +170,6 @@ def restore(kind: type[AnyInventory], saved: Snapshot, scope: Scope, read_at: da
         },
         borrowed=saved.borrowed,
         has_source=saved.has_source,
+        is_partial=saved.is_partial,
         **own,
     )

@@ -99,6 +99,7 @@ class Finding(Record, frozen=True, kw_only=True):
     rule_severity: Severity | None = None
     suppressed: Suppressed | None = None
     change: Literal["new", "worsened", "unchanged"] | None = None
+    reported_values: str | None = None  # While it creeps up: its `values` when it was last new or worsened.
 
 
 class Coverage(Record, frozen=True, kw_only=True):
@@ -145,6 +146,8 @@ class Step(Record, frozen=True, kw_only=True):
     change: Change
     rules: list[str]
     optional: bool = False
+    severity: Severity | None = None  # Of the worst finding that calls for it.
+    site: str | None = None
     notes: list[str] = []
     code: Code | None = None
 
@@ -156,11 +159,34 @@ class Plan(Record, frozen=True, kw_only=True):
     consumer: str
     steps: list[Step]
     remaining: list[str] = []
+    severity: Severity | None = None  # Of its worst finding, leaving out those whose steps are optional.
 
 
 class Shard(Record, frozen=True, kw_only=True):
     index: int
     count: int
+
+
+class Filter(Record, frozen=True, kw_only=True):
+    """Every part that is given must match, by any of its values."""
+
+    owner: list[str] = []
+    resource: list[str] = []
+    rule: list[str] = []
+    min_severity: Severity | None = None
+
+    def __str__(self) -> str:
+        parts = [
+            f"{name} {' or '.join(values)}" for name in ("owner", "resource", "rule") if (values := getattr(self, name))
+        ]
+        return ", ".join([*parts, *[f"{self.min_severity} or worse"] * bool(self.min_severity)])
+
+
+class Searched(Record, frozen=True, kw_only=True):
+    """The folders that a lint looked through, so that a file which is absent from it is known to be gone."""
+
+    folders: list[str] = []
+    excluded: list[str] = []
 
 
 class Summary(Record, frozen=True, kw_only=True):
@@ -190,6 +216,8 @@ class Report(Record, frozen=True, kw_only=True):
     unread: list[Unread]
     functions: list[FunctionEntry]
     shard: Shard | None = None
+    filter: Filter | None = None  # Set where it shows only a part of what was found.
+    searched: Searched | None = None
     baseline: Comparison | None = None
     suppressions: list[SuppressionUse] = []
     plan: list[Plan] | None = None
@@ -240,6 +268,10 @@ def summarize(
 
 def finding_order(finding: Finding) -> tuple[int, str, str, str, str]:
     return -finding.severity.rank, finding.rule, finding.scope, finding.resource, finding.subject
+
+
+def plan_order(plan: Plan) -> tuple[int, str, str]:
+    return 1 if plan.severity is None else -plan.severity.rank, plan.scope, plan.consumer
 
 
 def load_report(path: PathLike) -> Report:

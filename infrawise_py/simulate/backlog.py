@@ -7,6 +7,7 @@ while the mapping scales back. AWS publishes none of the timings below. docs/sim
 import random
 from collections import deque
 from collections.abc import Generator
+from typing import NamedTuple
 
 import simpy
 from msgspec.structs import replace
@@ -15,19 +16,47 @@ from infrawise_py.providers.aws import limits
 from infrawise_py.simulate.scenario import Result, Sample, Scenario
 
 FIRST_RETRY_DELAY = 2.0  # Seconds from a throttle to the first retry.
-RETRY_GROWTH = 2.0
 LONGEST_RETRY_DELAY = 16.0
 BACK_OFF_PAUSE = 1.0  # A poller's wait before its next receive, while the mapping is backing off.
-BACK_OFF_PERIOD = 15.0  # How long after a throttle or an error the mapping backs off, and does not grow.
-JITTER = 0.5  # Each wait varies by up to this share, either way.
-REFUSAL_TIME = 1.0  # How long an invocation runs before it fails to connect.
 SAMPLES = 120
 
 Process = Generator[simpy.Event, object, None]
 
 
+class Assumed(NamedTuple):
+    """The timings that no experiment has fixed."""
+
+    back_off_period: float = 15  # How long after a throttle or an error the mapping backs off, and does not grow.
+    retry_growth: float = 2
+    jitter: float = 0.5  # Each wait varies by up to this share, either way.
+    refusal_time: float = 1  # How long an invocation runs before it fails to connect.
+
+
+# Each is run with a seed of its own. The first two move the counts most.
+OTHER_ASSUMPTIONS = (
+    Assumed(back_off_period=120),
+    Assumed(back_off_period=60),
+    Assumed(retry_growth=1.5, refusal_time=0.5),
+    Assumed(retry_growth=3, refusal_time=5),
+    Assumed(jitter=0.25),
+    Assumed(jitter=0.75),
+    Assumed(),
+    Assumed(),
+)
+LONG_RUN = 30_000  # Past this many invocations and throttles, only the first two are tried.
+_RANGED = ("handled", "dead_lettered", "expired", "duplicates", "throttles", "errors", "seconds_to_drain")
+
+
 def simulate(scenario: Scenario) -> Result:
-    return _Run(scenario).result()
+    first = _Run(scenario, Assumed()).result()
+    if not (first.throttles or first.errors):  # Then nothing waits, so neither seeds nor assumptions matter.
+        return first
+    is_long = scenario.messages / scenario.batch + first.throttles + first.errors > LONG_RUN
+    others = enumerate(OTHER_ASSUMPTIONS[: 2 if is_long else None], scenario.seed + 1)
+    runs = [first, *(_Run(replace(scenario, seed=seed), assumed).result() for seed, assumed in others)]
+    keys = dict(zip(Result.__struct_fields__, Result.__struct_encode_fields__, strict=True))
+    values = {keys[name]: [getattr(run, name) for run in runs] for name in _RANGED}
+    return replace(first, ranges={key: (min(each), max(each)) for key, each in values.items()})
 
 
 class _Queue:
@@ -71,8 +100,8 @@ class _Queue:
 
 
 class _Run:
-    def __init__(self, scenario: Scenario) -> None:
-        self._scenario = scenario
+    def __init__(self, scenario: Scenario, assumed: Assumed) -> None:
+        self._scenario, self._assumed = scenario, assumed
         self._clock = simpy.Environment()
         self._random = random.Random(scenario.seed)
         self._queue = _Queue(scenario)
@@ -113,7 +142,10 @@ class _Run:
         return bool(self._queue.visible) and self._clock.now < self._scenario.retention
 
     def _wait(self, seconds: float) -> simpy.Event:
-        return self._clock.timeout(seconds * self._random.uniform(1 - JITTER, 1 + JITTER))
+        return self._clock.timeout(self._jittered(seconds))
+
+    def _jittered(self, seconds: float) -> float:
+        return seconds * self._random.uniform(1 - self._assumed.jitter, 1 + self._assumed.jitter)
 
     def _wake(self) -> None:
         while self._pollers < self._fewest_pollers:
@@ -163,12 +195,12 @@ class _Run:
         delay = FIRST_RETRY_DELAY
         while self._running >= self._limit:
             self._throttles += 1
-            self._backing_off_until = self._clock.now + BACK_OFF_PERIOD
-            wait = delay * self._random.uniform(1 - JITTER, 1 + JITTER)
+            self._backing_off_until = self._clock.now + self._assumed.back_off_period
+            wait = self._jittered(delay)
             if self._clock.now + wait >= deadline:
                 return
             yield self._clock.timeout(wait)
-            delay = min(delay * RETRY_GROWTH, LONGEST_RETRY_DELAY)
+            delay = min(delay * self._assumed.retry_growth, LONGEST_RETRY_DELAY)
 
     def _invoke(self, batch: list[int], deadline: float) -> Generator[simpy.Event, object, bool]:
         clock, scenario = self._clock, self._scenario
@@ -178,7 +210,7 @@ class _Run:
             self._peak, self._peaked_at = self._running, clock.now
         connects = self._connected != scenario.connections
         self._connected += connects
-        takes = scenario.duration if connects else min(scenario.duration, REFUSAL_TIME)
+        takes = scenario.duration if connects else min(scenario.duration, self._assumed.refusal_time)
         if not connects or clock.now + takes > deadline:
             self._reappear(batch, deadline)
         yield clock.timeout(takes)
@@ -189,7 +221,7 @@ class _Run:
             self._queue.finish(batch)
         else:
             self._errors += 1
-            self._backing_off_until = clock.now + BACK_OFF_PERIOD
+            self._backing_off_until = clock.now + self._assumed.back_off_period
         return connects
 
     def _reappear(self, batch: list[int], deadline: float) -> None:

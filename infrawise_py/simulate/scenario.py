@@ -89,3 +89,4 @@ class Result(Struct, frozen=True, kw_only=True, rename="camel"):
     seconds_to_fill_pool: float | None
     scenario: Scenario
     series: list[Sample]
+    ranges: dict[str, tuple[float, float]] = {}  # Over other seeds and assumed timings, where those matter.

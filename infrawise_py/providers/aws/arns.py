@@ -88,3 +88,11 @@ def short_name(arn: str) -> str:
     if parsed.service in ("events", "scheduler", "pipes", "apigateway"):
         return name.rsplit("/", 1)[-1]
     return _COLON.split(name)[0] if parsed.service == "sns" else name
+
+
+def of_url(text: str) -> str:
+    """The ARN for a queue's URL. Any other text is as it was."""
+    found = re.fullmatch(r"https?://(?:sqs[.-]([\w-]+)\.|([\w-]+)\.queue\.)?[^/]*/(\d{12})/([\w.-]+)/?", text.strip())
+    if found is None:
+        return text.strip()
+    return build("sqs", region, found[3], found[4]) if (region := found[1] or found[2]) else found[4]

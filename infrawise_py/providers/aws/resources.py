@@ -44,6 +44,7 @@ class Function(Resource, frozen=True, kw_only=True):
     locked_out_of: Fact[tuple[str, ...] | None] = refinement("lockedOutOf", None)
     downstreams: dict[str, int] = field(name="downstreams", default_factory=dict)  # Connections an invocation holds.
     throttles: Fact[int] = fact("throttles")
+    errors: Fact[int] = fact("errors")
     peak_concurrency: Fact[int] = fact("peakConcurrency")
     duration_p99: Fact[float] = fact("durationP99")  # Seconds, as are the next two.
     duration_average: Fact[float] = fact("durationAverage")

@@ -63,14 +63,7 @@ def blank_inventory(scope: Scope, read_at: datetime, options: ReadOptions) -> Aw
     return AwsInventory(scope, read_at, options.days, all_reservations=options.all_functions)
 
 
-async def crawl(gateway: Gateway, read_at: datetime, notify: Callable[[str], None]) -> Reading:
-    try:
-        return await _Crawl(gateway, read_at).run(notify)
-    finally:
-        gateway.cancel()
-
-
-class _Crawl:
+class Crawl:
     def __init__(self, gateway: Gateway, read_at: datetime) -> None:
         self._gateway = gateway
         self._options = gateway.options
@@ -79,10 +72,14 @@ class _Crawl:
         self._configurations: dict[str, FunctionConfiguration] = {}
 
     async def run(self, notify: Callable[[str], None]) -> Reading:
+        try:
+            return await self._run(notify)
+        finally:
+            self._gateway.cancel()
+
+    async def _run(self, notify: Callable[[str], None]) -> Reading:
         gateway = self._gateway
-        listed, polling, queue_arns = await asyncio.gather(
-            self._list_functions(), self._list_mappings(), sqs.list_queues(gateway)
-        )
+        listed, polling, queue_arns = await self._roots()
         if listed.gap and polling.gap and not (listed.gap.broke_off or polling.gap.broke_off):
             # Most likely the whole region is closed to us, and every further call would wait out its time limit.
             self._inventory = self._inventory.emptied(polling.gap)
@@ -100,6 +97,10 @@ class _Crawl:
         inventory = with_owners(self._finished(), tags or {}, self._options.owner_keys)
         return Reading(with_downstreams(inventory, self._options.downstreams, tags), await gateway.unread(), tags)
 
+    async def _roots(self) -> tuple[Many[Function], Many[Mapping], Many[str]]:
+        """The functions, the mappings and the queues' ARNs, from which everything else is reached."""
+        return await asyncio.gather(self._list_functions(), self._list_mappings(), sqs.list_queues(self._gateway))
+
     async def _list_functions(self) -> Many[Function]:
         listing = await self._gateway.pages(LIST_FUNCTIONS)
         found = listing.items(lambda page: (self._function(c, "ListFunctions") for c in page.functions))
@@ -110,7 +111,7 @@ class _Crawl:
         self._configurations[function.arn] = configuration
         return function
 
-    async def _list_mappings(self) -> Many[Mapping]:
+    async def _list_mappings(self, **narrowed: str) -> Many[Mapping]:
         gateway = self._gateway
 
         def start_reading(page: Mappings) -> None:
@@ -124,7 +125,7 @@ class _Crawl:
                 elif arns.source_kind(source) in STREAM_KINDS and gateway.holds(source):
                     streams.ask_stream(gateway, arns.stream_of(source))
 
-        listing = await gateway.pages(LIST_MAPPINGS, None, start_reading)
+        listing = await gateway.pages(LIST_MAPPINGS, None, start_reading, **narrowed)
         return in_order(
             listing.items(lambda page: (mappings.mapping_from(gateway, m) for m in page.event_source_mappings))
         )
@@ -165,6 +166,9 @@ class _Crawl:
             delivery.with_admissions(self._gateway, self._finished()),  # Starts the calls that are awaited below.
         )
         self._update(**await delivery.with_admissions(self._gateway, self._finished()))
+        await self._read_topics_and_alarms()
+
+    async def _read_topics_and_alarms(self) -> None:
         self._update(**await delivery.topics_and_alarms(self._gateway, self._finished(), self._presence))
 
     async def _read_callers(self) -> None:
@@ -201,18 +205,17 @@ class _Crawl:
 
     async def _read_unlisted_functions(self) -> None:
         """A function that the listing lacks may be new, so it is read directly."""
-
-        async def read_one(arn: str) -> Many[Function]:
-            reply = await functions.read_configuration(self._gateway, arn)
-            if not isinstance(reply, Failure):
-                return Many([self._function(reply, GET_CONFIGURATION.operation)])
-            self._presence.note(arn, GET_CONFIGURATION, reply, listed=False)
-            gap = reply.gap(GET_CONFIGURATION)
-            return Many([] if reply.gone else [Function.unread(gap, arn=arn, name=arns.short_name(arn))])
-
         unlisted = sorted({arn for arn, _ in self._invoking()} - self._configurations.keys())
-        found = await gathered(map(read_one, unlisted))
+        found = await gathered(map(self._read_function, unlisted))
         self._update(functions=in_order(self._inventory.functions + found))
+
+    async def _read_function(self, arn: str) -> Many[Function]:
+        reply = await functions.read_configuration(self._gateway, arn)
+        if not isinstance(reply, Failure):
+            return Many([self._function(reply, GET_CONFIGURATION.operation)])
+        self._presence.note(arn, GET_CONFIGURATION, reply, listed=False)
+        gap = reply.gap(GET_CONFIGURATION)
+        return Many([] if reply.gone else [Function.unread(gap, arn=arn, name=arns.short_name(arn))])
 
     async def _read_each(
         self, wanted: set[str], **readers: Callable[[Gateway, str, Presence], Awaitable[Fact[Any]]]
@@ -249,7 +252,7 @@ class _Crawl:
         ]
         found = await sqs.read_queues(self._gateway, listed, named, self._presence)
         self._update(queues=in_order(found))
-        if may_hold_an_unknown_dlq(self._finished()):
+        if not inventory.is_partial and may_hold_an_unknown_dlq(self._finished()):
             others = await sns.read_other_subscriptions(self._gateway)
             self._update(subscriptions=in_order(self._inventory.subscriptions + others))
             targets = (unseal(other.dead_letter_target, None) for other in others.known())

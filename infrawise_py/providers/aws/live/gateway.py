@@ -71,15 +71,20 @@ class Gateway:
     def get(self, call: Call[R], resource: str | None = None, /, **params: Any) -> asyncio.Future[R | Failure]:
         """Starts the call at once, unless it was started before. Await the result when it is needed."""
         key = request_key(call.name, params)
+        self._optional.discard(key)
         if key not in self.exchanges:
             answer = asyncio.create_task(self._send(call, params))
             self.exchanges[key] = Exchange(call, params, resource or self.scope.key, answer)
         return self.exchanges[key].answer
 
     def try_to_get(self, call: Call[R], resource: str, /, **params: Any) -> asyncio.Future[R | Failure]:
-        """For what lies in another account. Its owner need not allow it, so a failure leaves the scan complete."""
-        self._optional.add(request_key(call.name, params))
-        return self.get(call, resource, **params)
+        """For what a scan can do without, such as what lies in another account: a failure leaves it complete."""
+        key = request_key(call.name, params)
+        is_needed = key in self.exchanges and key not in self._optional
+        answer = self.get(call, resource, **params)
+        if not is_needed:
+            self._optional.add(key)
+        return answer
 
     async def pages(
         self, call: Call[P], resource: str | None = None, on_page: Callable[[P], None] | None = None, /, **params: Any

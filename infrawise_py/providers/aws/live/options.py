@@ -17,6 +17,7 @@ class ReadOptions(Struct, frozen=True, kw_only=True, rename="camel", omit_defaul
     owner_keys: tuple[str, ...] = ()
     downstreams: tuple[Downstream, ...] = ()
     rate: float | None = None
+    focus: str | None = None  # The one resource around which to read.
 
     def allows(self, call: Call[Any]) -> bool:
         if call.when in ("always", "metrics") and call.service in self.skip:

@@ -13,14 +13,18 @@ from infrawise_py.checking.engine import Verdict
 from infrawise_py.model.facts import read
 from infrawise_py.model.fixes import Fix, first_fix
 from infrawise_py.model.inventory import remembered
-from infrawise_py.model.verdicts import Severity
+from infrawise_py.model.verdicts import Severity, Worse, share
 from infrawise_py.providers.aws.fixes.changes import change
 from infrawise_py.providers.aws.inventory import AwsInventory, is_kind
 from infrawise_py.providers.aws.resources import Function, PushTrigger
 from infrawise_py.providers.aws.rules._shared import NEAR_TIMEOUT, rule
 
 
-@rule("api-timeout", lambda inventory: inventory.integrations)
+@rule(
+    "api-timeout",
+    lambda inventory: inventory.integrations,
+    worse=Worse("the function's timeout over the integration's", lambda patience, timeout: share(timeout, patience)),
+)
 def check(inventory: AwsInventory, integration: PushTrigger) -> Verdict | None:
     if not is_kind(integration.target_kind, ["function"]) or read(integration.asynchronous):
         return None

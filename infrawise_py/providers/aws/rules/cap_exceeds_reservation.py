@@ -13,7 +13,7 @@ https://docs.aws.amazon.com/lambda/latest/dg/services-sqs-scaling.html
 
 from infrawise_py.checking.engine import Verdict
 from infrawise_py.model.fixes import Fix, first_fix
-from infrawise_py.model.verdicts import Severity
+from infrawise_py.model.verdicts import Severity, Worse, share
 from infrawise_py.providers.aws.fixes.concurrency import cappable, fit_caps, reserve, unreserve
 from infrawise_py.providers.aws.inventory import AwsInventory
 from infrawise_py.providers.aws.reasoning.capacity import cap, working_reservation
@@ -21,7 +21,11 @@ from infrawise_py.providers.aws.resources import Function
 from infrawise_py.providers.aws.rules._shared import ends, rule
 
 
-@rule("cap-exceeds-reservation", lambda inventory: inventory.polled_functions)
+@rule(
+    "cap-exceeds-reservation",
+    lambda inventory: inventory.polled_functions,
+    worse=Worse("the caps' sum over the reservation", lambda reserved, caps: share(caps, reserved)),
+)
 def check(inventory: AwsInventory, function: Function) -> Verdict | None:
     if not (reserved := working_reservation(function)):
         return None

@@ -15,7 +15,7 @@ from infrawise_py.checking.engine import Verdict
 from infrawise_py.model.facts import Many, read
 from infrawise_py.model.fixes import Fix
 from infrawise_py.model.inventory import remembered
-from infrawise_py.model.verdicts import Severity
+from infrawise_py.model.verdicts import Severity, Worse
 from infrawise_py.providers.aws.inventory import AwsInventory, is_kind
 from infrawise_py.providers.aws.resources import Mapping, PushTrigger, Queue
 from infrawise_py.providers.aws.rules._shared import rule
@@ -30,7 +30,7 @@ def _subjects(inventory: AwsInventory) -> Many[Queue | PushTrigger]:
     return queues + inventory.pipes.where(lambda pipe: inventory.is_queue(pipe.source))
 
 
-@rule("competing-consumers", _subjects)
+@rule("competing-consumers", _subjects, worse=Worse("the number of consumers", float, times=1.2))
 def check(inventory: AwsInventory, subject: Queue | PushTrigger) -> Verdict | None:
     rivals: Many[Consumer]
     if isinstance(subject, Queue):

@@ -14,7 +14,7 @@ from infrawise_py.base.words import seconds, some
 from infrawise_py.checking.engine import Needs, Verdict
 from infrawise_py.model.facts import Many, read
 from infrawise_py.model.fixes import Fix
-from infrawise_py.model.verdicts import Severity
+from infrawise_py.model.verdicts import Severity, Worse, share
 from infrawise_py.providers.aws.inventory import AwsInventory
 from infrawise_py.providers.aws.resources import Function, Mapping
 from infrawise_py.providers.aws.rules._shared import ends, period, rule, source_names
@@ -29,7 +29,7 @@ def _subjects(inventory: AwsInventory) -> Many[Function]:
     return inventory.polled_functions.unless(lambda function: not _streams(inventory, function).first())
 
 
-@rule("consumer-lag", _subjects, needs=Needs.METRICS)
+@rule("consumer-lag", _subjects, needs=Needs.METRICS, worse=Worse("the lag", share, times=1.3))
 def check(inventory: AwsInventory, function: Function) -> Verdict | None:
     mappings = read(_streams(inventory, function))
     age = round(read(function.iterator_age))

@@ -20,7 +20,7 @@ from infrawise_py.providers.aws.resources import Function
 from infrawise_py.providers.aws.rules._shared import rule
 
 
-@rule("deprecated-runtime", lambda inventory: inventory.functions)
+@rule("deprecated-runtime", lambda inventory: inventory.functions, optional_step=True)
 def check(inventory: AwsInventory, function: Function) -> Verdict | None:
     if (runtime := read(function.runtime)) not in DEPRECATIONS:
         return None

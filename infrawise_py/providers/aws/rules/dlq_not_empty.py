@@ -13,14 +13,14 @@ from infrawise_py.base.words import count, some, span
 from infrawise_py.checking.engine import Needs, Verdict
 from infrawise_py.model.facts import adorn, read
 from infrawise_py.model.fixes import Fix
-from infrawise_py.model.verdicts import Severity
+from infrawise_py.model.verdicts import Severity, Worse
 from infrawise_py.providers.aws.inventory import AwsInventory
 from infrawise_py.providers.aws.reasoning.dead_letters import dead_letter_queues, known_owners
 from infrawise_py.providers.aws.resources import Queue
 from infrawise_py.providers.aws.rules._shared import rule
 
 
-@rule("dlq-not-empty", dead_letter_queues, needs=Needs.LIVE_ACCOUNT)
+@rule("dlq-not-empty", dead_letter_queues, needs=Needs.LIVE_ACCOUNT, worse=Worse("the depth", float, by=10))
 def check(inventory: AwsInventory, queue: Queue) -> Verdict | None:
     if not (depth := read(queue.depth)):
         return None
@@ -32,5 +32,5 @@ def check(inventory: AwsInventory, queue: Queue) -> Verdict | None:
         f"{count(depth, 'message')}. Each is deleted {deadline}.",
         values=count(depth, "message"),
         related=owners,
-        fix=Fix("Find out why they failed. Then replay them, or purge the queue."),
+        fix=Fix(f"Find the cause with infrawise why {queue.name}. Then replay them, or purge the queue."),
     )

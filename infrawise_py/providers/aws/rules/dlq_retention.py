@@ -15,7 +15,7 @@ from infrawise_py.base.words import seconds
 from infrawise_py.checking.engine import Verdict
 from infrawise_py.model.facts import read
 from infrawise_py.model.fixes import Fix
-from infrawise_py.model.verdicts import Severity
+from infrawise_py.model.verdicts import Severity, Worse, share
 from infrawise_py.providers.aws import limits
 from infrawise_py.providers.aws.fixes.changes import change
 from infrawise_py.providers.aws.inventory import AwsInventory
@@ -23,7 +23,12 @@ from infrawise_py.providers.aws.resources import Queue
 from infrawise_py.providers.aws.rules._shared import consumers_of, redriven_queues, rule
 
 
-@rule("dlq-retention", redriven_queues, safe_fix="the longer retention")
+@rule(
+    "dlq-retention",
+    redriven_queues,
+    safe_fix="the longer retention",
+    worse=Worse("the wait over the DLQ's retention", lambda kept, wait: share(wait, kept)),
+)
 def check(inventory: AwsInventory, queue: Queue) -> Verdict | None:
     target = read(queue.dead_letter_target)
     if target is None or target in inventory.missing or read(queue.fifo):

@@ -15,7 +15,7 @@ from infrawise_py.base.words import some
 from infrawise_py.checking.engine import Verdict, whole_region
 from infrawise_py.model.facts import Fact, Many, read
 from infrawise_py.model.fixes import Fix
-from infrawise_py.model.verdicts import Severity
+from infrawise_py.model.verdicts import Severity, Worse
 from infrawise_py.providers.aws.inventory import AwsInventory
 from infrawise_py.providers.aws.reasoning.admission import alarms_on
 from infrawise_py.providers.aws.reasoning.dead_letters import dead_letter_queues
@@ -27,7 +27,11 @@ def _own(inventory: AwsInventory) -> Many[Queue]:
     return dead_letter_queues(inventory).where(lambda queue: queue.arn not in inventory.borrowed)
 
 
-@rule("dlq-unwatched", lambda inventory: whole_region(inventory, _own(inventory)))
+@rule(
+    "dlq-unwatched",
+    lambda inventory: whole_region(inventory, _own(inventory)),
+    worse=Worse("the number of queues", float, times=1.25, by=3),
+)
 def check(inventory: AwsInventory, _: AwsInventory) -> Verdict | None:
     def is_watched(queue: Queue) -> object:
         return alarms_on(inventory, queue).first(lambda alarm: read(alarm.actions) or read(alarm.relayed))

@@ -18,7 +18,7 @@ from infrawise_py.base.words import some
 from infrawise_py.checking.engine import Verdict
 from infrawise_py.model.facts import Many, read
 from infrawise_py.model.fixes import Change, Fix, first_fix
-from infrawise_py.model.verdicts import Severity
+from infrawise_py.model.verdicts import Severity, Worse, share
 from infrawise_py.providers.aws.fixes.concurrency import (
     cappable,
     fit_caps,
@@ -40,7 +40,7 @@ def _subjects(inventory: AwsInventory) -> Many[Database]:
     return inventory.databases.unless(is_unused)
 
 
-@rule("downstream-exhaustion", _subjects)
+@rule("downstream-exhaustion", _subjects, worse=Worse("the demand over the limit", share, times=1.5))
 def check(inventory: AwsInventory, database: Database) -> Verdict | None:
     if (limit := read(database.max_connections)) is None:
         return None
@@ -96,12 +96,12 @@ def _fit(
         return None
     changes: list[Change] = []
     held = []
-    for (function, amount), share in zip(parts, shares, strict=True):
-        if share < amount:
-            if (steps := _hold(inventory, function, share // each[function])) is None:
+    for (function, amount), portion in zip(parts, shares, strict=True):
+        if portion < amount:
+            if (steps := _hold(inventory, function, portion // each[function])) is None:
                 return None
             changes += steps
-            held.append(f"{function.name} to {share // each[function]}")
+            held.append(f"{function.name} to {portion // each[function]}")
     return Fix(
         f"Hold {some(held)}, so that the consumers open {sum(shares)} connections at most.",
         tuple(changes),
@@ -111,11 +111,11 @@ def _fit(
     )
 
 
-def _hold(inventory: AwsInventory, function: Function, share: int) -> tuple[Change, ...] | None:
+def _hold(inventory: AwsInventory, function: Function, portion: int) -> tuple[Change, ...] | None:
     mappings = cappable(inventory, function)
-    caps = fit_caps(mappings, share)
+    caps = fit_caps(mappings, portion)
     if caps is None or len(mappings) == sum(m.is_active() for m in read(inventory.mappings_of(function))):
         return caps
     # A stream has no cap of its own, so only a reservation holds it.
-    reservation = reserve(inventory, function, share)
+    reservation = reserve(inventory, function, portion)
     return None if reservation is None else (*caps, reservation)

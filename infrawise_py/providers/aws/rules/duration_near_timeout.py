@@ -15,7 +15,7 @@ from math import ceil
 from infrawise_py.checking.engine import Needs, Verdict
 from infrawise_py.model.facts import read
 from infrawise_py.model.fixes import Fix, first_fix
-from infrawise_py.model.verdicts import Severity
+from infrawise_py.model.verdicts import Severity, Worse, share
 from infrawise_py.providers.aws.fixes.changes import change
 from infrawise_py.providers.aws.inventory import AwsInventory
 from infrawise_py.providers.aws.limits import MAX_TIMEOUT
@@ -23,7 +23,12 @@ from infrawise_py.providers.aws.resources import Function
 from infrawise_py.providers.aws.rules._shared import NEAR_TIMEOUT, period, rule
 
 
-@rule("duration-near-timeout", lambda inventory: inventory.functions, needs=Needs.METRICS)
+@rule(
+    "duration-near-timeout",
+    lambda inventory: inventory.functions,
+    needs=Needs.METRICS,
+    worse=Worse("p99 over the timeout", share, times=1.15),
+)
 def check(inventory: AwsInventory, function: Function) -> Verdict | None:
     p99 = read(function.duration_p99)
     mappings = [mapping for mapping in read(inventory.mappings_of(function)) if mapping.is_active()]

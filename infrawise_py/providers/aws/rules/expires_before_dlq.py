@@ -14,7 +14,7 @@ from infrawise_py.base.words import seconds
 from infrawise_py.checking.engine import Verdict
 from infrawise_py.model.facts import read
 from infrawise_py.model.fixes import Fix
-from infrawise_py.model.verdicts import Severity
+from infrawise_py.model.verdicts import Severity, Worse, share
 from infrawise_py.providers.aws.fixes.changes import change
 from infrawise_py.providers.aws.fixes.queues import receives_for, redrive, retention_for
 from infrawise_py.providers.aws.inventory import AwsInventory
@@ -22,7 +22,12 @@ from infrawise_py.providers.aws.resources import Queue
 from infrawise_py.providers.aws.rules._shared import consumers_of, redriven_queues, rule
 
 
-@rule("expires-before-dlq", redriven_queues, safe_fix="a longer retention, but not fewer receives")
+@rule(
+    "expires-before-dlq",
+    redriven_queues,
+    safe_fix="a longer retention, but not fewer receives",
+    worse=Worse("the retries' time over the retention", share),
+)
 def check(inventory: AwsInventory, queue: Queue) -> Verdict | None:
     target, receives = read(queue.dead_letter_target), read(queue.max_receive_count)
     if target is None or receives is None:

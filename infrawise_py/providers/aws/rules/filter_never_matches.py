@@ -13,13 +13,17 @@ https://docs.aws.amazon.com/lambda/latest/dg/with-ddb-filtering.html
 from infrawise_py.checking.engine import Verdict
 from infrawise_py.model.facts import read
 from infrawise_py.model.fixes import Fix
-from infrawise_py.model.verdicts import Severity
+from infrawise_py.model.verdicts import Severity, Worse, share
 from infrawise_py.providers.aws.inventory import AwsInventory
 from infrawise_py.providers.aws.resources import Mapping
 from infrawise_py.providers.aws.rules._shared import consumer_name, ends, rule
 
 
-@rule("filter-never-matches", lambda inventory: inventory.active_mappings("dynamodb"))
+@rule(
+    "filter-never-matches",
+    lambda inventory: inventory.active_mappings("dynamodb"),
+    worse=Worse("the share of filters that cannot match", share, times=1.2),
+)
 def check(inventory: AwsInventory, mapping: Mapping) -> Verdict | None:
     dead, total = read(mapping.dead_filters)
     if not dead or not mapping.is_active():

@@ -15,13 +15,18 @@ from math import ceil
 from infrawise_py.checking.engine import Needs, Verdict
 from infrawise_py.model.facts import read
 from infrawise_py.model.fixes import Fix
-from infrawise_py.model.verdicts import Severity
+from infrawise_py.model.verdicts import Severity, Worse
 from infrawise_py.providers.aws.inventory import AwsInventory
 from infrawise_py.providers.aws.resources import WarmCapacity
 from infrawise_py.providers.aws.rules._shared import period, rule
 
 
-@rule("idle-provisioned-concurrency", lambda inventory: inventory.warm_capacity, needs=Needs.METRICS)
+@rule(
+    "idle-provisioned-concurrency",
+    lambda inventory: inventory.warm_capacity,
+    needs=Needs.METRICS,
+    worse=Worse("the number of warm instances", lambda warm, _: warm),
+)
 def check(inventory: AwsInventory, warm: WarmCapacity) -> Verdict | None:
     use, allocated = read(warm.peak_use), read(warm.allocated)
     if use >= 0.2 or not allocated:

@@ -14,7 +14,7 @@ from infrawise_py.base.words import count
 from infrawise_py.checking.engine import Verdict
 from infrawise_py.model.facts import read
 from infrawise_py.model.fixes import Fix, first_fix
-from infrawise_py.model.verdicts import Severity
+from infrawise_py.model.verdicts import Severity, Worse, share
 from infrawise_py.providers.aws.fixes.queues import redrive
 from infrawise_py.providers.aws.inventory import AwsInventory
 from infrawise_py.providers.aws.limits import ADVISED_RECEIVES
@@ -23,7 +23,12 @@ from infrawise_py.providers.aws.rules import sqs_overpull
 from infrawise_py.providers.aws.rules._shared import consumers_of, redriven_queues, rule
 
 
-@rule("low-max-receive-count", redriven_queues, safe_fix="more receives")
+@rule(
+    "low-max-receive-count",
+    redriven_queues,
+    safe_fix="more receives",
+    worse=Worse("1 over the receives", lambda receives: share(1, receives)),
+)
 def check(inventory: AwsInventory, queue: Queue) -> Verdict | None:
     receives = read(queue.max_receive_count)
     if receives is None or receives >= ADVISED_RECEIVES or not inventory.is_polled(queue):

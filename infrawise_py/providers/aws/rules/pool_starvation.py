@@ -17,7 +17,7 @@ from infrawise_py.base.words import count, some
 from infrawise_py.checking.engine import Needs, Verdict, whole_region
 from infrawise_py.model.facts import adorn, read
 from infrawise_py.model.fixes import Fix
-from infrawise_py.model.verdicts import Severity
+from infrawise_py.model.verdicts import Severity, Worse, share
 from infrawise_py.providers.aws import limits
 from infrawise_py.providers.aws.fixes.concurrency import HOW_TO_CHOOSE
 from infrawise_py.providers.aws.inventory import AwsInventory
@@ -26,7 +26,12 @@ from infrawise_py.providers.aws.resources import Mapping
 from infrawise_py.providers.aws.rules._shared import rule
 
 
-@rule("pool-starvation", lambda inventory: whole_region(inventory, inventory.mappings), needs=Needs.LIVE_ACCOUNT)
+@rule(
+    "pool-starvation",
+    lambda inventory: whole_region(inventory, inventory.mappings),
+    needs=Needs.LIVE_ACCOUNT,
+    worse=Worse("the demand over the pool", share, times=1.5),
+)
 def check(inventory: AwsInventory, _: AwsInventory) -> Verdict | None:
     if not inventory.mappings.first(lambda mapping: pool_demand(inventory, mapping)):
         return None

@@ -14,14 +14,16 @@ from infrawise_py.base.words import seconds
 from infrawise_py.checking.engine import Needs, Verdict
 from infrawise_py.model.facts import read
 from infrawise_py.model.fixes import Fix
-from infrawise_py.model.verdicts import Severity
+from infrawise_py.model.verdicts import Severity, Worse, share
 from infrawise_py.providers.aws.inventory import AwsInventory
 from infrawise_py.providers.aws.reasoning.dead_letters import all_roles, roles_of
 from infrawise_py.providers.aws.resources import Queue
 from infrawise_py.providers.aws.rules._shared import consumers_of, period, rule
 
 
-@rule("queue-backlog", lambda inventory: inventory.queues, needs=Needs.METRICS)
+@rule(
+    "queue-backlog", lambda inventory: inventory.queues, needs=Needs.METRICS, worse=Worse("the age", share, times=1.3)
+)
 def check(inventory: AwsInventory, queue: Queue) -> Verdict | None:
     age, retention = round(read(queue.oldest_message_age)), read(queue.message_retention_period)
     if 2 * age <= retention:

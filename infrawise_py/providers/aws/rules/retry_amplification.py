@@ -25,7 +25,7 @@ from infrawise_py.model.fixes import Fix
 from infrawise_py.model.graph import ANYWHERE, Edge
 from infrawise_py.model.inventory import remembered
 from infrawise_py.model.products import PathSearch
-from infrawise_py.model.verdicts import Severity
+from infrawise_py.model.verdicts import Severity, Worse
 from infrawise_py.providers.aws import limits
 from infrawise_py.providers.aws.inventory import AwsInventory
 from infrawise_py.providers.aws.reasoning.edges import delivery_graph, inferred_graph
@@ -38,7 +38,7 @@ ONE_LAYER = THRESHOLD - 1  # The most that a step counts for, so that it takes t
 Step = tuple[str, str]
 
 
-@rule("retry-amplification", lambda inventory: inventory.functions)
+@rule("retry-amplification", lambda inventory: inventory.functions, worse=Worse("the number of runs", float))
 def check(inventory: AwsInventory, function: Function) -> Verdict | None:
     paths = _paths(inventory)
     path = paths.sure.path_into(function.arn)

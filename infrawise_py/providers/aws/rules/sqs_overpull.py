@@ -19,7 +19,7 @@ from infrawise_py.checking.engine import Verdict
 from infrawise_py.model.facts import read
 from infrawise_py.model.fixes import Fix, first_fix
 from infrawise_py.model.inventory import remembered
-from infrawise_py.model.verdicts import Severity
+from infrawise_py.model.verdicts import Severity, Worse, share
 from infrawise_py.providers.aws import arns, limits
 from infrawise_py.providers.aws.fixes.concurrency import cappable, reserve, set_cap, unreserve
 from infrawise_py.providers.aws.inventory import AwsInventory
@@ -59,7 +59,14 @@ def _is_standard(mapping: Mapping) -> bool:
     return read(mapping.batching_window) > 0 or read(mapping.batch_size) > limits.MAX_UNBUFFERED_BATCH
 
 
-@rule("sqs-overpull", lambda inventory: inventory.active_mappings("sqs"), safe_fix="a cap at the whole reservation")
+@rule(
+    "sqs-overpull",
+    lambda inventory: inventory.active_mappings("sqs"),
+    safe_fix="a cap at the whole reservation",
+    worse=Worse(
+        "the squeeze, 1 over reservation × receives,", lambda reserved, receives=5: share(1, reserved * receives)
+    ),
+)
 def check(inventory: AwsInventory, mapping: Mapping) -> Verdict | None:
     if not (level := severity(inventory, mapping)):
         return None

@@ -14,13 +14,18 @@ from infrawise_py.base.words import count
 from infrawise_py.checking.engine import Needs, Verdict
 from infrawise_py.model.facts import adorn, read
 from infrawise_py.model.fixes import Fix
-from infrawise_py.model.verdicts import Severity
+from infrawise_py.model.verdicts import Severity, Worse
 from infrawise_py.providers.aws.inventory import AwsInventory
 from infrawise_py.providers.aws.resources import Function
 from infrawise_py.providers.aws.rules._shared import observed_peak, period, rule
 
 
-@rule("throttled", lambda inventory: inventory.functions, needs=Needs.METRICS)
+@rule(
+    "throttled",
+    lambda inventory: inventory.functions,
+    needs=Needs.METRICS,
+    worse=Worse("the number of throttles", float, times=3, by=100),
+)
 def check(inventory: AwsInventory, function: Function) -> Verdict | None:
     if not (throttles := read(function.throttles)):
         return None

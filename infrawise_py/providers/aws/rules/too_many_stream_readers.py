@@ -14,7 +14,7 @@ from infrawise_py.checking.engine import Verdict
 from infrawise_py.model.facts import Many
 from infrawise_py.model.fixes import Fix
 from infrawise_py.model.inventory import group, remembered
-from infrawise_py.model.verdicts import Severity
+from infrawise_py.model.verdicts import Severity, Worse
 from infrawise_py.providers.aws.inventory import AwsInventory
 from infrawise_py.providers.aws.resources import Mapping, Stream
 from infrawise_py.providers.aws.rules._shared import consumer_name, ends, rule
@@ -31,7 +31,7 @@ def _subjects(inventory: AwsInventory) -> Many[Stream]:
     return Many(map(inventory.stream, _readers(inventory)), inventory.active_mappings("dynamodb").gap)
 
 
-@rule("too-many-stream-readers", _subjects)
+@rule("too-many-stream-readers", _subjects, worse=Worse("the number of readers", float, times=1.2))
 def check(inventory: AwsInventory, stream: Stream) -> Verdict | None:
     mappings = Many(
         _readers(inventory).get(stream.arn, ()), inventory.gap_around(stream, inventory.mappings, "polling")

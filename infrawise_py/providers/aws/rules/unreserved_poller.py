@@ -16,7 +16,7 @@ from infrawise_py.base.words import count, some
 from infrawise_py.checking.engine import Verdict
 from infrawise_py.model.facts import adorn, read
 from infrawise_py.model.fixes import Fix, first_fix
-from infrawise_py.model.verdicts import Severity
+from infrawise_py.model.verdicts import Severity, Worse
 from infrawise_py.providers.aws import limits
 from infrawise_py.providers.aws.fixes.concurrency import HOW_TO_CHOOSE, provisioned, reserve, set_cap, unread_floor
 from infrawise_py.providers.aws.inventory import AwsInventory
@@ -31,7 +31,12 @@ RESERVE = "Reserve concurrency, one for each shard or partition, if the pool and
 NO_CHANGE = "No change is needed if the pool and every downstream can take that."
 
 
-@rule("unreserved-poller", lambda inventory: inventory.polled_functions, optional_step=True)
+@rule(
+    "unreserved-poller",
+    lambda inventory: inventory.polled_functions,
+    optional_step=True,
+    worse=Worse("the reach", float),
+)
 def check(inventory: AwsInventory, function: Function) -> Verdict | None:
     mappings = inventory.mappings_of(function)
     if not draws_on_the_pool(function) or not mappings.first(is_uncapped):

@@ -15,7 +15,7 @@ https://docs.aws.amazon.com/lambda/latest/dg/services-sqs-configure.html
 from infrawise_py.checking.engine import Verdict
 from infrawise_py.model.facts import adorn, read
 from infrawise_py.model.fixes import Fix
-from infrawise_py.model.verdicts import Severity
+from infrawise_py.model.verdicts import Severity, Worse, share
 from infrawise_py.providers.aws.fixes.changes import change
 from infrawise_py.providers.aws.fixes.queues import visibility_for, visibility_needed
 from infrawise_py.providers.aws.inventory import AwsInventory
@@ -28,6 +28,7 @@ from infrawise_py.providers.aws.rules._shared import consumer_name, ends, period
     "visibility-timeout",
     lambda inventory: inventory.active_mappings("sqs"),
     safe_fix="a longer timeout, unless that takes fewer receives",
+    worse=Worse("the ratio of the two timeouts", lambda visibility, *needed: share(sum(needed), visibility)),
 )
 def check(inventory: AwsInventory, mapping: Mapping) -> Verdict | None:
     if not mapping.is_active():

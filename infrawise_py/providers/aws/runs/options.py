@@ -26,6 +26,7 @@ def read_options(
     days: int | None = None,
     tag_keys: tuple[str, ...] = (),
     owner_keys: Sequence[str] = (),
+    focus: str | None = None,
     rate: float | None = None,
     downstreams: Sequence[Downstream] = (),
 ) -> ReadOptions:
@@ -50,5 +51,6 @@ def read_options(
         tag_keys=tag_keys,
         owner_keys=tuple(key.casefold() for key in owner_keys),
         rate=rate,
+        focus=focus,
         downstreams=tuple(downstreams),
     )

@@ -8,7 +8,7 @@ from infrawise_py.base.errors import InfrawiseError
 from infrawise_py.base.files import PathLike
 from infrawise_py.base.words import some
 from infrawise_py.checking.config import Config
-from infrawise_py.providers.aws.live.crawler import crawl
+from infrawise_py.providers.aws.live.crawler import Crawl
 from infrawise_py.providers.aws.live.gateway import Gateway
 from infrawise_py.providers.aws.live.options import ReadOptions
 from infrawise_py.providers.aws.live.recording import RecordedScope, Recording, Replay, load_recording
@@ -36,7 +36,7 @@ async def read_recording(path: PathLike, where: Where, asked: ReadOptions, confi
             reports.append(refused(scope, scope.refusal, recording.read_at, options, config).report)
             continue
         gateway = Gateway(Replay(scope, recording.reads, has_tags=has_tags), scope.account, scope.region, options)
-        reading = await crawl(gateway, recording.read_at, lambda _: None)
+        reading = await Crawl(gateway, recording.read_at).run(lambda _: None)
         reports.append(assess(dataclasses.replace(reading, account_name=scope.account_name)))
     return combined(reports, recording.read_at, options, config, where.shard or recording.shard)
 

@@ -17,9 +17,10 @@ from infrawise_py.base.processes import prepare_streams
 from infrawise_py.model.reading import Reading
 from infrawise_py.providers.aws.live import access
 from infrawise_py.providers.aws.live.calls import Call
-from infrawise_py.providers.aws.live.crawler import crawl
+from infrawise_py.providers.aws.live.crawler import Crawl
 from infrawise_py.providers.aws.live.failures import Failure
 from infrawise_py.providers.aws.live.gateway import Gateway, unread_entry
+from infrawise_py.providers.aws.live.neighbourhood import Neighbourhood
 from infrawise_py.providers.aws.live.recording import RecordedScope, recorded_calls
 from infrawise_py.providers.aws.live.replies import Context
 from infrawise_py.providers.aws.live.services.accounts import ASSUME_ROLE
@@ -66,7 +67,9 @@ async def run_job(
         context = Context(target.account, region, job.options.tag_keys, job.options.owner_keys)
         async with scope_slots, Transport(inside, context, job.options.rate) as sender:
             gateway = Gateway(sender, target.account, region, job.options, on_call)
-            reading = await crawl(gateway, job.read_at, lambda text: emit(Notice(text)))
+            reading = await (Neighbourhood if job.options.focus else Crawl)(gateway, job.read_at).run(
+                lambda text: emit(Notice(text))
+            )
         recorded = RecordedScope(
             target.account, region, target.name, calls=recorded_calls(gateway) if job.record else []
         )

@@ -16,6 +16,7 @@ from infrawise_py.model.resource import Resource
 from infrawise_py.providers.aws import arns, limits
 from infrawise_py.providers.aws.inventory import AwsInventory
 from infrawise_py.providers.aws.live.calls import Quota
+from infrawise_py.providers.aws.live.failures import Failure
 from infrawise_py.providers.aws.live.gateway import Gateway
 from infrawise_py.providers.aws.live.replies import Page, Reply
 from infrawise_py.providers.aws.live.services.alarms import CLOUDWATCH
@@ -60,6 +61,7 @@ class _Measure(NamedTuple):
 
 
 _THROTTLES = _Measure("throttles", "Throttles", "Sum", lambda values: round(sum(values)))
+_ERRORS = _Measure("errors", "Errors", "Sum", lambda values: round(sum(values)))
 _PEAK = _Measure("peak_concurrency", "ConcurrentExecutions", "Maximum", lambda values: round(max(values)))
 _P99 = _Measure("duration_p99", "Duration", "p99", lambda values: max(values) / 1000)
 _AVERAGE = _Measure("duration_average", "Duration", "Average", lambda values: fmean(values) / 1000)
@@ -78,11 +80,21 @@ class _Query(NamedTuple):
 async def measure(gateway: Gateway, inventory: AwsInventory, days: int, notify: Callable[[str], None]) -> AwsInventory:
     warm = await gathered((_warm_capacity(gateway, f) for f in inventory.functions.known()), inventory.functions)
     inventory = dataclasses.replace(inventory, warm_capacity=warm)
-    queries = list(_queries(inventory))
+    usual = list(_queries(inventory))
+    # In requests of their own, so that older recordings still hold the others.
+    triggered = (
+        f for f in inventory.functions.known() if (inventory.mappings_of(f) + inventory.triggers_of(f)).known()
+    )
+    errors = [_Query(function, _ERRORS, "AWS/Lambda", {"FunctionName": function.name}) for function in triggered]
+    queries = usual + errors
     if queries:
         notify(f"Requesting {count(len(queries), 'metric')} for {inventory.scope.key}. CloudWatch bills each one.")
     end = inventory.read_at.replace(minute=0, second=0, microsecond=0) + timedelta(hours=1)
-    batches = (_read(gateway, queries[at : at + BATCH], end, days) for at in range(0, len(queries), BATCH))
+    batches = (
+        _read(gateway, part[at : at + BATCH], end, days)
+        for part in (usual, errors)
+        for at in range(0, len(part), BATCH)
+    )
     facts: defaultdict[str, dict[str, Any]] = defaultdict(dict)
     for query, fact in zip(queries, (fact for batch in await asyncio.gather(*batches) for fact in batch), strict=True):
         facts[query.resource.arn][query.measure.field] = fact
@@ -133,12 +145,16 @@ async def _read(gateway: Gateway, queries: list[_Query], end: datetime, days: in
         stat = {"Metric": metric, "Period": days * limits.DAY, "Stat": query.measure.statistic}
         return {"Id": f"m{index}", "MetricStat": stat}
 
-    listing = await gateway.pages(
-        GET_METRIC_DATA,
-        MetricDataQueries=[request(index, query) for index, query in enumerate(queries)],
-        StartTime=(end - timedelta(days)).isoformat(),
-        EndTime=end.isoformat(),
-    )
+    params = {
+        "MetricDataQueries": [request(index, query) for index, query in enumerate(queries)],
+        "StartTime": (end - timedelta(days)).isoformat(),
+        "EndTime": end.isoformat(),
+    }
+    if queries[0].measure is _ERRORS:  # No rule rests on them.
+        reply = await gateway.try_to_get(GET_METRIC_DATA, gateway.scope.key, **params)
+        if isinstance(reply, Failure):
+            return [Fact.unread(reply.gap(GET_METRIC_DATA))] * len(queries)
+    listing = await gateway.pages(GET_METRIC_DATA, **params)
     values: defaultdict[str, list[float]] = defaultdict(list)
     statuses = {}
     for result in listing.items(lambda page: page.metric_data_results).known():

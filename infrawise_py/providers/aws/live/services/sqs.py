@@ -5,6 +5,8 @@ import json
 import re
 from collections.abc import Iterable
 
+from msgspec import field
+
 from infrawise_py.model.facts import Fact, Gap, Many, unseal
 from infrawise_py.providers.aws import arns, settings
 from infrawise_py.providers.aws.live.calls import Service
@@ -18,6 +20,10 @@ from infrawise_py.providers.aws.resources import Queue
 
 class QueueUrls(Page, frozen=True):
     queue_urls: tuple[str, ...] = ()
+
+
+class SourceUrls(Page, frozen=True):
+    urls: tuple[str, ...] = field(name="queueUrls", default=())
 
 
 class TextAttributes(Reply, frozen=True):
@@ -44,6 +50,7 @@ def redact_policy(raw: Raw, _: Context) -> Raw:
 
 _sqs = Service("sqs", 500, gone=("AWS.SimpleQueueService.NonExistentQueue", "QueueDoesNotExist"))
 LIST_QUEUES = _sqs("ListQueues", QueueUrls, root=True)
+LIST_SOURCE_QUEUES = _sqs("ListDeadLetterSourceQueues", SourceUrls)
 GET_QUEUE_ATTRIBUTES = _sqs("GetQueueAttributes", AttributesReply, redact_policy)
 
 

@@ -25,8 +25,8 @@ _tagging = Service("resourcegroupstaggingapi", 15, ("PaginationToken", "Paginati
 GET_TAGS = _tagging("GetResources", Tagged, _redact_tags, root=True, since=2)
 
 
-async def read_tags(gateway: Gateway) -> dict[str, dict[str, str]] | None:
+async def read_tags(gateway: Gateway, **narrowed: object) -> dict[str, dict[str, str]] | None:
     """None unless they were read whole: a resource that a broken listing lacks may still have the tag."""
     kinds = ["lambda:function", "sqs", "sns", "kinesis:stream", "rds:db", "rds:cluster", "events:rule"]
-    listing = await gateway.pages(GET_TAGS, ResourceTypeFilters=kinds, ResourcesPerPage=100)
+    listing = await gateway.pages(GET_TAGS, **narrowed or {"ResourceTypeFilters": kinds, "ResourcesPerPage": 100})
     return None if listing.gap else {arn: tags for page in listing.pages for arn, tags in page.tags.items()}
