@@ -129,7 +129,7 @@ class Estate:
             case "ListFunctions":
                 return page("Functions", self.functions, 50, configuration)
             case "ListEventSourceMappings":
-                wanted = params.get("FunctionName") or params.get("EventSourceArn", "").rpartition(":")[2]
+                wanted = (params.get("FunctionName") or params.get("EventSourceArn", "")).rpartition(":")[2]
                 return page("EventSourceMappings", self.caps.keys() & {wanted} if wanted else self.caps, 100, mapping)
             case "GetFunctionConfiguration":
                 return configuration(function) if function in self.functions else None

@@ -95,11 +95,11 @@ class Neighbourhood(Crawl):
 
     async def _mappings(self, end: str, arn: str) -> Many[Mapping]:
         """A listing by function may leave out those on its aliases, so each alias is asked for too."""
-        narrowed = {"EventSourceArn": arn} if end == "source" else {"FunctionName": arns.short_name(arn)}
+        narrowed = {"EventSourceArn": arn} if end == "source" else {"FunctionName": arn}
         found = await self._list_mappings(**narrowed)
         if end == "function":
             aliases = await self._gateway.pages(functions.LIST_ALIASES, arn, FunctionName=arns.short_name(arn))
-            names = aliases.items(lambda page: (f"{arns.short_name(arn)}:{each.name}" for each in page.aliases))
+            names = aliases.items(lambda page: (f"{arn}:{each.name}" for each in page.aliases))
             found += await gathered((self._list_mappings(FunctionName=name) for name in names.known()), names)
         return found.where(lambda each: getattr(each, end) == arn)
 
