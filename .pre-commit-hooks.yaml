@@ -7,7 +7,6 @@
   language: python
   additional_dependencies: &extras
     - google-re2
-    - tree-sitter
     - tree-sitter-c-sharp
     - tree-sitter-go
     - tree-sitter-hcl

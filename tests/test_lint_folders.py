@@ -66,7 +66,11 @@ def test_a_piece_that_cannot_be_read_is_named_and_the_rest_is_reported(name, tex
         ("root/main.tf", 'resource "alicloud_mns_queue" "a" {}', "alicloud"),
         ("parts/queue.yml", "Jobs:\n  Type: AWS::SQS::Queue", "parts/queue.yml"),
         ("live/terragrunt.hcl", 'terraform { source = "git::https://example.test/m" }', "live/terragrunt.hcl"),
-        ("wrangler.toml", "", "Cloudflare"),
+        (
+            "logic/host.json",
+            '{"extensionBundle": {"id": "Microsoft.Azure.Functions.ExtensionBundle.Workflows"}}',
+            "Logic",
+        ),
     ],
     ids=range(5),
 )

@@ -8,6 +8,7 @@ import socket
 import subprocess
 import time
 from collections import Counter
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -401,7 +402,8 @@ def test_ctrl_c_stops_it_and_writes_nothing(serve, tmp_path):
     estate = Estate(500, quotas=True)
     serve(estate.answer)
     command = [INFRAWISE, "scan", "--output", "report.json", "--record", "scan.json"]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+    listening = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # A background job inherits it ignored.
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, preexec_fn=listening) as process:
         while estate.calls["GetFunctionConcurrency"] < 3 and process.poll() is None:
             time.sleep(0.02)
         process.send_signal(signal.SIGINT)

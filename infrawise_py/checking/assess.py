@@ -48,7 +48,7 @@ def report_on(judgment: Judgment, config: Config) -> Report:
             (describe(each, where.reading.inventory, provider), where) for each, where in judgment.worst_first(found)
         )
         kept = next(filter(None, (triage.on(where.reading).judge(each) for each, where in described)), None)
-        return None if kept is None else replace(kept, when=judgment.when(found))
+        return None if kept is None else replace(kept, when=judgment.when(found) or list(found.verdict.when))
 
     findings, coverage, undecided = [], [], []
     for result in judgment.results():
@@ -65,7 +65,8 @@ def report_on(judgment: Judgment, config: Config) -> Report:
         account_name=reading.account_name,
         source=scope.source,
         language=scope.language,
-        deployments=list(dict.fromkeys(filter(None, map(judgment.name, judgment.described)))),
+        provider=scope.provider,
+        deployments=reading.deployments or list(dict.fromkeys(filter(None, map(judgment.name, judgment.described)))),
         model_assumes=None if fullest is deployments[0] else judgment.name(fullest),
     )
     functions = [function for function in provider.functions(inventory) if triage.keeps(function.arn)]
@@ -100,7 +101,7 @@ def describe(found: engine.Found, inventory: Inventory, provider: Provider[Any])
     resource, *related = found.concerns
     declared = (inventory.resources.get(arn) for arn in (*_changed(found), found.subject, resource, *related))
     sited = next((item for item in declared if item is not None and item.site is not None), None)
-    evidence = {(fact.resource, fact.name): fact for fact in found.evidence}
+    evidence = {(fact.resource, fact.name): fact for fact in found.evidence if fact.name}
     drifted = [
         (fact.resource, drift)
         for fact in evidence.values()
@@ -135,7 +136,9 @@ def describe(found: engine.Found, inventory: Inventory, provider: Provider[Any])
             for arn, d in drifted
         ],
         fix=found.verdict.fix,
-        site=None if sited is None else str(sited.site),
+        site=next(
+            (each.knob.site for each in found.own_changes if each.knob), None if sited is None else str(sited.site)
+        ),
         calls=[] if sited is None else list(sited.calls),
         owner=_owner(found, inventory),
         stack=None if own is None else own.stack,

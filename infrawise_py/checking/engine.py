@@ -1,11 +1,14 @@
 """Runs rules over an inventory, and collects their evidence and coverage."""
 
 import hashlib
+import pkgutil
 import sys
 from collections import Counter
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from enum import Enum
+from functools import cache
+from importlib import import_module
 from typing import Any, Generic, Protocol, TypeVar
 
 from msgspec import Struct
@@ -41,9 +44,10 @@ class Verdict(Struct, frozen=True, kw_only=True):
     fix: Fix
     resource: str | None = None  # The subject, unless another resource is where the fault lies.
     related: Sequence[str | None] = ()
+    when: Sequence[str] = ()  # Where one inventory holds several deployments.
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Rule(Generic[AnyInventory, S]):
     id: str
     doc: str
@@ -193,3 +197,11 @@ def run(
             key = finding_id(rule.id, scope, subject.arn)
             result.found.append(Found(key, rule.id, subject.arn, verdict, evidence, fix.changes))
     return result
+
+
+@cache
+def rules_in(package: str) -> dict[str, Rule[Any, Any]]:
+    """A file there is a rule by being there: there is no registry to edit."""
+    names = sorted(each.name for each in pkgutil.iter_modules(import_module(package).__path__) if each.name[0] != "_")
+    rules = (import_module(f"{package}.{name}").check for name in names)
+    return {rule.id: rule for rule in rules}

@@ -6,7 +6,7 @@ from typing import Any, Generic
 
 from infrawise_py.checking import engine
 from infrawise_py.checking.engine import Found, Rule, RuleResult
-from infrawise_py.model.fixes import Fix
+from infrawise_py.model.fixes import Change, Fix
 from infrawise_py.model.inventory import AnyInventory
 from infrawise_py.report.types import Finding, FunctionEntry
 
@@ -19,6 +19,8 @@ class Provider(Generic[AnyInventory]):
     functions: Callable[[AnyInventory], Iterable[FunctionEntry]]
     listing_of: Callable[[Finding], str | None]  # The stored listing that holds a finding's subject while it exists.
     default_origin: str
+    apply: Callable[[AnyInventory, Iterable[Change]], AnyInventory]  # To the model.
+    title: str
 
     def run(self, inventory: AnyInventory) -> list[RuleResult]:
         return [engine.run(rule, inventory, self.groundwork) for rule in self.rules().values()]

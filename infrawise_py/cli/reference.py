@@ -11,9 +11,9 @@ from infrawise_py.cli.options import AllRegions, Fast, Metrics, Skip
 
 
 def _rule_ids() -> list[str]:
-    from infrawise_py.providers.aws.rules import all_rules
+    from infrawise_py.providers.catalog import rulebook
 
-    return list(all_rules())
+    return list(rulebook())
 
 
 def rules(
@@ -27,10 +27,10 @@ def rules(
 
 def explain(rule: Annotated[str, Argument(help="A rule's id.", autocompletion=_rule_ids)]) -> None:
     """Say what a rule means, when it is quiet, and what to do about it."""
-    from infrawise_py.providers.aws.rules import find_rule
+    from infrawise_py.providers.catalog import rule_id
     from infrawise_py.render.rulebook import explanation
 
-    console.write(explanation(find_rule(rule), console.style()))
+    console.write(explanation(rule_id(rule), console.style()))
 
 
 def policy(

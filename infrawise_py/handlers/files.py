@@ -44,8 +44,8 @@ def _parser(lowering: Any, suffix: str) -> Any:
     return Parser(Language(lowering.grammar(Path(f"file{suffix}"))))
 
 
-def parse(source: str, path: Path, start: Location) -> Module:
-    """`start` is the place of its first line."""
+def syntax_of(source: str, path: Path, start: Location) -> tuple[Any, Any]:
+    """Its tree, and its language's way to the common form. `start` is the place of its first line."""
     file, _, name = _LANGUAGES[path.suffix.lower()].partition(".")
     try:
         lowering = getattr(import_module(f"infrawise_py.handlers.languages.{file}"), name)
@@ -54,7 +54,11 @@ def parse(source: str, path: Path, start: Location) -> Module:
     data = source.replace("\r\n", "\n").replace("\r", "\n").encode(errors="replace") + b"\n"
     if len(data) > 2000 and len(data) > MAX_MEAN_LINE * data.count(b"\n"):
         raise Unknown(Gap(f"{start.file} is minified"))
-    root = _parser(lowering, path.suffix.lower()).parse(data).root_node
+    return _parser(lowering, path.suffix.lower()).parse(data).root_node, lowering
+
+
+def parse(source: str, path: Path, start: Location) -> Module:
+    root, lowering = syntax_of(source, path, start)
     if root.has_error:
         raise Unknown(Gap(f"the code in {start.file} does not parse"))
     module: Module = lowering(path, start).read(root)
@@ -132,3 +136,10 @@ def nearest(paths: Iterable[Path], to: Path) -> Path | None:
     """The one that shares the most folders with a path, unless two do."""
     ranked = sorted((-len(Path(os.path.commonpath([path, to])).parts), path) for path in set(paths))
     return ranked[0][1] if ranked and (len(ranked) == 1 or ranked[0][0] < ranked[1][0]) else None
+
+
+def files_around(fence: Fence, folder: Path) -> Files:
+    """Those of the project that holds a folder."""
+    top = fence.top_of(folder)
+    found: Files = fence.memo.setdefault(("files", top), Files(fence, top))
+    return found

@@ -21,7 +21,7 @@ _WAYS = (
     (r"(?:parameter |env\.|opt\.|param\.)(\S+)|(AWS::\w+)", r"Give --parameter \1\2=VALUE"),
     (r"var\.([\w-]+)", r"Give --var \1=VALUE, or a --var-file"),
     (r"terraform\.workspace", "Set TF_WORKSPACE"),
-    (r"(module\.\S+\.)?(data|module|aws_\w+)\..*", "Lint the JSON of a plan"),
+    (r"(module\.\S+\.)?(data|module|(aws|azurerm|cloudflare|google)_\w+)\..*", "Lint the JSON of a plan"),
 )
 
 
@@ -154,6 +154,9 @@ class Declared(NamedTuple):
     generated: Generated | None = None
     build: Callable[[], Value] | None = None  # How its code is packaged. It is worked out only for a consumer.
     construct: str | None = None  # Its path in a CDK app.
+    stage: str = ""  # Its environment, where one scope holds several.
+    ignored: str = ""  # Its lifecycle's ignore_changes, as written.
+    language: str | None = None  # Set for the platforms whose findings span files of several languages.
 
     def at(self, *path: str) -> Value:
         return self.properties.at(*path)

@@ -11,7 +11,6 @@ from infrawise_py.base.errors import InfrawiseError, unknown_name
 from infrawise_py.base.files import MIB, PathLike, display_path, read_text, real
 from infrawise_py.base.words import some
 from infrawise_py.iac import other_code
-from infrawise_py.iac.documents import load_document
 from infrawise_py.iac.nesting import nest
 from infrawise_py.iac.pieces import Piece, is_stage, pinned, unreadable
 from infrawise_py.iac.readers import Asked, Document, FileReader, FolderReader
@@ -153,6 +152,8 @@ class _Finds:
                 self._seen[key] = self._look_at(file, named=named, ignored=ignored)
             except InfrawiseError as error:
                 self._read[file], self._seen[key] = unreadable(display_path(file), str(error)), True
+                text = _glance(file, is_sure=False) if file.is_file() else ""
+                self._read[file].platform = next((r.platform for r in self._of_files if r.is_likely(file, text)), None)
         return self._seen[key]
 
     def _look_at(self, file: Path, *, named: bool, ignored: bool) -> bool:
@@ -160,12 +161,15 @@ class _Finds:
         text = "" if is_stream else _glance(file, is_sure=named or file.suffix.lower() in _TEMPLATE_SUFFIXES)
         kind = other_code.kind_of(file, lambda: text, ignored=ignored)
         is_binary = text.startswith("PK")
-        is_likely = any(reader.is_likely(file, text) for reader in self._of_files if reader.is_built or not ignored)
+        likely = next(
+            (each for each in self._of_files if (each.is_built or not ignored) and each.is_likely(file, text)), None
+        )
+        is_likely = likely is not None
         if not (kind and kind.is_built) and ((named and not is_binary and not (kind and kind.output)) or is_likely):
             # A page of documentation, or a script, may quote a template.
             suffixes = {suffix.lower() for suffix in file.suffixes}
             is_plain = (not suffixes or suffixes & _TEMPLATE_SUFFIXES) and not text.startswith("#!")
-            is_sure = named or bool(is_plain and _IS_SURELY_TEMPLATE.search(text))
+            is_sure = named or bool((likely and likely.platform) or (is_plain and _IS_SURELY_TEMPLATE.search(text)))
             piece = _read_file(file, self._of_files, self._asked, is_sure=is_sure)
             if isinstance(piece, str):
                 self._passed[piece].append(display_path(file))
@@ -203,9 +207,10 @@ def _read_file(file: Path, readers: Sequence[FileReader], asked: Asked, *, is_su
         likeliest = next((reader for reader in readers if reader.is_likely(file, text)), readers[0])
         if len(text) > (limit := likeliest.max_bytes):
             raise InfrawiseError(f"The {likeliest.noun} {file} is larger than the limit of {limit // MIB} MiB.")
-        document = Document(file, shown, text, load_document(text, shown))
+        document = Document(file, shown, text, likeliest.load(text, shown))
     except InfrawiseError:
         if is_sure:
             raise
         return None
-    return next((piece for reader in readers if (piece := reader.read(document, asked)) is not None), None)
+    own = [likeliest] if likeliest.platform else [each for each in readers if not each.platform]
+    return next((piece for reader in own if (piece := reader.read(document, asked)) is not None), None)

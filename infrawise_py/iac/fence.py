@@ -4,6 +4,7 @@ import os
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from infrawise_py.base.errors import BadFile, InfrawiseError
 from infrawise_py.base.files import PathLike, display_path, real
@@ -23,6 +24,7 @@ class Fence:
         self._folders: set[Path] = set()
         self._named = [real(path) for path in paths]
         self._is_loose = False
+        self.memo: dict[object, Any] = {}  # What has been read inside it, for the length of one run.
         if within is not None:
             self._folders, self.name = {real(within)}, str(real(within))
             for path in paths:
@@ -49,6 +51,9 @@ class Fence:
     def named_around(self, folder: Path) -> Path:
         """The outermost named folder around this one, or else itself."""
         return next((each for each in reversed(folder.parents) if each in self._named), folder)
+
+    def is_named(self, path: Path) -> bool:
+        return real(path) in self._named
 
     def holds_file(self, path: Path) -> bool:
         with suppress(OSError):

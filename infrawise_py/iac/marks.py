@@ -134,3 +134,9 @@ def around(text: str) -> tuple[str, str, str] | None:
 
 def replaced(text: str, by: Callable[[str], str]) -> str:
     return _MARK.sub(lambda mark: by(mark[0]), text) if _END in text else text
+
+
+def may_be(text: str, other: str) -> bool:
+    """Whether text with unknown parts could turn out to be the other."""
+    first, *rest = replaced(text, lambda _: _END).replace(_UNDECIDED, "").split(_END)
+    return other.startswith(first) and other.endswith(rest[-1]) if rest else text == other

@@ -1,12 +1,15 @@
 """Infrastructure code that lint meets and cannot read as it stands, and the way to have each kind read."""
 
+import dataclasses
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from infrawise_py.base.files import display_path
+from infrawise_py.base.errors import InfrawiseError
+from infrawise_py.base.files import MIB, display_path, read_text, real
 from infrawise_py.base.words import some
 from infrawise_py.iac.pieces import Piece, unreadable
 
@@ -21,9 +24,11 @@ class Kind(NamedTuple):
     output: str | None = None  # A pattern of the paths, from its folder, of what it builds. None if it builds nothing.
     language: str | None = None  # Any file in this language, under its folder, is its output too.
     is_built: bool = False  # It is named even where git ignores it.
+    reach: int = 0  # How many folders above it its output may be.
+    parts: str = ""  # A pattern of the paths of other such files that are built with it.
+    platform: str | None = None
 
 
-_NO_WAY = "Lint cannot read it. Leave it out with --exclude."
 _PREVIEW = "Save pulumi preview --json --show-sames, or pulumi stack export, in its folder."
 KINDS = (
     Kind("a CDK app", "Run cdk synth there.", r"cdk\.json", '"app"', r"(.*/)?[^/]*\.template\.json"),
@@ -55,7 +60,17 @@ KINDS = (
         "(?!)",
         is_built=True,
     ),
-    Kind("Bicep", _NO_WAY, r".*\.bicep", "", "(?!)"),
+    Kind(
+        "Bicep",
+        "Run az bicep build there.",
+        r".*\.bicep",
+        "",
+        "(?!)",
+        "arm",
+        reach=1,
+        parts=r"(?m)^\s*(?:module \w+|import .*from) '([^':]+)'",
+        platform="azure",
+    ),
     Kind(
         "Terraform state",
         "save it with terraform show -json",
@@ -63,9 +78,6 @@ KINDS = (
         r'\A\s*\{(?s:.{0,200})"terraform_version"',
     ),
     Kind("a binary Terraform plan", "save it with terraform show -json", r"(.*\.)?(tf)?plan(\.\w+)?", r"\APK"),
-    Kind("Cloudflare Workers", "only AWS is read", r"wrangler\.(toml|jsonc?)"),
-    Kind("Azure Functions", "only AWS is read", r"host\.json", '"version"'),
-    Kind("an ARM template", "only AWS is read", r".*\.json", r"deploymentTemplate\.json"),
     Kind(
         "resources outside a template's Resources",
         "lint the template that is built from them",
@@ -95,12 +107,27 @@ def under(folder: Path, pattern: str, files: Iterable[Path]) -> list[Path]:
 
 def unbuilt(met: dict[Path, Kind], read: dict[Path, str | None]) -> Iterator[Piece]:
     """The programs whose output is not among the files that were read, which come with their languages."""
+    parts = {real(file.parent / each) for file, kind in met.items() if kind.parts for each in _named_in(file, kind)}
     for file, kind in met.items():
+        if kind.parts and real(file) in parts:
+            continue
         in_its_language = (path for path, language in read.items() if language and language == kind.language)
-        if kind.output is None or under(file.parent, kind.output, read) or under(file.parent, ".*", in_its_language):
+        folders = [file.parent, *file.parents[1 : 1 + kind.reach]]
+        compiled = list(in_its_language)
+        if kind.output is None or under(file.parent, kind.output, read) or under(file.parent, ".*", compiled):
+            continue
+        if {each.parent for each in compiled} & {*folders}:
             continue
         shown, lack = display_path(file), "" if kind.is_built else ", with no output that lint reads"
-        yield unreadable(shown, f"{shown} is {kind.what}{lack}. {kind.way}")
+        yield dataclasses.replace(
+            unreadable(shown, f"{shown} is {kind.what}{lack}. {kind.way}"), platform=kind.platform
+        )
+
+
+def _named_in(file: Path, kind: Kind) -> list[str]:
+    with suppress(InfrawiseError):
+        return re.findall(kind.parts, read_text(file, "file", MIB).replace("\0", ""))
+    return []
 
 
 def passed_over(met: dict[Path, Kind]) -> Iterator[str]:

@@ -55,6 +55,7 @@ class Declarations:
     given: dict[str, Elsewhere] = field(default_factory=dict)  # Inputs that name another piece's resources, by label.
     switched_off: dict[Location, str] = field(default_factory=dict)  # Each consumer that is not created, in words.
     calls: tuple[Location, ...] = ()  # The nested stacks that lead to all of it.
+    providers: set[str] = field(default_factory=set)  # Terraform's, by the first word of their types.
     passed_over: set[str] = field(default_factory=set)
     unread: dict[str, str] = field(default_factory=dict)  # The paths that could not be read, and why.
     failed: bool = False  # Nothing of it could be.
@@ -99,6 +100,7 @@ class Piece:
     as_child: Callable[[Deployment, str, bool], Deployment] | None = None
     includes: Collection[Path] = ()  # The real paths of the files that are parts of it.
     output: str | None = None  # A pattern of the paths, from its folder, of what is built from it.
+    platform: str | None = None  # The one that reports what of it is unread. None is AWS.
 
     @property
     def declarations(self) -> list[Declarations]:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from infrawise_py.iac.documents import load_document
 from infrawise_py.iac.fence import Fence
 from infrawise_py.iac.pieces import Piece
 
@@ -34,6 +35,8 @@ class FileReader(NamedTuple):
     # None if the document turns out to be something else. Text says what was passed over.
     read: Callable[[Document, Asked], Piece | str | None]
     is_built: bool = False  # It is read even where git ignores it.
+    platform: str | None = None  # Another than AWS. A file that is likely to be its code is no other reader's.
+    load: Callable[[str, str], Any] = load_document
 
 
 class FolderReader(NamedTuple):

@@ -13,7 +13,7 @@ from infrawise_py.iac.fence import Fence, work_tree
 
 # Other people's code, and copies of the project's own.
 SKIPPED = re.compile(
-    r"node_modules|\.terraform|\.terragrunt-cache|\.git|\.hg|\.aws-sam|\.?venv|\.tox|site-packages|__pycache__"
+    r"node_modules|\.terraform|\.terragrunt-cache|\.git|\.hg|\.aws-sam|\.wrangler|\.?venv|\.tox|site-packages|__pycache__"
     r"|\.\w+_cache|asset\.[0-9a-f]{16,}"
 )
 # What git usually ignores, and lint needs.

@@ -16,8 +16,8 @@ from infrawise_py.mcp_server.account import Account, Scanned
 from infrawise_py.mcp_server.answers import brief, finding_line, page
 from infrawise_py.providers.aws.inventory import AwsInventory
 from infrawise_py.providers.aws.resources import Function, Mapping, Queue
-from infrawise_py.providers.aws.rules import find_rule
 from infrawise_py.providers.aws.triggers import TriggerKind
+from infrawise_py.providers.catalog import rule_id
 from infrawise_py.queries import what_if
 from infrawise_py.queries.contract import UNSEEN_TRIGGERS, consumer_contract, queue_settings
 from infrawise_py.queries.simulation import simulate_consumer
@@ -25,6 +25,7 @@ from infrawise_py.queries.terms import flattened
 from infrawise_py.queries.why import explained
 from infrawise_py.render import coverage, outline
 from infrawise_py.render.mending import account_of
+from infrawise_py.render.rulebook import pages
 from infrawise_py.render.simulation import story
 from infrawise_py.report.types import Finding, FunctionEntry, Report
 from infrawise_py.scan import LintOptions, fix, lint
@@ -96,12 +97,12 @@ class Tools:
     ) -> answers.Findings:
         """The findings, worst first. "verify" is no defect: only the owner knows whether it is intended."""
         scanned = await self._account.scanned()
-        rule_id, wanted = rule and find_rule(rule).id, resource.casefold()
+        id, wanted = rule and rule_id(rule), resource.casefold()
         chosen = [
             finding
             for finding in scanned.report.open_findings
             if severity in (None, finding.severity)
-            and rule_id in (None, "", finding.rule)
+            and id in (None, "", finding.rule)
             and (not wanted or any(wanted in arn.casefold() for arn in (finding.resource, *finding.related)))
         ]
         return _findings(scanned.report, scanned.data, chosen, offset, limit)
@@ -121,8 +122,7 @@ class Tools:
 
     async def explain_rule(self, rule: str) -> answers.Explanation:
         """What a rule means, when it is quiet, and what to do about it."""
-        found = find_rule(rule)
-        return answers.Explanation(rule=found.id, explanation=found.explanation)
+        return answers.Explanation(rule=rule_id(rule), explanation="\n\n".join(pages(rule_id(rule))))
 
     async def simulate_backlog(
         self,
@@ -199,8 +199,8 @@ class Tools:
         offset: Offset = 0,
         limit: Limit | None = None,
     ) -> answers.Findings:
-        """Runs the same rules on CloudFormation, SAM, CDK output or Terraform, with no AWS call. The path is a file or
-        a folder inside the one that the server was started in."""
+        """Runs the same rules on infrastructure code for AWS, Cloudflare, Google Cloud or Azure, with no cloud call.
+        The path is a file or a folder inside the one that the server was started in."""
         options = LintOptions(parameters=parameters, stage=stage, config=self._config, within=self._root)
         mending = await asyncio.to_thread(fix, self._root / path, **options) if diff else None
         report = mending.before if mending else await asyncio.to_thread(lint, self._root / path, **options)

@@ -7,11 +7,31 @@ from msgspec import Struct, convert
 from msgspec.structs import replace
 
 from infrawise_py.model.facts import attempt
+from infrawise_py.model.location import KeyPath
 from infrawise_py.model.resource import NOT_IN_CODE, Written
 
 ChangeKind = Literal[
-    "function", "invoke-config", "mapping", "queue", "new-queue", "subscription", "rule-target", "permission"
+    "function", "invoke-config", "mapping", "queue", "new-queue", "subscription", "rule-target", "permission", "setting"
 ]
+
+Form = Literal["number", "flag", "text", "digits", "seconds", "iso", "span"]  # "90", "90s", "PT90S" and "00:01:30".
+
+
+class Knob(Struct, frozen=True, rename="camel", omit_defaults=True):
+    """Where a setting is written, or would be."""
+
+    field: str  # In the model.
+    file: str
+    path: KeyPath
+    language: str
+    site: str  # Of the block that holds it.
+    form: Form = "number"
+    is_in_an_object: bool = False  # In HCL, as against a block.
+    on: str | None = None  # What stands for true, where that is text.
+    example: str | None = None  # Code to paste, where it takes more than the one setting.
+
+    def takes(self, value: object) -> bool:
+        return bool(self.path) and (self.form in ("flag", "text") or type(value) is int)
 
 
 class Change(Struct, frozen=True, rename="camel", omit_defaults=True):
@@ -26,6 +46,7 @@ class Change(Struct, frozen=True, rename="camel", omit_defaults=True):
     # Of a new queue: the role that must be able to send to it.
     ends: tuple[str, ...] = ()
     written: Written = NOT_IN_CODE
+    knob: Knob | None = None  # Of the kind "setting", which the platforms but AWS have. Its times are in seconds.
 
     def __post_init__(self) -> None:
         """A saved report may have been edited, and `value` has no one type to check it against."""
@@ -38,6 +59,8 @@ class Change(Struct, frozen=True, rename="camel", omit_defaults=True):
             raise ValueError("a destination is missing")
         if self.kind == "permission" and not convert(self.value, dict[str, str]).keys() >= {"Service", "Target"}:
             raise ValueError("a permission lacks its service or its kind of target")
+        if self.kind == "setting" and (self.knob is None or not self.knob.takes(self.value)):
+            raise ValueError("a setting lacks its place, or has a value of another kind")
         if needs_ends and len(self.ends) != 2:
             raise ValueError("a trigger has two ends")
 

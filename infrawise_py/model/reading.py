@@ -38,6 +38,7 @@ class Reading:
     account_name: str | None = None
     passed_over: list[str] = field(default_factory=list)  # What was met and not read, and is not known to matter.
     switched_off: dict[str, str] = field(default_factory=dict)  # What to say of each consumer that is not created.
+    deployments: list[str] = field(default_factory=list)  # Those that the one inventory holds side by side.
     created: frozenset[str] = frozenset()  # Those that are, by the same keys.
 
 

@@ -1,19 +1,22 @@
 """Reads code, and judges each scope of it."""
 
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from infrawise_py.base.files import PathLike
 from infrawise_py.checking.config import Config
+from infrawise_py.checking.provider import Provider
 from infrawise_py.checking.variants import Judgment
 from infrawise_py.iac.discovery import read_code
 from infrawise_py.iac.fence import Fence
+from infrawise_py.iac.pieces import Piece
 from infrawise_py.iac.readers import Asked
 from infrawise_py.iac.search import Search
-from infrawise_py.providers.aws.declared.deployed import Deployed, scopes
-from infrawise_py.providers.aws.declared.formats import READERS
-from infrawise_py.providers.aws.provider import AWS
+from infrawise_py.iac.variants import Evaluated
+from infrawise_py.providers import platforms
+from infrawise_py.providers.formats import READERS
 
 
 class Request(NamedTuple):
@@ -26,13 +29,42 @@ class Request(NamedTuple):
     stage: str | None = None
 
 
-def deployments(request: Request) -> Iterator[list[Deployed]]:
-    """Of each scope."""
+def deployments(request: Request) -> Iterator[tuple[Provider[Any], list[Evaluated]]]:
+    """Of each scope. What the whole run passed over is said once, in one that could be read."""
     fence, config = request.fence, request.config
     search = Search(fence, [*config.lint.exclude, *request.exclude])
     asked = Asked(request.parameters, [Path(file) for file in request.var_files], request.stage, fence, search.excludes)
-    return scopes(*read_code(request.paths, search, asked, READERS), config, fence)
+    pieces, notes = read_code(request.paths, search, asked, READERS)
+    for name, own in _by_platform(pieces).items():
+        for variants in platforms.scopes(name)(own, config, fence):
+            if not variants[0].deployment.under({}).failed:
+                variants[0].notes, notes = notes, []
+            yield platforms.provider(name), variants
+
+
+def _by_platform(pieces: Sequence[Piece]) -> dict[str | None, list[Piece]]:
+    """A Terraform root is a piece of each platform that it has resources of. One that shows none goes with the rest."""
+    shown = {piece: _platforms_of(piece) for piece in pieces}
+    met = Counter(name for names in shown.values() for name in names)
+    usual = None if None in met else max(met, key=met.__getitem__, default=None)
+    found: defaultdict[str | None, list[Piece]] = defaultdict(list)
+    for piece, names in shown.items():
+        piece.platform = next(iter(names), usual)
+        for name in names or [usual]:
+            found[name].append(piece)
+    return found
+
+
+def _platforms_of(piece: Piece) -> list[str | None]:
+    """AWS is first."""
+    is_shared = any(each.scope.language in ("terraform", "pulumi") for each in piece.declarations)
+    if piece.platform or not (is_shared or Path(piece.source).is_dir()):
+        return [piece.platform]
+    types = {each.type for one in piece.declarations for each in (*one.resources, *one.unseen)} - {"Terraform::Other"}
+    used = {name for one in piece.declarations for name in one.providers if name == "aws" or platforms.of_type(name)}
+    names = sorted({platforms.of_type(each) for each in types or used}, key=lambda name: name or "")
+    return names if types else names[:1]
 
 
 def judgments(request: Request) -> Iterator[Judgment]:
-    return (Judgment(each, AWS) for each in deployments(request))
+    return (Judgment(variants, provider) for provider, variants in deployments(request))

@@ -1,17 +1,20 @@
 """The trigger graph of a report, as nodes and edges to draw."""
 
 from collections.abc import Iterable
+from typing import cast
 
 from msgspec import Struct
 
 from infrawise_py.base.errors import unknown_name
+from infrawise_py.model.delivery import Deliveries
 from infrawise_py.model.graph import Edge
+from infrawise_py.model.inventory import Inventory
 from infrawise_py.providers.aws import arns
 from infrawise_py.providers.aws.inventory import AwsInventory
 from infrawise_py.providers.aws.reasoning.edges import whole_graph
 from infrawise_py.providers.aws.resources import Database, Function, PushTrigger, Queue, Stream
 from infrawise_py.providers.aws.triggers import SOURCE_NOUNS, as_target
-from infrawise_py.providers.catalog import inventories
+from infrawise_py.providers.catalog import every_inventory
 from infrawise_py.report.types import Report
 
 _KINDS_BY_TYPE = {Function: "function", Queue: "queue", Stream: "stream", Database: "database"}
@@ -35,9 +38,9 @@ def diagram(report: Report, around: str | None = None) -> Diagram:
     nodes: dict[str, Node] = {}
     drawn: dict[Edge, None] = {}
     incomplete, names = set(), set()
-    scopes = inventories(report)
+    scopes = every_inventory(report)
     for inventory in scopes:
-        graph = whole_graph(inventory)
+        graph = inventory.graph if isinstance(inventory, Deliveries) else whole_graph(cast(AwsInventory, inventory))
         found = scope_diagram(inventory)
         kept = {node.id for node in found.nodes}
         names |= {node.name for node in found.nodes}
@@ -65,12 +68,25 @@ def diagram(report: Report, around: str | None = None) -> Diagram:
     return Diagram(list(nodes.values()), list(drawn), sorted(incomplete))
 
 
-def _unique(inventory: AwsInventory, id: str) -> str:
+def _unique(inventory: Inventory, id: str) -> str:
     source = inventory.borrowed.get(id, inventory.scope.key)
     return id if inventory.live else f"{source}#{id.removeprefix(f'{source}#')}"
 
 
-def scope_diagram(inventory: AwsInventory) -> Diagram:
+def scope_diagram(inventory: Inventory) -> Diagram:
+    return _of_deliveries(inventory) if isinstance(inventory, Deliveries) else _of_aws(cast(AwsInventory, inventory))
+
+
+def _of_deliveries(inventory: Deliveries) -> Diagram:
+    edges = sorted(set(inventory.graph.known), key=lambda edge: edge[:3])
+    kinds = {end: "queue" for edge in edges for end in edge[:2]}
+    kinds |= {edge.target: "database" for edge in edges if edge.kind == "downstream"}
+    kinds |= {each.arn: each.kind for each in inventory.deliveries.known()}
+    kinds |= {each.arn: "function" for each in inventory.workers.known()}
+    return Diagram([Node(id, inventory.name(id), kinds[id], inventory.scope.key) for id in sorted(kinds)], edges, [])
+
+
+def _of_aws(inventory: AwsInventory) -> Diagram:
     edges = sorted({*whole_graph(inventory).known, *_paused(inventory)}, key=lambda edge: edge[:3])
     roles = {edge.source: SOURCE_NOUNS[edge.kind] for edge in edges if edge.kind in SOURCE_NOUNS}
     listed = (inventory.functions + inventory.queues).known()

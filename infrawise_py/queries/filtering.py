@@ -8,8 +8,8 @@ from infrawise_py.base.errors import InfrawiseError, unknown_name
 from infrawise_py.checking.config import is_like
 from infrawise_py.model.verdicts import Severity
 from infrawise_py.providers.aws import arns
-from infrawise_py.providers.aws.rules import find_rule
 from infrawise_py.providers.aws.runs.where import names
+from infrawise_py.providers.catalog import rule_id
 from infrawise_py.queries.planning import with_plan
 from infrawise_py.report.owners import labelled, owners_of
 from infrawise_py.report.types import Filter, Finding, Report, summarize
@@ -56,7 +56,7 @@ def checked_filter(
     return Filter(
         owner=names(owner),
         resource=names(resource),
-        rule=[find_rule(name).id for name in names(rule)],
+        rule=[rule_id(name) for name in names(rule)],
         min_severity=None if least is None else Severity(least.lower()),
     )
 

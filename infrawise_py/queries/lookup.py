@@ -41,6 +41,8 @@ class Lookup:
         pairs = (pair for each in (Function, Queue, Stream) for pair in self._found.get((each, name.casefold()), ()))
         found = [(inventory, r) for inventory, r in pairs if isinstance(r, kind)]
         found = [pair for pair in found if pair[1].name == name] or found
+        if len({(id(inventory), type(r)) for inventory, r in found}) == len(found) == 2 and found[0][0] is found[1][0]:
+            found = found[1:]  # A queue that is named after its function leads to that as well.
         if len(found) > 1:
             ids = [r.arn if inventory.live else f"{inventory.scope.key}#{r.name}" for inventory, r in found]
             raise InfrawiseError(f'More than one {noun} is called "{name}". Give one of: {some(ids, 8)}.')

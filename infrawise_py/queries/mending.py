@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass
-from typing import NamedTuple, cast
+from typing import Any, NamedTuple
 
 from msgspec import UNSET
 from msgspec.structs import replace
@@ -13,7 +13,7 @@ from infrawise_py.base.files import as_if_saved
 from infrawise_py.checking.engine import Found
 from infrawise_py.checking.variants import Judgment
 from infrawise_py.iac.editing.editor import Splice, Uneditable, Write, spliced
-from infrawise_py.iac.editing.placing import spelled
+from infrawise_py.iac.editing.placing import Dial, spelled
 from infrawise_py.iac.editing.sources import Sources
 from infrawise_py.model.facts import UNREAD, unseal
 from infrawise_py.model.inventory import Inventory, group
@@ -22,7 +22,7 @@ from infrawise_py.model.reading import Variant
 from infrawise_py.model.verdicts import Severity
 from infrawise_py.providers.aws.fixes.editing import Writer
 from infrawise_py.providers.aws.inventory import AwsInventory
-from infrawise_py.providers.aws.settings import SETTINGS, Setting
+from infrawise_py.providers.knobs import KnobWriter
 from infrawise_py.queries.planning import Draft, settle
 from infrawise_py.report.types import Report
 
@@ -59,13 +59,8 @@ class _Unit(NamedTuple):
 
     found: Found
     variant: Variant
-    writes: list[tuple[Write, Setting | None]]
-
-    @property
-    def settings(self) -> set[str]:
-        """By their names in evidence."""
-        changed = {(change.kind, change.setting) for change in self.found.verdict.fix.changes}
-        return {row.name for row in SETTINGS if (row.holder, row.path[0]) in changed}
+    writes: list[tuple[Write, Dial | None]]
+    settings: set[str]  # By their names in evidence.
 
     @property
     def touches(self) -> set[str]:
@@ -121,7 +116,7 @@ class _Pass:
     def _units(self, judgment: Judgment) -> Iterator[_Unit]:
         for variant in judgment.variants:
             draft = self._draft(judgment, variant)
-            writer = Writer(draft.start, draft.changes.values(), self._sources)
+            writer = _writer_of(draft.start)(draft.start, draft.changes.values(), self._sources)
             for found in draft.taken:
                 try:
                     changes = [draft.changes[each.key] for each in found.verdict.fix.changes]
@@ -133,26 +128,26 @@ class _Pass:
                         raise Uneditable("the instances of its block need different values")
                     writes = (pair for change in changes for pair in writer.writes(change))
                     named = [(write._replace(file=Sources.name(write.file)), row) for write, row in writes]
-                    yield _Unit(found, variant, named)
+                    yield _Unit(found, variant, named, {name for each in changes for name in writer.names(each)})
                 except Uneditable as why:
                     self.left.setdefault(found.id, str(why))
 
     def _draft(self, judgment: Judgment, variant: Variant) -> Draft:
         if (draft := self._drafts.get(variant)) is None or any(each.id in self.left for each in draft.taken):
-            found, inventory = judgment.found_in(variant), cast(AwsInventory, variant.reading.inventory)
+            found, inventory = judgment.found_in(variant), variant.reading.inventory
             unwanted = {each.id for each in found} - self._wanted | self.left.keys()
 
             def is_due(each: Found) -> bool:
                 is_allowed = each.verdict.fix.safe or (self._unsafe and each.verdict.severity is not Severity.VERIFY)
                 return bool(is_allowed) and each.id not in unwanted
 
-            draft = self._drafts[variant] = Draft(inventory, inventory)
+            draft = self._drafts[variant] = Draft(judgment.provider, inventory, inventory)
             settle(draft, found, is_due)
         return draft
 
     def _agreed(self, units: list[_Unit]) -> dict[tuple[str, KeyPath], Write]:
         """One write for each place."""
-        places: defaultdict[tuple[str, KeyPath], list[tuple[Write, Setting | None, _Unit]]] = defaultdict(list)
+        places: defaultdict[tuple[str, KeyPath], list[tuple[Write, Dial | None, _Unit]]] = defaultdict(list)
         for unit in units:
             for write, row in unit.writes:
                 places[write.file, write.path].append((write, row, unit))
@@ -217,7 +212,7 @@ class _Pass:
                 continue
             for id, resource in draft.start.resources.items():
                 states = (resource, draft.inventory.resources[id], edited.resources.get(id))
-                for row in SETTINGS if id not in draft.start.borrowed else ():
+                for row in _writer_of(draft.start).dials if id not in draft.start.borrowed else ():
                     old, planned, new = (unseal(getattr(each, row.field, UNREAD), UNSET) for each in states)
                     has_grown = row.suits_all is max and type(old) is type(new) is int and new > old
                     is_meant = planned != old and (type(new) is not int or row.suits_all is not max or old is None)
@@ -234,6 +229,10 @@ class _Pass:
         report = self._before.report
         findings = [replace(each, fix=replace(each.fix, edits=edits.get(each.id, ()))) for each in report.findings]
         return replace(report, findings=findings)
+
+
+def _writer_of(inventory: Inventory) -> Any:
+    return Writer if isinstance(inventory, AwsInventory) else KnobWriter
 
 
 def _identity(variant: Variant) -> Hashable:

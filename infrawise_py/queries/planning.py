@@ -5,26 +5,27 @@ from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import islice
+from typing import Any
 
 from msgspec.structs import replace
 
 from infrawise_py.checking.engine import Found
+from infrawise_py.checking.provider import Provider
 from infrawise_py.model.facts import attempt, unseal
 from infrawise_py.model.fixes import Change
 from infrawise_py.model.inventory import group
 from infrawise_py.model.location import Location
 from infrawise_py.model.verdicts import Severity
-from infrawise_py.providers.aws.fixes.apply import apply, taken_from_pool
+from infrawise_py.providers import platforms
+from infrawise_py.providers.aws.fixes.apply import taken_from_pool
 from infrawise_py.providers.aws.fixes.concurrency import can_grant
 from infrawise_py.providers.aws.fixes.groundwork import Steps
 from infrawise_py.providers.aws.fixes.sharing import levelled
 from infrawise_py.providers.aws.inventory import AwsInventory
-from infrawise_py.providers.aws.provider import AWS
 from infrawise_py.providers.aws.reasoning.edges import databases_of
 from infrawise_py.providers.aws.resources import Database, Mapping
-from infrawise_py.providers.aws.rules import all_rules
 from infrawise_py.providers.aws.settings import RESERVATION
-from infrawise_py.providers.catalog import inventories
+from infrawise_py.providers.catalog import every_inventory
 from infrawise_py.report.types import Finding, Plan, Report, Step, plan_order
 
 MAX_ROUNDS = 20
@@ -46,8 +47,9 @@ Key = tuple[str, str]
 
 @dataclass
 class Draft:
-    start: AwsInventory
-    inventory: AwsInventory  # With the changes.
+    provider: Provider[Any]
+    start: Any
+    inventory: Any  # With the changes.
     taken: list[Found] = field(default_factory=list)
     lowered: set[Location | None] = field(default_factory=set)  # The blocks where one instance gave way to another.
     changes: dict[Key, Change] = field(default_factory=dict)
@@ -63,21 +65,22 @@ def with_plan(report: Report) -> Report:
     """The report with its `plan`. Findings that are suppressed or filtered out are left as they are."""
     reported = {finding.id for finding in report.open_findings}
     fixable = group((each for each in report.open_findings if each.fix.changes), lambda each: each.scope)
-    every = (plan for each in inventories(report) for plan in plans(each, reported, fixable.get(each.scope.key, ())))
+    every = (
+        plan for each in every_inventory(report) for plan in plans(each, reported, fixable.get(each.scope.key, ()))
+    )
     return replace(report, plan=sorted(every, key=plan_order))
 
 
-def plans(
-    inventory: AwsInventory, reported: Collection[str] | None = None, fixable: Iterable[Finding] = ()
-) -> list[Plan]:
+def plans(inventory: Any, reported: Collection[str] | None = None, fixable: Iterable[Finding] = ()) -> list[Plan]:
     """The inventory is of the default deployment. What `fixable` shows of the others is left to be done by hand."""
-    found = AWS.findings(inventory)
+    provider = platforms.provider(inventory.scope.provider)
+    found = provider.findings(inventory)
     by_default = {each.id: each.verdict.values for each in found}
     ignored = set() if reported is None else {finding.id for finding in found if finding.id not in reported}
-    draft = Draft(inventory, inventory)
+    draft = Draft(provider, inventory, inventory)
     # Defects first, so that their changes hold whether or not the optional ones are taken.
     for optional in (False, True):
-        found = settle(draft, found, partial(_is_planned, ignored, optional), optional=optional)
+        found = settle(draft, found, partial(_is_planned, provider, ignored, optional), optional=optional)
     remaining, by_hand = defaultdict(list), defaultdict(list)
     for finding in found:
         if finding.id not in ignored and finding.verdict.severity is not Severity.VERIFY:
@@ -105,8 +108,10 @@ def _worst(*severities: Severity | None) -> Severity | None:
     return max(filter(None, severities), key=lambda each: each.rank, default=None)
 
 
-def _is_planned(ignored: Collection[str], optional: bool, found: Found) -> bool:
-    is_a_step = optional if all_rules()[found.rule].optional_step else found.verdict.severity is not Severity.VERIFY
+def _is_planned(provider: Provider[Any], ignored: Collection[str], optional: bool, found: Found) -> bool:
+    is_a_step = (
+        optional if provider.rules()[found.rule].optional_step else found.verdict.severity is not Severity.VERIFY
+    )
     return is_a_step and found.id not in ignored
 
 
@@ -116,7 +121,7 @@ def settle(draft: Draft, found: list[Found], wanted: Callable[[Found], bool], *,
         if not (due := [each for each in found if each.verdict.fix.changes and wanted(each)]):
             break
         _advance(draft, due, optional)
-        found = AWS.findings(draft.inventory)
+        found = draft.provider.findings(draft.inventory)
     return found
 
 
@@ -158,7 +163,7 @@ def _advance(draft: Draft, due: list[Found], optional: bool) -> None:
         draft.notes[change.key]["Other instances share this code, so this is the one value that suits them all."] = None
         if change.kind == "mapping":
             draft.lowered.add(draft.start.resources[change.resource].site)
-    draft.inventory = apply(draft.inventory, taken.values())
+    draft.inventory = draft.provider.apply(draft.inventory, taken.values())
 
 
 def _databases_behind(inventory: AwsInventory, change: Change) -> list[Database]:

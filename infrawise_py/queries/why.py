@@ -63,7 +63,8 @@ def explained(report: Report, lookup: Lookup, name: str) -> Diagnosis:
     inventory, resource = lookup.any(name)
     path = Route(inventory, resource)
     is_waiting = isinstance(resource, Queue) and bool(unseal(resource.depth, 0))
-    rules = _DEAD_LETTERS if path.is_dead_letter_queue else _BACKLOG if is_waiting else _ANY
+    rules: tuple[str, ...] = _DEAD_LETTERS if path.is_dead_letter_queue else _BACKLOG if is_waiting else _ANY
+    rules = tuple(each for each in rules if path.triggers or not path.redriving or each not in _REFUSING)
     measures = Measures(inventory, path.functions)
     findings = {each.id: each for each in report.findings if each.scope == inventory.scope.key}
     causes, ruled_out, unknown = [], [], []

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from infrawise_py.model.facts import gap_of, unseal
 from infrawise_py.model.graph import Edge
-from infrawise_py.model.inventory import group
+from infrawise_py.model.inventory import Inventory, group
 from infrawise_py.providers.aws.inventory import AwsInventory
 from infrawise_py.providers.aws.reasoning.capacity import pool_demand
 from infrawise_py.providers.aws.resources import Function
@@ -56,21 +56,25 @@ def pool(inventory: AwsInventory) -> Pool:
     return Pool(inventory.scope.key, limit, unreserved, demand.total, demand.gap is not None)
 
 
-def pictures(inventory: AwsInventory) -> Iterator[Picture]:
+def pictures(inventory: Inventory) -> Iterator[Picture]:
     """For each function with a trigger: its sources' DLQs, its sources, itself, and where its work goes."""
     whole = scope_diagram(inventory)
     nodes = {node.id: node for node in whole.nodes}
     into, out_of = group(whole.edges, lambda link: link.target), group(whole.edges, lambda link: link.source)
     failing = group((link for link in whole.edges if link.kind in _FAILURE_PATHS), lambda link: link.source)
-    doubts = {each.arn: "DLQ not read" for each in inventory.queues_in_use.known() if gap_of(each.dead_letter_target)}
-    doubts |= {
-        each.arn: "triggers not all read" for each in inventory.functions.known() if _may_have_more(inventory, each)
-    }
+    doubts = _doubts(inventory) if isinstance(inventory, AwsInventory) else {}
     for node in whole.nodes:
         if node.kind == "function" and node.id in into:
             triggers = into[node.id]
             dead = [link for each in triggers[:MOST_IN_A_COLUMN] for link in failing.get(each.source, ())[:2]]
             yield _picture(node, nodes, dead, triggers, out_of.get(node.id, ()), doubts)
+
+
+def _doubts(inventory: AwsInventory) -> dict[str, str]:
+    queues = {each.arn: "DLQ not read" for each in inventory.queues_in_use.known() if gap_of(each.dead_letter_target)}
+    return queues | {
+        each.arn: "triggers not all read" for each in inventory.functions.known() if _may_have_more(inventory, each)
+    }
 
 
 def _may_have_more(inventory: AwsInventory, function: Function) -> bool:

@@ -27,6 +27,10 @@ def code(changes: Sequence[Change], language: str) -> Code | None:
 
 def code_in(changes: Sequence[Change], language: str) -> Code | None:
     """What another file declares is changed there, in that file's language."""
+    if changes and changes[0].kind == "setting":
+        from infrawise_py.providers.knobs import fragment
+
+        return fragment(changes)
     parts = []
     for source, same in groupby(changes, lambda change: change.written.source):
         own = [in_its_own_terms(change) if source else change for change in same]

@@ -14,8 +14,9 @@ from infrawise_py.base.words import printable
 from infrawise_py.model.reading import READ_CODE
 from infrawise_py.model.verdicts import Severity
 from infrawise_py.providers.aws import arns
+from infrawise_py.providers.aws.inventory import AwsInventory
 from infrawise_py.providers.aws.live.failures import wording
-from infrawise_py.providers.catalog import inventories
+from infrawise_py.providers.catalog import every_inventory
 from infrawise_py.render import Style, coverage, drawing, outline, tables
 from infrawise_py.render.fix_code import with_code
 from infrawise_py.report.owners import labelled, owners_of
@@ -28,7 +29,7 @@ def render(report: Report, style: Style) -> str:
     template, styles, script = (
         files(__package__).joinpath("page", name).read_text("utf-8") for name in ("page.html", "page.css", "page.js")
     )
-    scopes, items = inventories(report), labelled(report)
+    scopes, items = every_inventory(report), labelled(report)
     kept = {(each.scope, each.arn) for each in report.functions}
     drawn = (picture for inventory in scopes for picture in drawing.pictures(inventory))
     pictures = [each for each in drawn if report.filter is None or (each.function.scope, each.function.id) in kept]
@@ -37,7 +38,11 @@ def render(report: Report, style: Style) -> str:
         *((p.scope, p.consumer) for p in report.plan or ()),
     ]
     numbers = {key: number for number, key in enumerate(dict.fromkeys(consumers), 1)}
-    pools = [drawing.pool(each) for each in scopes if each.live and (each.functions.known() or each.functions.gap)]
+    pools = [
+        drawing.pool(each)
+        for each in scopes
+        if isinstance(each, AwsInventory) and each.live and (each.functions.known() or each.functions.gap)
+    ]
     every = [*report.findings, *(finding for _, findings in outline.departed(report) for finding in findings)]
     owners = {finding.id: owners_of(finding, items) or [NO_OWNER] for finding in every}
     shown = replace(report, findings=sorted(report.findings, key=_in_reading_order(report)))

@@ -136,4 +136,6 @@ def _fenced(code: Code | None) -> str:
     if code is None:
         return ""
     fence = "`" * max(3, 1 + max(map(len, re.findall("`*", code.text))))
-    return "{0}{1}\n{2}\n{0}\n\n".format(fence, _FENCES[code.format], "\n".join(map(printable, code.text.split("\n"))))
+    return "{0}{1}\n{2}\n{0}\n\n".format(
+        fence, _FENCES.get(code.format, code.format), "\n".join(map(printable, code.text.split("\n")))
+    )

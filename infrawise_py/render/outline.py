@@ -16,7 +16,7 @@ from infrawise_py.model.verdicts import Severity
 from infrawise_py.providers.aws import arns
 from infrawise_py.providers.aws.live.allowlist import skippable
 from infrawise_py.providers.aws.live.failures import WAYS_OUT, wording
-from infrawise_py.providers.aws.rules import all_rules
+from infrawise_py.providers.catalog import rules_of
 from infrawise_py.report.owners import labelled
 from infrawise_py.report.types import Evidence, Finding, Plan, Report, Step
 
@@ -191,9 +191,13 @@ def by_consumer(findings: Iterable[Finding], report: Report) -> list[tuple[str, 
 
 def in_brief(findings: Iterable[Finding], report: Report, named: int = 3) -> list[str]:
     """A line for each rule."""
-    summaries = {id: f" {rule.summary}" for id, rule in all_rules().items()}
+    rule_of = rules_of(report)
+
+    def summary(finding: Finding) -> str:
+        return f" {rule.summary}" if (rule := rule_of(finding)) else ""
+
     return [
-        f"{rule}{f' × {len(same)}' * (len(same) > 1)}: {places(same, report, named)}.{summaries.get(rule, '')}"
+        f"{rule}{f' × {len(same)}' * (len(same) > 1)}: {places(same, report, named)}.{summary(same[0])}"
         for rule, same in group(findings, lambda finding: finding.rule).items()
     ]
 
@@ -255,6 +259,8 @@ def value_text(value: object) -> str:
 
 
 def step_text(change: Change) -> str:
+    if change.knob is not None and change.knob.example:
+        return f"Add {change.setting} to {change.resource}"
     if change.kind == "new-queue":
         return f"Create the queue {arns.short_name(change.resource)}"
     target = " -> ".join(map(arns.short_name, change.ends or [change.resource]))

@@ -10,8 +10,8 @@ from infrawise_py.model.fixes import Edit
 from infrawise_py.model.inventory import group
 from infrawise_py.model.location import Location
 from infrawise_py.model.verdicts import Severity
+from infrawise_py.providers import platforms
 from infrawise_py.providers.aws import arns
-from infrawise_py.providers.aws.rules import all_rules
 from infrawise_py.render import Style, coverage, outline
 from infrawise_py.render.fix_code import Coder
 from infrawise_py.report.types import Finding, Report
@@ -23,6 +23,7 @@ Json = dict[str, Any]
 
 def render(report: Report, style: Style) -> str:
     coder = Coder(report, style)
+    used = sorted({scope.provider for scope in report.scopes} or {None}, key=lambda name: name or "")
     rules = [
         {
             "id": rule.id,
@@ -30,7 +31,9 @@ def render(report: Report, style: Style) -> str:
             "help": {"text": rule.doc},
             "helpUri": rule.doc.split()[-1],
         }
-        for rule in all_rules().values()
+        for rule in {
+            rule.id: rule for each in reversed(used) for rule in platforms.provider(each).rules().values()
+        }.values()
     ]
     notes = [("note", note) for note in coverage.notes(report)]
     notes += [("note", f"Filtered to {report.filter}.")] * (report.filter is not None)

@@ -25,7 +25,7 @@ def whole_baseline(report: Report) -> Report:
 
 
 def compared(
-    old: Report, new: Report, listing_of: Callable[[Finding], str | None], worse: Callable[[str], Worse | None]
+    old: Report, new: Report, listing_of: Callable[[Finding], str | None], worse: Callable[[Finding], Worse | None]
 ) -> Report:
     """`worse` gives each rule's measure of harm."""
     whole_baseline(old)
@@ -50,7 +50,7 @@ def compared(
         lambda was, now: now not in old_scopes and checks.may_have_moved(was),
     )
     current |= {each.id for each in earlier.values()}
-    findings = [_compared(before.get(each.id) or earlier.get(each.id), each, worse(each.rule)) for each in new.findings]
+    findings = [_compared(before.get(each.id) or earlier.get(each.id), each, worse(each)) for each in new.findings]
     gone = sorted((replace(f, change=None) for key, f in before.items() if key not in current), key=finding_order)
     comparison = Comparison(
         read_at=old.read_at,

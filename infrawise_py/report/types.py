@@ -27,12 +27,15 @@ class ScopeEntry(Record, frozen=True, kw_only=True):
     account_name: str | None = None
     source: str | None = None
     language: str | None = None
+    provider: str | None = None  # Absent for AWS.
     deployments: list[str] = []  # Those that were judged, if the code has several ways to deploy. The default is first.
     model_assumes: str | None = None  # The case of the default that `inventory` holds, where one had to be picked.
 
     @property
     def scope(self) -> Scope:
-        return Scope(account=self.account, region=self.region, source=self.source, language=self.language)
+        return Scope(
+            account=self.account, region=self.region, source=self.source, language=self.language, provider=self.provider
+        )
 
     @property
     def key(self) -> str:

@@ -10,7 +10,7 @@ import yaml
 
 from infrawise_py.iac.editing.editor import Editor, Node, Raw, Splice, Uneditable, is_function
 
-_STRING_OR_COMMENT = re.compile(r'"(?:[^"\\]|\\.)*"|//[^\r\n]*|/\*.*?\*/', re.DOTALL)
+STRING_OR_COMMENT = re.compile(r'"(?:[^"\\]|\\.)*"|//[^\r\n]*|/\*.*?\*/', re.DOTALL)
 _PLAIN = re.compile(r"(?!(?i:true|false|yes|no|on|off|null|y|n)$)[A-Za-z_$][\w.$/-]*(::?[\w.*/-]+)*")
 _DECORATION = re.compile(r"(&\S+\s+)?")
 
@@ -23,7 +23,7 @@ def _as_yaml(json_text: str) -> str:
             return re.sub(r"\\.|[^ -~]", lambda each: "_" * len(each[0]), found[0])
         return re.sub(r"[^\r\n]", " ", found[0])
 
-    return _STRING_OR_COMMENT.sub(masked, json_text).replace("\t", " ")
+    return STRING_OR_COMMENT.sub(masked, json_text).replace("\t", " ")
 
 
 class DocumentEditor(Editor):

@@ -17,6 +17,14 @@ _HARMLESS = ("description", "Description", "Parameters")  # Keys under which a n
 _VARIABLE = re.compile(r"var\.([\w-]+)")
 
 
+class Dial(NamedTuple):
+    """A setting that a fix may change."""
+
+    field: str  # In the model.
+    name: str
+    suits_all: Callable[[Iterable[int]], int] | None  # Picks one value for several resources that share it.
+
+
 class Number(NamedTuple):
     """A setting as it is now."""
 

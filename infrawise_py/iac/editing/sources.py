@@ -54,7 +54,9 @@ class Sources:
 
             return HclEditor(text)
         if path.suffix.lower() == ".toml":
-            raise Uneditable("it is TOML")
+            from infrawise_py.iac.editing.toml import TomlEditor
+
+            return TomlEditor(text)
         return DocumentEditor(text, is_json=".json" in path.suffix.lower() or re.match(r'\s*\{\s*"', text) is not None)
 
     def take(self, texts: Mapping[str, str]) -> None:

@@ -60,6 +60,7 @@ def _is_read(scope: Scope, block: Block, within: _Within) -> bool:
 
 def _declare(found: Declarations, scope: Scope, within: _Within) -> None:
     dialect = scope.root.dialect
+    found.providers |= {each.labels[0].partition("_")[0] for each in scope.module.of_kind("resource", "provider")}
     for block in scope.module.of_kind("resource", "data", "module"):
         if block.kind == "resource" and (provider := dialect.passed_over(block.labels[0])):
             found.passed_over.add(provider)
@@ -128,6 +129,11 @@ def _add(found: Declarations, instance: Instance, within: _Within) -> None:
         shared=provider_arguments(instance),
         calls=tuple(calls),
         module=within.module,
+        ignored="".join(
+            each.arguments["ignore_changes"].text or ""
+            for each in block.nested("lifecycle")
+            if "ignore_changes" in each.arguments
+        ),
         build=partial(packaging, instance, found.choices),
     )
     (found.unseen if within.is_unseen and not declared.outside else found.resources).append(

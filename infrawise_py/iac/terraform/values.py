@@ -12,7 +12,9 @@ from infrawise_py.iac.choices import Choices
 
 MAX_STEPS = 10_000_000
 # A resource always has these, and they tell which one is meant.
-IDENTIFYING = re.compile(r"id|url|name|function_name|version|address|endpoint|(\w+_)?arn")
+IDENTIFYING = re.compile(
+    r"id|url|uri|fqdn|queue_id|connection_name|name|function_name|version|address|endpoint|(\w+_)?arn"
+)
 
 _steps_left: ContextVar[list[int]] = ContextVar("steps_left")
 _choices: ContextVar[Choices] = ContextVar("choices")

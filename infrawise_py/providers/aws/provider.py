@@ -5,6 +5,7 @@ import msgspec
 from infrawise_py.checking.provider import Provider
 from infrawise_py.model.facts import attempt, unseal
 from infrawise_py.providers.aws import arns
+from infrawise_py.providers.aws.fixes.apply import apply
 from infrawise_py.providers.aws.fixes.groundwork import with_groundwork
 from infrawise_py.providers.aws.inventory import AwsInventory
 from infrawise_py.providers.aws.limits import AWS_DEFAULT
@@ -56,4 +57,4 @@ def _trigger(inventory: AwsInventory, trigger: Mapping | PushTrigger) -> Trigger
     )
 
 
-AWS = Provider(AwsInventory, all_rules, with_groundwork, _functions, _listing_of, AWS_DEFAULT)
+AWS = PROVIDER = Provider(AwsInventory, all_rules, with_groundwork, _functions, _listing_of, AWS_DEFAULT, apply, "AWS")

@@ -10,9 +10,10 @@ from msgspec.structs import replace
 
 from infrawise_py.iac import marks
 from infrawise_py.iac.pieces import Declarations, Deployment, Nested
+from infrawise_py.iac.variants import unread_code
 from infrawise_py.model.facts import Fact, Gap, Many
 from infrawise_py.model.inventory import Use, group
-from infrawise_py.model.reading import READ_CODE, Reading, Unread
+from infrawise_py.model.reading import Reading
 from infrawise_py.model.resource import Resource
 from infrawise_py.providers.aws.declared import consumers, senders, surroundings
 from infrawise_py.providers.aws.declared.linker import Linker
@@ -42,10 +43,7 @@ class Built:
 
 def build(deployment: Deployment, declarations: Declarations, tag_keys: Sequence[str]) -> Built:
     scope, stack = declarations.scope, Linker(declarations, _unexpanded(deployment, declarations))
-    unread = [
-        Unread(operation=READ_CODE, resource=path, reason=reason, iam_action="", scope=scope.key, service="")
-        for path, reason in declarations.unread.items()
-    ]
+    unread = unread_code(declarations, scope)
     if declarations.failed:
         nothing = AwsInventory(scope, all_reservations=True).emptied(_NOT_READ)
         return Built(deployment, declarations, stack, Reading(nothing, unread, failed=True))

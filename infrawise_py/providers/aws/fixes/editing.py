@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from infrawise_py.base.files import display_path
 from infrawise_py.iac.editing.editor import Node, Raw, Uneditable, Write, leaves
-from infrawise_py.iac.editing.placing import Number, placed
+from infrawise_py.iac.editing.placing import Dial, Number, placed
 from infrawise_py.iac.editing.sources import Sources
 from infrawise_py.model import addresses
 from infrawise_py.model.facts import unseal
@@ -26,7 +26,7 @@ from infrawise_py.providers.aws.fixes.writers.naming import (
     without_its_target,
 )
 from infrawise_py.providers.aws.inventory import AwsInventory
-from infrawise_py.providers.aws.settings import Setting
+from infrawise_py.providers.aws.settings import SETTINGS, Setting
 
 # What a new resource must share with its owner, to be made when and where that is.
 _INHERITED = {"template": ("Condition",), "hcl": ("provider", "region")}
@@ -36,13 +36,19 @@ _BY_HAND = re.compile(r"(?m)^ *# (Remove|In the|The same|Add this)|^locals")
 class Writer:
     """For the changes of one deployment's plan."""
 
+    dials = tuple(Dial(row.field, row.name, row.suits_all) for row in SETTINGS)
+
     def __init__(self, inventory: AwsInventory, changes: Collection[Change], sources: Sources) -> None:
         self._inventory, self._sources = inventory, sources
         self._changes = changes
         self._changed = {each.key for each in changes}
         self._created = {each.resource for each in changes if each.kind == "new-queue"}
 
-    def writes(self, change: Change) -> Iterator[tuple[Write, Setting | None]]:
+    def names(self, change: Change) -> set[str]:
+        """Of what it sets, as in evidence."""
+        return {row.name for row in SETTINGS if (row.holder, row.path[0]) == (change.kind, change.setting)}
+
+    def writes(self, change: Change) -> Iterator[tuple[Write, Dial | None]]:
         """Each with its setting, if it is a number."""
         resource = self._owner(change)
         language = change.written.language or self._inventory.scope.language or ""
@@ -59,7 +65,10 @@ class Writer:
             for write in way(in_its_own_terms(change), resource, resource.site):
                 is_it = row is not None and write.value == number
                 now = self._now(resource, row) if row and is_it else None
-                yield (write if write.after else placed(write, self._sources, now)), row if is_it else None
+                yield (
+                    (write if write.after else placed(write, self._sources, now)),
+                    self.dials[SETTINGS.index(row)] if row and is_it else None,
+                )
         except Unwritable:
             raise Uneditable("the code gives no way to name what it needs") from None
 

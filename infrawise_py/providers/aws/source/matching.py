@@ -48,9 +48,10 @@ class SourceCode:
         self._stacks: defaultdict[str, list[_Stack]] = defaultdict(list)  # By each of their logical ids.
         self._named: defaultdict[tuple[type, str], list[tuple[str, AwsInventory]]] = defaultdict(list)
         notes: dict[str, None] = {}
-        for scope in deployments(Request([folder], Fence([folder], None), config)):
+        for _, scope in deployments(Request([folder], Fence([folder], None), config)):
             for deployed in scope:
-                self._add(deployed)
+                if isinstance(deployed, Deployed):
+                    self._add(deployed)
                 notes |= dict.fromkeys(f"of --source, {each.resource}" for each in deployed.reading.unread)
         self.unread = list(notes)
 

@@ -1,8 +1,10 @@
 """One row for each input format. Each reader but the first is loaded only when its format is met."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from importlib import import_module
 from pathlib import Path
+from typing import Any
 
 from infrawise_py.base.files import MIB
 from infrawise_py.iac.discovery import JSON_START
@@ -48,9 +50,9 @@ def _plan(document: Document, _: Asked) -> Piece | None:
     if not (_IS_PLAN.match(document.text[:MIB]) and {"planned_values", "values"} & document.content.keys()):
         return None
     from infrawise_py.iac.terraform.plan import read_plan
-    from infrawise_py.providers.aws.declared.terraform.dialect import AwsDialect
+    from infrawise_py.providers.dialect import EveryDialect
 
-    return single(document.file, lambda _: read_plan(document.content, document.file, AwsDialect()))
+    return single(document.file, lambda _: read_plan(document.content, document.file, EveryDialect()))
 
 
 def _is_pulumi(file: Path, text: str) -> bool:
@@ -62,16 +64,36 @@ def _pulumi(document: Document, asked: Asked) -> Piece | None:
     if '"urn:pulumi:' not in document.text:
         return None
     from infrawise_py.iac.pulumi.stack import read_stack
-    from infrawise_py.providers.aws.declared.terraform.dialect import AwsDialect
+    from infrawise_py.providers.dialect import EveryDialect
 
-    return read_stack(document, asked.fence, AwsDialect())
+    return read_stack(document, asked.fence, EveryDialect())
 
 
 def _hcl(folders: Sequence[Path], asked: Asked) -> Iterable[Piece | str]:
     from infrawise_py.iac.terraform.configuration import read_configurations
-    from infrawise_py.providers.aws.declared.terraform.dialect import AwsDialect
+    from infrawise_py.providers.dialect import EveryDialect
 
-    return read_configurations(folders, asked, AwsDialect())
+    return read_configurations(folders, asked, EveryDialect())
+
+
+def _lazily(path: str) -> Callable[..., Any]:
+    module, _, name = path.rpartition(".")
+    return lambda *arguments: getattr(import_module(f"infrawise_py.{module}"), name)(*arguments)
+
+
+def _of_another(
+    platform: str, noun: str, name: str, content: str, reader: str, load: str = "iac.configurations.load_configuration"
+) -> FileReader:
+    is_named, holds = re.compile(name, re.IGNORECASE).fullmatch, re.compile(content).search
+    read = _lazily(f"providers.{platform}.{reader}")
+    return FileReader(
+        noun,
+        MAX_TEMPLATE_BYTES,
+        lambda file, text: is_named(file.name) and holds(text),
+        read,
+        platform=platform,
+        load=_lazily(load),
+    )
 
 
 READERS = (
@@ -79,5 +101,28 @@ READERS = (
     FileReader("service", MAX_TEMPLATE_BYTES, _is_service, _service),
     FileReader("plan", MAX_PLAN_BYTES, lambda _, text: _IS_PLAN.match(text[:MIB]), _plan, is_built=True),
     FileReader("stack", MAX_PLAN_BYTES, _is_pulumi, _pulumi, is_built=True),
+    _of_another("cloudflare", "wrangler file", r"wrangler([._-].*)?\.(toml|jsonc?)", "", "wrangler.read_wrangler"),
+    _of_another(
+        "azure",
+        "host.json",
+        r"host\.json",
+        r'(?i)"(version|functionTimeout|extension\w+|queues|serviceBus)"|\A\W*\Z',
+        "host.read_host",
+    ),
+    _of_another(
+        "azure",
+        "ARM template",
+        r".*\.jsonc?",
+        r'\A(?s:.{0,2000})"\$schema"\s*:\s*"[^"]*[dD]eploymentTemplate\.json',
+        "arm.read_arm",
+    ),
+    _of_another(
+        "google",
+        "service",
+        r".*\.ya?ml",
+        r"""(?m)^apiVersion:\s*["']?serving\.knative\.dev/v1""",
+        "knative.read_knative",
+        "providers.google.knative.load_services",
+    ),
     FolderReader(HCL_SUFFIXES, _hcl),
 )

@@ -1,0 +1,94 @@
+"""One deployment of a piece of code under some assumptions, as something that the checks are run on."""
+
+import dataclasses
+from abc import abstractmethod
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from infrawise_py.iac.choices import Assumed, Choices, assumption
+from infrawise_py.iac.pieces import Declarations, Deployment, Piece
+from infrawise_py.model.reading import READ_CODE, Assumption, Reading, Unread, Variant
+from infrawise_py.model.scope import Scope
+
+
+@dataclass(eq=False)
+class Evaluated(Variant):
+    deployment: Deployment
+    stages: Collection[str]  # Of all of its piece's deployments.
+    notes: Sequence[str] = field(default=(), kw_only=True)  # What the whole run passed over.
+    assumed: Assumed = field(default_factory=dict, kw_only=True)
+    # Of the inputs that can vary, as far as they are known.
+    _defaults: dict[str, str] = field(default_factory=dict, kw_only=True)
+    _family: dict[object, "Evaluated"] = field(default_factory=dict, kw_only=True)
+
+    @abstractmethod
+    def evaluate(self) -> tuple[Reading, Choices]: ...
+
+    def picks(self, needs: str) -> list[Assumed]:
+        """The cases of an input that its own code does not tell apart."""
+        return []
+
+    @cached_property
+    def _evaluated(self) -> tuple[Reading, Choices]:
+        reading, choices = self.evaluate()
+        self._defaults |= {label: default for label, (default, _) in choices.allowed.items()}
+        return dataclasses.replace(reading, passed_over=[*reading.passed_over, *self.notes]), choices
+
+    @property
+    def reading(self) -> Reading:
+        return self._evaluated[0]
+
+    @property
+    def assumptions(self) -> dict[str, Assumption]:
+        values = {**self._defaults, **self.assumed}
+        named = {"": Assumption(self.deployment.name)} if self.deployment.name else {}
+        return named | {label: assumption(label, case) for label, case in values.items()}
+
+    def alternatives(self) -> Iterator[tuple[str, Variant]]:
+        for label, (default, values) in self._evaluated[1].allowed.items():
+            if label not in self.assumed:
+                yield from ((label, self._with({label: value})) for value in values if value != default)
+
+    def cases(self, needs: str) -> list[Variant]:
+        cases = self._evaluated[1].cases(needs) or self.picks(needs)
+        # prod.tfvars goes with the workspace or the stage prod, and no other file does.
+        stage = self.deployment.stage
+        own = [case for case in cases if stage and stage in case.values()]
+        unstaged = [case for case in cases if not any(each in self.stages for each in case.values())]
+        return list(map(self._with, own or unstaged or cases))
+
+    def _with(self, more: Assumed) -> Variant:
+        assumed = {**self.assumed, **more}
+        if (key := frozenset(assumed.items())) not in self._family:
+            self._family[key] = dataclasses.replace(self, assumed=assumed, _defaults=dict(self._defaults), notes=())
+        return self._family[key]
+
+
+@dataclass(eq=False)
+class Plain(Evaluated):
+    """For a platform that makes its reading from one deployment's declarations."""
+
+    build: Callable[[Declarations], Reading]
+
+    def evaluate(self) -> tuple[Reading, Choices]:
+        declarations = self.deployment.under(self.assumed)
+        return self.build(declarations), declarations.choices
+
+
+def in_order_of_use(piece: Piece) -> tuple[list[Deployment], set[str]]:
+    """Its deployments, with one that could be read first, and their stages."""
+    deployments = sorted(piece.deployments, key=lambda each: each.under({}).failed)
+    return deployments, {each.stage for each in deployments} - {""}
+
+
+def plain_variants(piece: Piece, build: Callable[[Declarations], Reading]) -> list[Evaluated]:
+    deployments, stages = in_order_of_use(piece)
+    return [Plain(each, stages, build) for each in deployments]
+
+
+def unread_code(declarations: Declarations, scope: Scope) -> list[Unread]:
+    return [
+        Unread(operation=READ_CODE, resource=path, reason=reason, iam_action="", scope=scope.key, service="")
+        for path, reason in declarations.unread.items()
+    ]

@@ -1,0 +1,167 @@
+"""The view that Cloudflare, Google Cloud and Azure share: how messages reach the code that handles them.
+
+Each part is a fact, or None where it does not apply. That is also how a platform keeps a rule quiet. Times are in
+seconds.
+"""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, ClassVar, Literal, NamedTuple, Self
+
+from msgspec import field
+from msgspec.structs import replace
+
+from infrawise_py.model.facts import Fact, Gap, Many, Unknown, attempt, read, unseal
+from infrawise_py.model.fixes import Change, Knob
+from infrawise_py.model.graph import Edge, Graph
+from infrawise_py.model.inventory import Inventory, group, stored
+from infrawise_py.model.resource import Resource
+from infrawise_py.model.verdicts import Severity
+
+FOREVER = 10**9
+
+
+def optional(key: str, otherwise: object = None) -> Any:
+    """A fact that does not apply unless it is given."""
+    return field(name=key, default=Fact("", otherwise, "", ""))
+
+
+class Manner(NamedTuple):
+    """The words and the thresholds of one kind of delivery."""
+
+    lease: str = "lease"
+    longest_lease: int = FOREVER
+    lease_at_worst: Severity = Severity.HIGH
+    lease_advice: str = "Shorten the work."  # Where no setting can make the lease long enough.
+    without_dlq: Severity | None = None
+    loss: str = "is lost"  # What becomes of a message that always fails, with no dead-letter target.
+    attempt: tuple[str, str] = ("attempt", "attempts")
+    fewest_attempts: int = 0
+    advised_attempts: int = 5
+    first_attempt: int = 1  # How many of the counted attempts are no retry.
+    longest_retention: int = FOREVER
+    is_retention_sure: bool = True  # Whether its default is the same for everyone.
+    whole_batch: Severity = Severity.MEDIUM
+    batch_advice: str = ""
+    watch_advice: str = ""
+    once: Mapping[str, Literal["worker", "source"]] = {}  # What has one finding of a rule, if not each delivery.
+
+
+class Part(Resource, frozen=True, kw_only=True):
+    kind: str = field(name="kind")
+    defaults: tuple[str, ...] = field(name="defaults", default=())  # The fields that no file sets.
+    knobs: dict[str, Knob] = field(name="knobs", default_factory=dict)  # Each key starts with its field.
+    when: tuple[str, ...] = field(name="when", default=())  # Its environment.
+
+
+class Delivery(Part, frozen=True, kw_only=True):
+    source: str | None = field(name="source", default=None)  # What feeds it, unless it is the queue itself.
+    worker: str | None = field(name="worker", default=None)
+    active: Fact[bool] = optional("active", True)
+    lease: Fact[int | None] = optional("lease")  # How long a message is the handler's alone.
+    renewal: Fact[int] = optional("renewal", 0)  # How long the lease is renewed for.
+    shares_timeout: Fact[bool] = optional("sharesTimeout", False)  # Other work may be why the timeout is long.
+    attempts: Fact[int | None] = optional("attempts")
+    retry_delay: Fact[int | None] = optional("retryDelay")
+    retention: Fact[int | None] = optional("retention")
+    keeps_expired: Fact[bool | None] = optional("keepsExpired")
+    dead_letter: Fact[str | None] = optional("deadLetter")
+    reads_dead_letters: Fact[bool] = optional("readsDeadLetters", False)
+    batch: Fact[int] = optional("batch", 1)
+    settles_each: Fact[bool] = optional("settlesEach", True)
+
+
+class Worker(Part, frozen=True, kw_only=True):
+    timeout: Fact[int | None] = optional("timeout")
+    ceiling: Fact[int | None] = optional("ceiling")
+    needs_ceiling: Fact[bool] = optional("needsCeiling", True)  # Its default is too high for a database.
+    databases: Fact[tuple[str, ...]] = optional("databases", ())
+    consumes: Fact[bool] = optional("consumes", False)
+    stopped: Fact[str | None] = optional("stopped")  # Why it cannot run, in words.
+
+
+class Pool(Part, frozen=True, kw_only=True):
+    """A database."""
+
+    limit: Fact[int | None] = optional("limit")
+    is_pooled: Fact[bool] = optional("isPooled", False)
+
+
+class DeadEnd(Part, frozen=True, kw_only=True):
+    """Places where dead letters gather."""
+
+    unwatched: Fact[tuple[str, ...]] = optional("unwatched", ())
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Deliveries(Inventory):
+    manners: ClassVar[Mapping[str, Manner]] = {}
+    deliveries: Many[Delivery] = stored("deliveries", Many())
+    workers: Many[Worker] = stored("workers", Many())
+    pools: Many[Pool] = stored("pools", Many())
+    dead_ends: Many[DeadEnd] = stored("deadEnds", Many())
+
+    @cached_property
+    def resources(self) -> dict[str, Resource]:
+        """A dead end may have the name of the queue or the app that it belongs to."""
+        return {each.arn: each for listing in reversed(self.listings.values()) for each in listing.known()}
+
+    def name(self, arn: str) -> str:
+        return self.resources[arn].name if arn in self.resources else arn
+
+    def is_function(self, arn: str) -> bool:
+        return isinstance(self.resources.get(arn), Worker)
+
+    def manner(self, part: Part) -> Manner:
+        return self.manners.get(part.kind, Manner())
+
+    def worker(self, delivery: Delivery) -> Worker:
+        if not isinstance(found := self.resources.get(delivery.worker or ""), Worker):
+            raise Unknown(Gap("what it delivers to is not in the linted code", by_design=True))
+        return found
+
+    def is_running(self, delivery: Delivery) -> bool:
+        """What is switched off gets that finding alone."""
+        return read(delivery.active) and not attempt(lambda: read(self.worker(delivery).stopped)).value
+
+    @cached_property
+    def by_worker(self) -> dict[str, tuple[Delivery, ...]]:
+        return group(self.deliveries.known(), lambda each: each.worker or "")
+
+    @cached_property
+    def graph(self) -> Graph:
+        edges = []
+        for each in self.deliveries.known():
+            kind = each.kind if unseal(each.active, True) else "disabled"
+            ends = (
+                (each.source, each.arn, kind),
+                (each.arn, each.worker, kind),
+                (each.arn, unseal(each.dead_letter, None), "dead-letter"),
+            )
+            edges += [Edge(start, end, kind) for start, end, kind in ends if start and end]
+        edges += (
+            Edge(each.arn, used, "downstream") for each in self.workers.known() for used in unseal(each.databases, ())
+        )
+        return Graph(edges, {}, self.deliveries.gap)
+
+    def changed(self, changes: Iterable[Change]) -> Self:
+        by_resource = group(changes, lambda change: change.resource)
+
+        def one(part: Any) -> Any:
+            for change in by_resource.get(part.arn, ()) if part is self.resources[part.arn] else ():
+                name = change.knob.field if change.knob else ""
+                fact = Fact(change.setting, change.value, "proposed change", part.arn)
+                part = replace(part, defaults=tuple(each for each in part.defaults if each != name), **{name: fact})
+            return part
+
+        return self.mapped(one)
+
+
+def turn(part: Part, name: str, value: object) -> tuple[Change, ...]:
+    """The changes that set one of its fields, wherever the code has a place for that."""
+    return tuple(
+        Change("setting", part.arn, f"{knob.path[-1]}{key.removeprefix(name)}", value, knob=knob)
+        for key, knob in part.knobs.items()
+        if knob.field == name
+    )

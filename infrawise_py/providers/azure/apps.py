@@ -1,0 +1,174 @@
+"""One function app: its host.json and its resource, put together."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property, partial
+
+from infrawise_py.iac.declared import ABSENT, Declared, Value
+from infrawise_py.iac.index import sure
+from infrawise_py.iac.sheets import Sheet, parsed
+from infrawise_py.model.delivery import Pool
+from infrawise_py.model.facts import Fact, Gap, Many, Unknown, attempt, read
+from infrawise_py.model.fixes import Form
+from infrawise_py.model.location import NOWHERE, Location
+from infrawise_py.providers import azure
+from infrawise_py.providers.azure.estate import (
+    CONSUMPTION,
+    DEDICATED,
+    FLEX,
+    PREMIUM,
+    Site,
+    children_of,
+    own_name,
+    path,
+    setting,
+)
+from infrawise_py.providers.azure.functions import AppCode
+from infrawise_py.providers.azure.host import Host
+from infrawise_py.providers.azure.provider import BUS, HTTP, STORAGE, App, Binding
+
+DOCS = "learn.microsoft.com/azure/azure-functions/functions-host-json"
+_SCALE_DOCS = "learn.microsoft.com/azure/azure-functions/functions-scale"
+LONGEST_ON_CONSUMPTION = 600
+NO_SITE = Gap("host.json is not joined to one function app in the linted code")
+_NO_HOST = Gap("the function app is not joined to a host.json in the linted code")
+
+
+@dataclass
+class Running:
+    host: Host | None
+    site: Site | None
+    code: AppCode
+
+    @property
+    def declared(self) -> Declared:
+        """Its resource, or else its host.json."""
+        return self.site.declared if self.site else self._host_file
+
+    @cached_property
+    def _host_file(self) -> Declared:
+        if self.host is None:
+            return Declared("", "host", ABSENT, NOWHERE, doubt=_NO_HOST, language="json")
+        return Declared(self.host.file, "host", self.host.settings, Location(self.host.file), language="json")
+
+    def known_site(self) -> Site:
+        if self.site is None:
+            raise Unknown(NO_SITE)
+        return self.site
+
+    def app_setting(self, name: str) -> Value:
+        return self.site.settings.get(name.lower(), ABSENT) if self.site else ABSENT
+
+    def take(self, sheet: Sheet, field: str, paths: Sequence[str], default: object, form: Form = "number") -> None:
+        """A setting of host.json: the first of its spellings that is written. An app setting overrides it."""
+        for keys in (each.split(".") for each in paths):
+            if (override := self.app_setting("__".join(["AzureFunctionsJobHost", *keys]))).data is not None:
+                sheet.work_out(field, keys[-1], override.origin, partial(parsed, override, keys[-1], form), default)
+                return
+            if self._host_file.at(*keys).data is not None:
+                sheet.take(field, self._host_file, keys, default, form)
+                return
+        sheet.take(field, self._host_file, paths[0], default, form)
+
+    def spellings(self, current: str, *older: str, first: str) -> list[str]:
+        """Of a setting of Service Bus's: in its extension's version 5, in those before, and in the host's version 1."""
+        if self.host and not self.host.settings.at("version").data and self.host.settings.at("serviceBus").data:
+            return [f"serviceBus.{first}"]
+        bundle = self._host_file.at("extensionBundle", "version").text
+        is_older = re.match(r"\[\s*[12]\.", bundle) and not re.search(r",\s*([4-9]|3\.[1-9])", bundle)
+        return [f"extensions.serviceBus.{each}" for each in (older if is_older else (current, *older))]
+
+    def app(self, bindings: Many[Binding], owner_keys: Sequence[str]) -> App:
+        declared = self.declared
+        sheet, tier = Sheet(declared.id, "app", "json", _SCALE_DOCS), attempt(lambda: self.known_site().tier())
+        self.take(sheet, "timeout", ["functionTimeout"], 300 if tier.value == CONSUMPTION else 1800, "span")
+        if "timeout" in sheet.defaults and tier.gap:
+            sheet.facts["timeout"] = Fact.unread(tier.gap)
+        timeout = sheet.facts["timeout"]
+
+        def stopped() -> str | None:
+            if (
+                "timeout" in sheet.defaults
+                or tier.value not in (None, CONSUMPTION)
+                or read(timeout) <= LONGEST_ON_CONSUMPTION
+            ):
+                return None
+            return tier.open() and (
+                "has a functionTimeout above the 10 minutes that the Consumption plan allows, and its host refuses to "
+                "start. "
+                "Lower it to 00:10:00, or move to the Flex or the Premium plan."
+            )
+
+        def has(wanted: Callable[[str], bool]) -> bool:
+            return bindings.first(lambda each: wanted(each.kind) and read(each.active)) is not None
+
+        def answers_callers() -> bool:
+            is_exempt = self.code.streams_http or any(each.is_durable for each in self.code.found)
+            return not is_exempt and has(lambda kind: kind == HTTP) and bool(read(bindings))
+
+        def needs_always_on() -> bool:
+            return tier.value in (None, DEDICATED) and has(lambda kind: kind != HTTP) and bool(tier.open())
+
+        sheet.work_out("stopped", "functionTimeout on the Consumption plan", timeout.origin or declared.site, stopped)
+        sheet.note("consumes", "has a queue trigger", declared, lambda: has(lambda kind: kind in (BUS, STORAGE)))
+        sheet.note("answers_callers", "has an HTTP trigger", declared, answers_callers)
+        sheet.note("is_all_http", "has HTTP triggers alone", declared, lambda: not has(lambda kind: kind != HTTP))
+        sheet.note(
+            "needs_always_on", "is on a Dedicated plan, with a trigger that is not HTTP", declared, needs_always_on
+        )
+        sheet.note("databases", "databases", declared, lambda: tuple(each.id for each in self.known_site().servers()))
+        if self.site is None:
+            sheet.facts["always_on"] = Fact.unread(NO_SITE)
+        elif not re.search(r"\ball\b|always_on|site_config\s*(\[0\]\s*)?[,\]]", declared.ignored):
+            sheet.take("always_on", *self.site.config("always_on", "alwaysOn"), False, "flag")
+        if self.site is None or tier.gap:
+            sheet.facts["ceiling"] = Fact.unread(tier.gap or NO_SITE)
+        else:
+            _take_ceiling(sheet, self.site, tier.open())
+        place = declared._replace(site=self._host_file.site) if self.host else declared
+        return sheet.built(App, place, owner_keys)
+
+    def pools(self, owner_keys: Sequence[str]) -> Iterator[Pool]:
+        for server in self.site.servers() if self.site else ():
+            index, sheet = self.known_site().index, Sheet(server.id, "database", "", _SCALE_DOCS)
+            given = {own_name(each): each for each in children_of(index, server, *azure.SERVER_SETTINGS)}
+            for field, name in (("limit", "max_connections"), ("is_pooled", "pgbouncer.enabled")):
+                if (holder := given.get(name)) is not None:
+                    value = setting(holder, "value", "properties.value")
+                    sheet.work_out(field, name, value.origin, partial(_server_setting, holder, value, name))
+            if "limit" not in sheet.facts:
+                sheet.facts["limit"] = Fact.unread(
+                    Gap(
+                        "the database's default max_connections is not known",
+                        way="Write it in the server's configuration",
+                    )
+                )
+            yield sheet.built(Pool, server, owner_keys)
+
+
+def _server_setting(holder: Declared, value: Value, name: str) -> object:
+    if sure(holder) and name == "max_connections":
+        return parsed(value, name)
+    return str(parsed(value, name, "text")).lower() in ("true", "on")
+
+
+def _take_ceiling(sheet: Sheet, site: Site, tier: str) -> None:
+    app = site.declared
+    if tier == FLEX:
+        keys = path(
+            app, "maximum_instance_count", "properties.functionAppConfig.scaleAndConcurrency.maximumInstanceCount"
+        )
+        sheet.take("ceiling", app, keys, 100)
+        sheet.note("needs_ceiling", "needs a ceiling", app, lambda: False)
+    elif tier != DEDICATED:
+        usual = 200 if tier == CONSUMPTION and not site.is_linux else 100
+        sheet.take("ceiling", *site.config("app_scale_limit", "functionAppScaleLimit"), usual, unset=0)
+        burst = setting(site.plan(), "maximum_elastic_worker_count", "properties.maximumElasticWorkerCount")
+        most, own = attempt(parsed, burst, "the plan's burst"), attempt(sheet.value, "ceiling")
+        if (
+            tier == PREMIUM
+            and own.value
+            and (most.gap or (most.value and ("ceiling" in sheet.defaults or most.value < own.value)))
+        ):
+            sheet.work_out("ceiling", "the plan's maximum burst", burst.origin, most.open)

@@ -1,0 +1,229 @@
+"""Joins each trigger of an app to the queue or the subscription that it reads."""
+
+import hashlib
+import re
+from collections.abc import Callable, Collection, Iterator, Sequence
+from functools import partial
+
+from infrawise_py.iac import marks
+from infrawise_py.iac.declared import ABSENT, Declared, Value
+from infrawise_py.iac.index import name_in_words
+from infrawise_py.iac.sheets import Sheet, parsed
+from infrawise_py.model.delivery import FOREVER, DeadEnd
+from infrawise_py.model.facts import NOT_ASKED, Fact, Gap, Many, Outcome, Unknown, attempt, read
+from infrawise_py.model.location import NOWHERE
+from infrawise_py.providers.azure.apps import DOCS, Running
+from infrawise_py.providers.azure.estate import Entities, forwarding, path, setting
+from infrawise_py.providers.azure.functions import Triggered
+from infrawise_py.providers.azure.provider import BUS, STORAGE, Binding
+
+LONGEST_LOCK = 300
+SETTING = re.compile(r"%([\w.:-]+)%")
+DEAD_LETTERS = "/$deadletterqueue"
+_BUS_DOCS = "learn.microsoft.com/azure/service-bus-messaging/service-bus-dead-letter-queues"
+_RENEWAL = (
+    "maxAutoLockRenewalDuration",
+    "messageHandlerOptions.maxAutoRenewDuration",
+    "sessionHandlerOptions.maxAutoRenewDuration",
+)
+_NOT_DECLARED = Gap("its queue or subscription is not in the linted code")
+
+
+def written_names(function: Triggered) -> list[Value]:
+    """A queue's, or a topic's and a subscription's."""
+    topic = [function.binding.at("topicName"), function.binding.at("subscriptionName")]
+    return topic if topic[0].data and not function.binding.at("queueName").data else [function.binding.at("queueName")]
+
+
+def resolved(running: Running, value: Value) -> Value:
+    """Through the app's settings. The result is for joining, and is never shown."""
+    if (whole := SETTING.fullmatch(value.text)) and (found := running.app_setting(whole[1].replace(":", "__"))).text:
+        return found
+    return value._replace(
+        data=SETTING.sub(lambda each: running.app_setting(each[1].replace(":", "__")).text or each[0], value.text)
+    )
+
+
+def entity_name(running: Running, function: Triggered) -> str:
+    return "/".join(resolved(running, each).text for each in written_names(function)).lower()
+
+
+class Bindings:
+    def __init__(self, running: Running, entities: Sequence[Entities], names_read: Collection[str]) -> None:
+        """`entities` has those of the app's own root first. `names_read` are those of every trigger in the run."""
+        self._running, self._entities, self._names_read = running, entities, names_read
+        self._unwatched: dict[str, Outcome[bool]] = {}
+
+    def all(self, owner_keys: Sequence[str]) -> Many[Binding]:
+        code = self._running.code
+        kept = [each for each in code.found if each.kind in (BUS, STORAGE) or not attempt(self._switch, each).value]
+        is_shared = code.gap is not None or any(each.kind != BUS for each in kept)
+        return Many((self._binding(each, owner_keys, is_shared=is_shared) for each in kept), code.gap)
+
+    def dead_ends(self) -> Iterator[DeadEnd]:
+        if self._unwatched:
+            declared = self._running.declared
+            sheet = Sheet(declared.id, "dead-letters", "", DOCS)
+            places = Many(self._unwatched).where(lambda name: self._unwatched[name].open())
+            sheet.note("unwatched", "with no alert and no trigger", declared, lambda: places.known() or read(places))
+            yield sheet.built(DeadEnd, declared)
+
+    def _switch(self, function: Triggered) -> Value | None:
+        """The setting that disables it."""
+        own = function.disabled
+        own = own if own.text.lower() in ("", "true", "false") else self._running.app_setting(own.text)
+        given = (self._running.app_setting(each.join(["AzureWebJobs", function.name, "Disabled"])) for each in "._")
+        value = next((each for each in given if each.data is not None), own)
+        return value if str(parsed(value, "Disabled", "text")).lower() in ("true", "1") else None
+
+    def _entity(self, function: Triggered) -> tuple[Entities, Declared]:
+        parts = [resolved(self._running, each) for each in written_names(function)]
+        own, *others = self._entities
+        found = [(own, each) for each in own.named(parts)]
+        if not found and not any(each.gap for each in parts):
+            found = [(other, each) for other in others for each in other.named(parts)]
+        if any(
+            (each.site, each.properties.data) != (found[0][1].site, found[0][1].properties.data) for _, each in found
+        ):
+            raise Unknown(Gap(f"several queues or subscriptions may be meant at {function.site}"))
+        if not found:
+            raise Unknown(next((each.gap for each in parts if marks.is_undecided(each.data)), None) or _NOT_DECLARED)
+        return found[0]
+
+    def _binding(self, function: Triggered, owner_keys: Sequence[str], *, is_shared: bool) -> Binding:
+        running, sheet = self._running, Sheet(function.name, function.kind, "json", DOCS)
+        declared = Declared(function.name, "function", ABSENT, function.site)
+        if function.kind not in (BUS, STORAGE):
+            return sheet.built(Binding, declared, worker=running.declared.id)
+        name, source = entity_name(running, function), "/".join(map(name_in_words, written_names(function)))
+        switch = attempt(self._switch, function)
+        sheet.work_out("active", "is enabled", (switch.value or function.binding).origin, lambda: switch.open() is None)
+        connection = resolved(running, function.binding.at("connection")).text.lower()
+        digest = hashlib.sha256(f"{function.kind} {name} {connection}".encode(errors="replace")).hexdigest()[:12]
+        sheet.note("reads", "reads", declared, lambda: digest if name else None)
+        is_watched: Callable[[], bool] | None = None
+        if function.kind == STORAGE:
+            running.take(sheet, "attempts", ["extensions.queues.maxDequeueCount", "queues.maxDequeueCount"], 5)
+            is_watched = partial(self._is_poison_read, name)
+        else:
+            self._take_lease(sheet, function, declared, is_shared=is_shared)
+            self._take_batch(sheet, function)
+            entity = attempt(self._entity, function)
+            if entity.value is not None:
+                source = entity.value[1].id
+                _take_entity(sheet, *entity.value)
+                is_watched = partial(self._are_dead_letters_read, name, entity.value[1])
+            elif not name.endswith(DEAD_LETTERS):
+                sheet.facts |= dict.fromkeys(
+                    ("attempts", "retention", "keeps_expired"), Fact.unread(entity.gap or NOT_ASKED)
+                )
+        if is_watched:
+            self._unwatched[source] = attempt(lambda: sheet.value("active") and not is_watched())
+        label = f"{function.name} ({source})" if source else function.name
+        return sheet.built(Binding, declared, owner_keys, name=label, source=source or None, worker=running.declared.id)
+
+    def _take_lease(self, sheet: Sheet, function: Triggered, declared: Declared, *, is_shared: bool) -> None:
+        if function.is_durable or function.renews_its_lock:
+            return
+        sheet.work_out("lease", "the lock, at its longest", NOWHERE, lambda: None, LONGEST_LOCK)
+        sheet.note("shares_timeout", "the app has other kinds of trigger", declared, lambda: is_shared)
+        if _is_batched(function):
+            sheet.note("renewal", "renewal of a batch's locks", declared, lambda: 0)
+        else:
+            self._running.take(
+                sheet, "renewal", self._running.spellings(*_RENEWAL, first="autoRenewTimeout"), 300, "span"
+            )
+
+    def _take_batch(self, sheet: Sheet, function: Triggered) -> None:
+        if not _is_batched(function):
+            return
+        running, own = self._running, function.binding
+        running.take(
+            sheet,
+            "batch",
+            running.spellings("maxMessageBatchSize", "batchOptions.maxMessageCount", first="batchSize"),
+            1000,
+        )
+        if (size := own.at("maxMessageBatchSize")).data is not None:
+            sheet.work_out(
+                "batch", "maxMessageBatchSize", size.origin, lambda: parsed(size, "maxMessageBatchSize"), 1000
+            )
+        older = (
+            "batchOptions.autoComplete",
+            "messageHandlerOptions.autoComplete",
+            "sessionHandlerOptions.autoComplete",
+        )
+        running.take(
+            host := Sheet(sheet.id, "", "json", DOCS),
+            "completes",
+            running.spellings("autoCompleteMessages", *older, first="autoComplete"),
+            True,
+            "flag",
+        )
+        flag = own.at("autoCompleteMessages").otherwise(own.at("autoComplete"))
+        origin = flag.origin if flag.data else NOWHERE if host.defaults else host.facts["completes"].origin
+        sheet.work_out(
+            "settles_each",
+            "automatic completion is off",
+            origin,
+            lambda: not (parsed(flag, "autoComplete", "flag") if flag.data else host.value("completes")),
+        )
+
+    def _is_poison_read(self, name: str) -> bool:
+        if (
+            "poison" in name
+            or f"{name}-poison" in self._names_read
+            or any(each.alerts_on("QueueMessageCount") for each in self._entities)
+        ):
+            return True
+        is_open = SETTING.search(name) or marks.is_marked(name)
+        if any(
+            "poison" in each and (is_open or SETTING.search(each) or marks.is_marked(each)) for each in self._names_read
+        ):
+            raise Unknown(Gap("a trigger may read its poison queue, under a name that is not known"))
+        return False
+
+    def _are_dead_letters_read(self, name: str, entity: Declared) -> bool:
+        is_read = any(each.replace("/subscriptions/", "/") == name + DEAD_LETTERS for each in self._names_read)
+        return (
+            is_read
+            or bool(forwarding(entity).data)
+            or any(each.alerts_on("DeadletteredMessages") for each in self._entities)
+        )
+
+
+def _is_batched(function: Triggered) -> bool:
+    return function.binding.at("cardinality").text.lower() == "many"
+
+
+def _take_entity(sheet: Sheet, entities: Entities, entity: Declared) -> None:
+    sheet.docs, lock = _BUS_DOCS, path(entity, "lock_duration", "properties.lockDuration")
+    if "lease" in sheet.facts and not entity.doubt and not attempt(parsed, entity.at(*lock), "", "iso").gap:
+        sheet.take("lease", entity, lock, 60, "iso")
+        sheet.knobs.pop("lease", None)  # No lock is long enough for a timeout that needs more.
+    sheet.take("attempts", entity, path(entity, "max_delivery_count", "properties.maxDeliveryCount"), 10)
+    status = setting(entity, "status", "properties.status")
+    if status.data is not None and attempt(sheet.value, "active").value:
+        sheet.work_out(
+            "active",
+            "receives",
+            status.origin,
+            lambda: str(parsed(status, "status", "text")).lower() not in ("disabled", "receivedisabled"),
+        )
+    if entities.is_a_dead_letter_target(entity):
+        return
+    holders = [entity, *filter(None, [entities.topic_of(entity)])]
+    lifetimes = [
+        (each, path(each, "default_message_ttl", "properties.defaultMessageTimeToLive"))
+        for each in holders
+        if not each.outside
+    ]
+    shortest = min(lifetimes, key=lambda each: attempt(parsed, each[0].at(*each[1]), "", "iso").value or FOREVER)
+    sheet.take("retention", *shortest, None, "iso")
+    sheet.take(
+        "keeps_expired",
+        entity,
+        path(entity, "dead_lettering_on_message_expiration", "properties.deadLetteringOnMessageExpiration"),
+        False,
+        "flag",
+    )

@@ -1,0 +1,157 @@
+"""Joins each host.json to the app that runs it, and builds the model. Nothing in the code ties the two together."""
+
+import dataclasses
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from functools import partial
+
+from infrawise_py.base.files import real
+from infrawise_py.checking.config import Config
+from infrawise_py.iac.declared import Declared, Value
+from infrawise_py.iac.fence import Fence
+from infrawise_py.iac.index import Index
+from infrawise_py.iac.pieces import Declarations, Piece
+from infrawise_py.iac.variants import Evaluated, plain_variants
+from infrawise_py.model.facts import Gap, Many
+from infrawise_py.model.reading import Reading
+from infrawise_py.model.scope import Scope
+from infrawise_py.providers import azure
+from infrawise_py.providers.azure.apps import NO_SITE, Running
+from infrawise_py.providers.azure.bindings import SETTING, Bindings, entity_name
+from infrawise_py.providers.azure.estate import Entities, Site, apps_in, children_of, setting
+from infrawise_py.providers.azure.functions import AppCode, configured
+from infrawise_py.providers.azure.host import Host
+from infrawise_py.providers.azure.provider import BUS, STORAGE, AzureInventory
+from infrawise_py.providers.readings import reading_of, scope_of
+
+Candidate = dict[Piece, Site]  # One block, in each root that makes it.
+
+
+def scopes(pieces: Sequence[Piece], config: Config, _: Fence) -> Iterator[list[Evaluated]]:
+    run = _Run(pieces, config.owners.tags)
+    for piece in pieces:
+        if not isinstance(host := piece.declarations[0], Host):
+            yield plain_variants(piece, partial(run.of_resources, piece))
+        elif not (joined := run.joined.get(host)):
+            yield plain_variants(piece, partial(run.of_a_host, piece, host, None))
+        else:
+            variants = []
+            for root, site in joined.items():
+                own = plain_variants(root, partial(run.of_a_host, piece, host, site.declared.id))
+                for each in own if len(joined) > 1 else ():
+                    each.deployment = dataclasses.replace(
+                        each.deployment, name=f"{root.source} {each.deployment.name}".strip()
+                    )
+                variants += own
+            yield variants
+
+
+class _Run:
+    def __init__(self, pieces: Sequence[Piece], owner_keys: Sequence[str]) -> None:
+        self._owner_keys = owner_keys
+        self._hosts = [each for piece in pieces for each in piece.declarations if isinstance(each, Host)]
+        self._entities = {
+            each: Entities(Index(each)) for piece in pieces for each in piece.declarations if not isinstance(each, Host)
+        }
+        candidates: defaultdict[object, Candidate] = defaultdict(dict)
+        for piece in pieces:
+            for index in (self._entities[each].index for each in piece.declarations if each in self._entities):
+                for app in apps_in(index):
+                    candidates[app.site, app.id].setdefault(piece, Site(index, app))
+        claims = {host: found for host in self._hosts if (found := self._claim(host, list(candidates.values())))}
+        rivals = Counter(map(id, claims.values()))
+        self.joined = {host: each for host, each in claims.items() if rivals[id(each)] == 1}
+        self._claimed = {(piece, site.declared.id) for each in self.joined.values() for piece, site in each.items()}
+        apps = (Running(host, next(iter(self.joined.get(host, {}).values()), None), host.code) for host in self._hosts)
+        self._names_read = {entity_name(app, each) for app in apps for each in app.code.found}
+
+    def _claim(self, host: Host, candidates: list[Candidate]) -> Candidate | None:
+        """By the settings that its triggers name, or else by there being one of each in a folder."""
+        needed = _settings_named(host)
+
+        def met(candidate: Candidate) -> int:
+            names = {key.partition("__")[0] for site in candidate.values() for key in site.settings}
+            return len(needed & names)
+
+        best = max(map(met, candidates), default=0)
+        likely = [each for each in candidates if met(each) == best]
+        if best and len(likely) == 1:
+            return likely[0]
+        for folder in real(host.file).parents:
+            if near := [each for each in likely if any(real(piece.source).is_relative_to(folder) for piece in each)]:
+                is_alone = best or sum(real(each.file).is_relative_to(folder) for each in self._hosts) == 1
+                return near[0] if len(near) == 1 and is_alone else None
+        return None
+
+    def of_a_host(self, piece: Piece, host: Host, app: str | None, declarations: Declarations) -> Reading:
+        entities = self._entities.get(declarations) or Entities(Index(declarations))
+        site = next((Site(entities.index, each) for each in apps_in(entities.index) if each.id == app), None)
+        inventory = self._inventory(scope_of(host, "azure"), [Running(host, site, host.code)], entities)
+        if app is not None and site is None:  # This deployment does not make it.
+            inventory = inventory.emptied(Gap("a piece of code could not be read") if declarations.failed else None)
+        gap = host.code.gap
+        return reading_of(inventory, host, piece, [gap.reason] if gap and gap.by_design else [])
+
+    def of_resources(self, piece: Piece, declarations: Declarations) -> Reading:
+        """The apps that no host.json answers for."""
+        entities = self._entities.get(declarations) or Entities(Index(declarations))
+        sites = [
+            Site(entities.index, each) for each in apps_in(entities.index) if (piece, each.id) not in self._claimed
+        ]
+        apps = [Running(None, each, _declared_functions(each)) for each in sites]
+        return reading_of(self._inventory(scope_of(declarations, "azure"), apps, entities), declarations, piece)
+
+    def _inventory(self, scope: Scope, apps: Sequence[Running], own: Entities) -> AzureInventory:
+        others = [
+            each for declarations, each in self._entities.items() if declarations.scope != own.index.declarations.scope
+        ]
+        names_read = self._names_read | {entity_name(app, each) for app in apps for each in app.code.found}
+        joins = [Bindings(each, [own, *others], names_read) for each in apps]
+        bindings = [each.all(self._owner_keys) for each in joins]
+        gap = next((each.gap for each in bindings if each.gap), None)
+        unseen = own.index.gap(*azure.APPS) if not any(each.host for each in apps) else None
+        return AzureInventory(
+            scope,
+            deliveries=Many((each for listed in bindings for each in listed.known()), gap or unseen),
+            workers=Many(
+                (app.app(listed, self._owner_keys) for app, listed in zip(apps, bindings, strict=True)), unseen
+            ),
+            pools=Many(
+                {each.arn: each for app in apps for each in app.pools(self._owner_keys)}.values(),
+                None if all(each.site for each in apps) else NO_SITE,
+            ),
+            dead_ends=Many((end for each in joins for end in each.dead_ends()), gap),
+        )
+
+
+def _settings_named(host: Host) -> set[str]:
+    queued = [each for each in host.code.found if each.kind in (BUS, STORAGE)]
+    texts = [value.text for each in host.code.found for _, value in each.binding.entries()]
+    names = {name for text in texts for name in SETTING.findall(text)} | {
+        each.binding.at("connection").text for each in queued
+    }
+    return {re.split("__|:", name)[0].lower() for name in names} - {"", "azurewebjobsstorage"}
+
+
+def _declared_functions(site: Site) -> AppCode:
+    code = AppCode()
+    for each in children_of(site.index, site.declared, *azure.FUNCTIONS):
+        config = setting(each, "config_json", "properties.config").parsed()
+        code.gap = code.gap or each.doubt or (config.gap if isinstance(config.data, str) else None)
+        code.found += (
+            found._replace(site=each.site, disabled=_disabled(each, found.disabled))
+            for found in configured(each.id, config)
+        )
+    if not code.found:
+        code.gap = code.gap or Gap("the function app is not joined to a host.json in the linted code")
+    return code
+
+
+def _disabled(function: Declared, otherwise: Value) -> Value:
+    enabled = function.at("enabled")
+    return (
+        enabled._replace(data="true")
+        if enabled.text == "false"
+        else function.at("properties", "isDisabled").otherwise(otherwise)
+    )

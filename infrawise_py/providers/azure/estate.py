@@ -1,0 +1,159 @@
+"""The resources around a function app, in Terraform's spelling or in ARM's."""
+
+import re
+from collections.abc import Sequence
+
+from infrawise_py.iac import marks
+from infrawise_py.iac.declared import Declared, Value
+from infrawise_py.iac.index import Index, last_part
+from infrawise_py.iac.sheets import dig, parsed
+from infrawise_py.model.facts import Fact, Gap, Unknown, attempt, read
+from infrawise_py.model.inventory import group
+from infrawise_py.providers import azure
+
+CONSUMPTION, FLEX, PREMIUM, DEDICATED = "Consumption", "Flex", "Premium", "Dedicated"
+_PLANS = {"y1": CONSUMPTION, "dynamic": CONSUMPTION, "fc1": FLEX, "flexconsumption": FLEX, "ep": PREMIUM, "ws": PREMIUM}
+_HOSTS = re.compile(r"\.(postgres|mysql)\.database\.azure\.com|\.database\.windows\.net")
+
+
+def path(declared: Declared, in_terraform: str, in_arm: str) -> list[str]:
+    return (in_arm if "/" in declared.type else in_terraform).split(".")
+
+
+def setting(declared: Declared, in_terraform: str, in_arm: str) -> Value:
+    return dig(declared.properties, *path(declared, in_terraform, in_arm))
+
+
+def own_name(declared: Declared) -> str:
+    return last_part(declared.at("name").text).lower()
+
+
+def apps_in(index: Index) -> list[Declared]:
+    kinds = ((each, each.at("kind").text.lower()) for each in index.all(*azure.APPS))
+    return [each for each, kind in kinds if "/" not in each.type or ("functionapp" in kind and "workflow" not in kind)]
+
+
+def children_of(index: Index, parent: Declared, *types: str) -> list[Declared]:
+    """ARM names a child after its parent, and Terraform refers to it."""
+    prefix = f"{parent.at('name').text}/".lower()
+    return [
+        each
+        for each in index.all(*types)
+        if ("/" in each.type and each.at("name").text.lower().startswith(prefix))
+        or parent
+        in index.mentioned([value.data for key, value in each.properties.entries() if key.endswith("_id")], parent.type)
+    ]
+
+
+class Site:
+    """A function app's resource."""
+
+    def __init__(self, index: Index, declared: Declared) -> None:
+        self.index, self.declared = index, declared
+        self._configs = {own_name(each): each for each in children_of(index, declared, azure.APP_CONFIG)}
+        given = setting(declared, "app_settings", "properties.siteConfig.appSettings")
+        sources = [given, *(each.at("properties") for name, each in self._configs.items() if name == "appsettings")]
+        sources += [each.at("properties", "appSettings") for name, each in self._configs.items() if name == "web"]
+        self.settings: dict[str, Value] = {}  # By name, in lower case.
+        for source in sources:
+            listed = (
+                [(each.at("name").text, each.at("value")) for each in source.each()]
+                if isinstance(source.data, list)
+                else Value(getattr(source.data, "known", source.data), source.origin).entries()
+            )
+            self.settings |= {name.lower().replace(":", "__"): value for name, value in listed}
+
+    def config(self, in_terraform: str, in_arm: str) -> tuple[Declared, list[str]]:
+        """Where a setting of the site is written, or would be."""
+        web = self._configs.get("web")
+        if web is not None and web.at("properties", in_arm).data is not None:
+            return web, ["properties", in_arm]
+        return self.declared, path(self.declared, f"site_config.{in_terraform}", f"properties.siteConfig.{in_arm}")
+
+    def plan(self) -> Declared:
+        named = setting(self.declared, "service_plan_id", "properties.serverFarmId").otherwise(
+            self.declared.at("app_service_plan_id")
+        )
+        if (found := self.index.find(named, *azure.PLANS)) is None or found.outside:
+            raise Unknown(Gap(f"the plan of {self.declared.id} is not in the linted code"))
+        return found
+
+    def tier(self) -> str:
+        if self.declared.type == azure.FLEX_APP or self.declared.at("properties", "functionAppConfig").data:
+            return FLEX
+        plan = self.plan()
+        sku = (
+            plan.at("sku_name")
+            .otherwise(dig(plan.properties, "sku", "name"))
+            .otherwise(dig(plan.properties, "sku", "size"))
+        )
+        if not (name := parsed(sku, "the plan's SKU", "text")):
+            raise Unknown(Gap(f"{plan.id} names no SKU"))
+        read(Fact("plan", name, sku.origin, plan.id))
+        return _PLANS.get(name.lower()) or _PLANS.get(name.lower()[:2], DEDICATED)
+
+    @property
+    def is_linux(self) -> bool:
+        return (
+            "linux"
+            in f"{self.declared.type} {self.declared.at('kind').text} {self.declared.at('os_type').text}".lower()
+        )
+
+    def servers(self) -> list[Declared]:
+        strings = setting(self.declared, "connection_string", "properties.siteConfig.connectionStrings")
+        given = [strings.data, *(each.data for each in self.settings.values())]
+        given += [each.at("properties").data for name, each in self._configs.items() if name == "connectionstrings"]
+        hosts = [text.lower() for text in marks.texts(given) if _HOSTS.search(text)]
+        by_host = [
+            each
+            for each in self.index.all(*azure.SERVERS)
+            if any(re.search(rf"(?<![\w-]){re.escape(own_name(each))}\.", host) for host in hosts)
+        ]
+        return list({each.id: each for each in (*self.index.mentioned(given, *azure.SERVERS), *by_host)}.values())
+
+
+class Entities:
+    """Service Bus's queues and subscriptions, by the names that a trigger gives."""
+
+    def __init__(self, index: Index) -> None:
+        self.index = index
+        self._by_name = group(index.all(*azure.QUEUES, *azure.SUBSCRIPTIONS), self._full_name)
+
+    def topic_of(self, entity: Declared) -> Declared | None:
+        if entity.type not in azure.SUBSCRIPTIONS:
+            return None
+        if "/" in entity.type:
+            return attempt(
+                self.index.find, Value(marks.split(f"/{entity.at('name').text}", "/")[-2]), *azure.TOPICS
+            ).value
+        return attempt(self.index.find, entity.at("topic_id").otherwise(entity.at("topic_name")), *azure.TOPICS).value
+
+    def _full_name(self, entity: Declared) -> str:
+        if "/" in entity.type:
+            return "/".join(marks.split(entity.at("name").text, "/")[1:]).lower()
+        if entity.type in azure.QUEUES:
+            return entity.at("name").text.lower()
+        topic = self.topic_of(entity)
+        given = entity.at("topic_id").otherwise(entity.at("topic_name"))
+        return f"{topic.at('name').text if topic else last_part(given.text)}/{own_name(entity)}".lower()
+
+    def named(self, parts: Sequence[Value]) -> Sequence[Declared]:
+        linked = self.index.mentioned(parts[-1].data, *(azure.QUEUES if len(parts) == 1 else azure.SUBSCRIPTIONS))
+        if linked and not marks.is_undecided(parts[-1].data) and not linked[0].outside:
+            return linked
+        return self._by_name.get("/".join(each.text for each in parts).lower(), ())
+
+    def is_a_dead_letter_target(self, entity: Declared) -> bool:
+        targets = (forwarding(each) for same in self._by_name.values() for each in same)
+        return any(
+            each.text.lower() == own_name(entity) or entity in self.index.mentioned(each.data, entity.type)
+            for each in targets
+        )
+
+    def alerts_on(self, metric: str) -> bool:
+        alerts = self.index.all(*azure.ALERTS) + self.index.unseen(*azure.ALERTS)
+        return any(metric.lower() in text.lower() for each in alerts for text in marks.texts(each.properties.data))
+
+
+def forwarding(entity: Declared) -> Value:
+    return setting(entity, "forward_dead_lettered_messages_to", "properties.forwardDeadLetteredMessagesTo")

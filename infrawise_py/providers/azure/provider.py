@@ -1,0 +1,52 @@
+"""The model of function apps and their triggers, with its words and thresholds."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from infrawise_py.model.delivery import Deliveries, Delivery, Manner, Worker, optional
+from infrawise_py.model.facts import Fact, Many
+from infrawise_py.model.inventory import stored
+from infrawise_py.rules import platform
+
+BUS, STORAGE, HTTP, OTHER = "service-bus", "storage-queue", "http", "other"
+_ONCE_AN_APP: dict[str, Literal["worker", "source"]] = dict.fromkeys(
+    ("visibility-timeout", "partial-batch", "mapping-disabled", "low-max-receive-count"), "worker"
+)
+_MANNERS = {
+    BUS: Manner(
+        lease="lock",
+        lease_advice="Shorten functionTimeout, or renew the lock in code.",
+        attempt=("delivery", "deliveries"),
+        fewest_attempts=5,
+        batch_advice="First complete or abandon each message in the code, and then turn autoCompleteMessages off.",
+        once=_ONCE_AN_APP | {"low-max-receive-count": "source", "expires-before-dlq": "source"},
+    ),
+    STORAGE: Manner(fewest_attempts=5, once=_ONCE_AN_APP),
+    "dead-letters": Manner(
+        watch_advice="Add an alert on DeadletteredMessages (Service Bus) or QueueMessageCount (Storage), or a trigger "
+        "on the dead-letter or poison queue."
+    ),
+}
+
+
+class Binding(Delivery, frozen=True, kw_only=True):
+    """A function's trigger."""
+
+    reads: Fact[str | None] = optional("reads")  # A digest of its entity and its connection.
+
+
+class App(Worker, frozen=True, kw_only=True):
+    answers_callers: Fact[bool] = optional("answersCallers", False)  # Over HTTP, while they wait.
+    is_all_http: Fact[bool] = optional("isAllHttp", False)
+    needs_always_on: Fact[bool] = optional("needsAlwaysOn", False)
+    always_on: Fact[bool] = optional("alwaysOn", True)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class AzureInventory(Deliveries):
+    manners = _MANNERS
+    deliveries: Many[Binding] = stored("deliveries", Many())
+    workers: Many[App] = stored("workers", Many())
+
+
+PROVIDER = platform("Azure", AzureInventory, f"{__package__}.rules", never=("missing-dlq",))

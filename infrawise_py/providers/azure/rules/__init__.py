@@ -1,0 +1,1 @@
+"""The rules that hold on Azure alone. One file per rule."""

@@ -1,0 +1,227 @@
+"""Builds the model from wrangler files and Terraform. One scope holds all of a wrangler file's environments."""
+
+import dataclasses
+import itertools
+from collections.abc import Iterator, Sequence
+from functools import partial
+from itertools import chain
+
+from infrawise_py.checking.config import Config
+from infrawise_py.iac import marks
+from infrawise_py.iac.declared import Declared, Value
+from infrawise_py.iac.fence import Fence
+from infrawise_py.iac.index import Index, name_in_words, sure
+from infrawise_py.iac.pieces import Declarations, Piece
+from infrawise_py.iac.sheets import Sheet, dig, parsed
+from infrawise_py.iac.variants import Evaluated, plain_variants
+from infrawise_py.model.delivery import DeadEnd
+from infrawise_py.model.facts import NOT_ASKED, Gap, Many, Unknown, attempt, read
+from infrawise_py.model.fixes import Knob
+from infrawise_py.model.inventory import group
+from infrawise_py.model.location import NOWHERE
+from infrawise_py.model.reading import Reading
+from infrawise_py.providers.cloudflare import CONSUMER, QUEUE, SCRIPTS
+from infrawise_py.providers.cloudflare.provider import DAY, CloudflareInventory, Consumer, Script
+from infrawise_py.providers.cloudflare.queues import Link, Queues, link_of, name_of
+from infrawise_py.providers.cloudflare.sources import WorkerSources
+from infrawise_py.providers.cloudflare.wrangler import ENVIRONMENT, TOP_LEVEL, environments
+from infrawise_py.providers.readings import reading_of, scope_of
+
+DOCS = "developers.cloudflare.com/queues/platform/limits"
+MOST_INVOCATIONS = 250
+# The field, its key in a wrangler file, its key in Terraform's settings, and its default.
+_SETTINGS = (
+    ("attempts", "max_retries", "max_retries", 3),
+    ("retry_delay", "retry_delay", "retry_delay", 0),
+    ("batch", "max_batch_size", "batch_size", 10),
+)
+_DATABASES = ("hyperdrive", "d1_databases", "hyperdrive_config_binding", "d1_database_binding")
+
+_NEW_QUEUE = """resource "cloudflare_queue" "dead_letters" {
+  account_id = var.account_id
+  queue_name = "dead-letters"
+}
+
+# In the consumer:
+dead_letter_queue = cloudflare_queue.dead_letters.queue_name"""
+
+
+def scopes(pieces: Sequence[Piece], config: Config, fence: Fence) -> Iterator[list[Evaluated]]:
+    queues, sources = Queues(pieces), WorkerSources(fence)
+
+    def build(piece: Piece, together: Sequence[Declarations], declarations: Declarations) -> Reading:
+        builder = _Builder(queues, sources, config, is_one_of_several=len(together) > 1)
+        for each in together or [declarations]:
+            builder.add(Index(each))
+        reading = reading_of(builder.inventory(Index(declarations)), declarations, piece)
+        stages = [_stage(each.resources[0]) for each in together if len(together) > 1 or each.resources[0].stage]
+        return dataclasses.replace(reading, deployments=stages)
+
+    for piece in pieces:
+        is_wrangler = piece.declarations[0].scope.language in ("toml", "json")
+        variants = plain_variants(piece, partial(build, piece, piece.declarations if is_wrangler else ()))
+        yield variants[:1] if is_wrangler else variants
+
+
+def _stage(declared: Declared) -> str:
+    return f"env.{declared.stage}" if declared.stage else "the top level"
+
+
+class _Builder:
+    def __init__(self, queues: Queues, sources: WorkerSources, config: Config, *, is_one_of_several: bool) -> None:
+        self._queues, self._sources, self._owner_keys = queues, sources, config.owners.tags
+        self._says_when = is_one_of_several
+        self._consumers: list[Consumer] = []
+        self._scripts: list[Script] = []
+        self._dead_ends: dict[str, DeadEnd] = {}
+        self._ids: set[str] = set()
+
+    def inventory(self, index: Index) -> CloudflareInventory:
+        gap = index.gap(CONSUMER)
+        return CloudflareInventory(
+            scope_of(index.declarations, "cloudflare"),
+            deliveries=Many(self._consumers, gap),
+            workers=Many(self._scripts, gap),
+            dead_ends=Many(self._dead_ends.values(), gap),
+        )
+
+    def add(self, index: Index) -> None:
+        consumers = [(self._id(each.id, _stage(each)), each) for each in index.all(CONSUMER)]
+        own = index.all(ENVIRONMENT, TOP_LEVEL)
+
+        def script_name(consumer: Declared) -> str:
+            return "" if consumer.at("type").text == "http_pull" else own[0].id if own else name_of(consumer).text
+
+        by_script = {each.id: () for each in own} | group(consumers, lambda each: script_name(each[1]))
+        for name, members in by_script.items():
+            declared = (each for each in index.all(*SCRIPTS) if name_of(each).text == name)
+            script = (own[0] if own else self._queues.script(name) or next(declared, None)) if name else None
+            id = self._id(script.id if script else marks.shown(name), "Worker") if name else None
+            self._consumers += [self._consumer(index, *each, id, script) for each in members]
+            if id:
+                self._scripts.append(self._script(index, id, script, [each for _, each in members]))
+
+    def _id(self, name: str, otherwise: str) -> str:
+        choices = chain([name, f"{name} ({otherwise})"], (f"{name} ({n})" for n in itertools.count(2)))
+        self._ids.add(id := next(each for each in choices if each not in self._ids))
+        return id
+
+    def _when(self, declared: Declared) -> tuple[str, ...]:
+        return (_stage(declared),) * self._says_when
+
+    def _consumer(
+        self, index: Index, id: str, declared: Declared, worker: str | None, script: Declared | None
+    ) -> Consumer:
+        link, is_native = link_of(index, declared), declared.language is None
+        sheet = Sheet(id, "queue" if worker else "pull", index.declarations.scope.language or "", DOCS)
+        for field, native, in_terraform, default in _SETTINGS:
+            path = [native] if is_native else ["settings", in_terraform]
+            sheet.take(field, declared, path, default, is_in_an_object=not is_native)
+        target = declared.at("dead_letter_queue")
+        sheet.work_out(
+            "dead_letter", "dead_letter_queue", target.origin, lambda: _present(declared, target, link.dead_letter)
+        )
+        sheet.place("dead_letter", declared, ["dead_letter_queue"], "text", example=None if is_native else _NEW_QUEUE)
+        sheet.note(
+            "reads_dead_letters",
+            "is a dead-letter queue",
+            declared,
+            lambda: self._queues.takes_dead_letters(link.queue),
+        )
+        sheet.note("loop", "dead letters pass through", declared, lambda: self._queues.loop(link))
+        queue = attempt(
+            lambda: (
+                next(iter(index.mentioned(declared.at("queue_id").data, QUEUE)), None)
+                or self._queues.declared(link.queue)
+            )
+        )
+        if queue.value is None or queue.value.outside:
+            sheet.work_out("retention", "message_retention_period", NOWHERE, lambda: queue.open() and None, 4 * DAY)
+        else:
+            paused = dig(queue.value.properties, "settings", "delivery_paused")
+            sheet.take("retention", queue.value, "settings.message_retention_period", 4 * DAY, is_in_an_object=True)
+            sheet.work_out("active", "delivers", paused.origin, lambda: not parsed(paused, "delivery_paused", "flag"))
+        if worker and attempt(sheet.value, "batch").value != 1:
+            sheet.facts["settles_each"] = self._sources.settles_each(script, id)
+        if attempt(sheet.value, "dead_letter").value and self._queues.answers_for(link):
+            self._dead_ends.setdefault(link.dead_letter, self._dead_end(link, declared))
+        source = None if is_native else queue.value.id if queue.value else marks.shown(link.queue)
+        return sheet.built(
+            Consumer, declared, self._owner_keys, source=source, worker=worker, when=self._when(declared)
+        )
+
+    def _dead_end(self, link: Link, declared: Declared) -> DeadEnd:
+        sheet = Sheet(name := marks.shown(link.dead_letter), "dead-letters", "", DOCS)
+        place = declared._replace(site=declared.at("dead_letter_queue").origin)
+        sheet.note(
+            "unwatched",
+            "has no consumer",
+            place,
+            lambda: () if self._queues.is_consumed(link.dead_letter, link.source) else (name,),
+        )
+        return sheet.built(DeadEnd, place)
+
+    def _script(self, index: Index, id: str, script: Declared | None, consumers: list[Declared]) -> Script:
+        is_own = script in index.all(ENVIRONMENT, TOP_LEVEL)
+        holder = script if script and is_own else consumers[0]
+        sheet = Sheet(id, holder.type if is_own else "worker", index.declarations.scope.language or "", DOCS)
+        path = ["max_concurrency"] if is_own else ["settings", "max_concurrency"]
+        uncapped = [each for each in consumers if each.at(*path).data is None]
+        knobs: dict[str, Knob] = {}
+        for each in reversed(uncapped or consumers[:1]):
+            sheet.take("ceiling", each, path, MOST_INVOCATIONS, is_in_an_object=not is_own)
+            knobs |= {key + f" of {each.id}" * (len(uncapped) > 1): knob for key, knob in sheet.knobs.items()}
+        sheet.knobs = dict(reversed(knobs.items()))
+        sheet.note(
+            "consumes", "consumes a queue", holder, lambda: any(self._is_active(each, id) for each in self._consumers)
+        )
+        sheet.note("databases", "database bindings", script or holder, lambda: _databases(script))
+        if holder.type == ENVIRONMENT:
+            sheet.note("not_inherited", "consumed at the top level alone", holder, lambda: _not_inherited(holder))
+            sheet.note("unconsumed", "produced to, and not consumed", holder, lambda: self._unconsumed(holder))
+        return sheet.built(Script, holder, self._owner_keys, when=self._when(holder))
+
+    @staticmethod
+    def _is_active(consumer: Consumer, worker: str) -> bool:
+        return consumer.worker == worker and read(consumer.active)
+
+    def _unconsumed(self, script: Declared) -> tuple[str, ...]:
+        if script.at("queues", "consumers").data == []:
+            return ()
+        consumed_elsewhere = {
+            binding
+            for _, sibling in environments(script.shared)
+            for binding, queue in _produced(sibling).items()
+            if queue in _consumed(sibling)
+        }
+        own = (queue for binding, queue in _produced(script.properties).items() if binding in consumed_elsewhere)
+        return tuple(queue for queue in own if not self._queues.is_consumed(queue, script.site.file))
+
+
+def _present(consumer: Declared, value: Value, name: str) -> str | None:
+    if sure(consumer) and marks.is_undecided(value.data):
+        raise Unknown(value.gap or NOT_ASKED)
+    return marks.shown(name) or None
+
+
+def _produced(environment: Value) -> dict[str, str]:
+    producers = environment.at("queues", "producers").each()
+    return {each.at("binding").text: each.at("queue").text for each in producers if each.at("queue").text}
+
+
+def _consumed(environment: Value) -> tuple[str, ...]:
+    return tuple(each.at("queue").text for each in environment.at("queues", "consumers").each())
+
+
+def _not_inherited(script: Declared) -> tuple[str, ...]:
+    return _consumed(script.shared) if script.at("queues").data is None else ()
+
+
+def _databases(script: Declared | None) -> tuple[str, ...]:
+    if script is None:
+        raise Unknown(Gap("the Worker is not declared in the linted code"))
+    if marks.is_undecided((bindings := script.at("bindings")).data):
+        raise Unknown(bindings.gap or NOT_ASKED)
+    found = [each for key in _DATABASES for each in script.at(key).each()]
+    found += [each for each in bindings.each() if each.at("type").text in ("hyperdrive", "d1")]
+    return tuple(f"the database {name_in_words(each.at('binding').otherwise(each.at('name')))}" for each in found)

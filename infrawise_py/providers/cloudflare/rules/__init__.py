@@ -1,0 +1,1 @@
+"""The rules that hold on Cloudflare alone. One file per rule."""

@@ -1,0 +1,1 @@
+"""The rules that hold on Google Cloud alone. One file per rule."""

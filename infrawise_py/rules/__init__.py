@@ -1,0 +1,48 @@
+"""The rules that hold on several platforms, written on `Delivery`. One file per rule."""
+
+from collections.abc import Collection
+from functools import cache
+from typing import Any, TypeVar
+
+from msgspec import UNSET
+
+from infrawise_py.checking.engine import Rule, rules_in
+from infrawise_py.checking.provider import Provider
+from infrawise_py.model.delivery import Deliveries
+from infrawise_py.model.facts import unseal
+from infrawise_py.report.types import FunctionEntry, Trigger
+
+Own = TypeVar("Own", bound=Deliveries)
+
+
+def platform(title: str, inventory: type[Own], own_rules: str, *, never: Collection[str]) -> Provider[Own]:
+    """`own_rules` is the package of those that hold on it alone, and `never` the shared ones that do not hold."""
+
+    @cache
+    def rules() -> dict[str, Rule[Any, Any]]:
+        every = rules_in(__name__) | rules_in(own_rules)
+        return {id: every[id] for id in sorted(every) if id not in never}
+
+    return Provider(
+        inventory, rules, lambda _, fix: fix, _functions, lambda _: None, "platform default", inventory.changed, title
+    )
+
+
+def _functions(inventory: Deliveries) -> list[FunctionEntry]:
+    def triggers(worker: str) -> list[Trigger]:
+        return [
+            Trigger(
+                kind=each.kind,
+                source=each.source or each.arn,
+                source_name=each.source or each.name,
+                id=each.arn,
+                active=unseal(each.active, UNSET),
+            )
+            for each in inventory.by_worker.get(worker, ())
+        ]
+
+    own = (each for each in inventory.workers.known() if each.arn not in inventory.borrowed)
+    return [
+        FunctionEntry(name=each.name, arn=each.arn, scope=inventory.scope.key, triggers=triggers(each.arn))
+        for each in own
+    ]

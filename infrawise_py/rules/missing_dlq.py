@@ -1,0 +1,36 @@
+"""A consumer or a subscription has nowhere to put a message that always fails.
+
+Cloudflare deletes it after its last retry. Pub/Sub retries it until its retention ends, and then drops it.
+
+Severity: medium; verify for a pull subscription, whose client may keep failures itself. Quiet where the source holds
+dead letters already, and for exports, Eventarc and Cloud Tasks.
+
+Name a dead-letter queue or topic.
+
+https://developers.cloudflare.com/queues/configuration/dead-letter-queues/
+"""
+
+from infrawise_py.checking.engine import Verdict
+from infrawise_py.model.delivery import Deliveries, Delivery, turn
+from infrawise_py.model.fixes import Fix
+from infrawise_py.model.verdicts import Severity
+from infrawise_py.rules._shared import delivery_rule, lacks_a_dlq
+
+
+@delivery_rule(
+    "missing-dlq", lambda inventory, each: inventory.manner(each).without_dlq, safe_fix="naming one in a wrangler file"
+)
+def check(inventory: Deliveries, delivery: Delivery) -> Verdict | None:
+    manner = inventory.manner(delivery)
+    if manner.without_dlq is None or not lacks_a_dlq(inventory, delivery):
+        return None
+    changes = turn(delivery, "dead_letter", f"{delivery.name.partition(' (')[0]}-dlq")
+    return Verdict(
+        severity=manner.without_dlq,
+        message=f"{delivery.name} has no dead-letter target, so a message that always fails {manner.loss}."
+        + " No change is needed if its client keeps what fails." * (manner.without_dlq is Severity.VERIFY),
+        values="no dead-letter target",
+        fix=Fix(
+            "Give it a dead-letter target.", changes, safe=not any(each.knob and each.knob.example for each in changes)
+        ),
+    )
