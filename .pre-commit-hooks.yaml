@@ -13,7 +13,7 @@
     - tree-sitter-java
     - tree-sitter-python
     - tree-sitter-typescript
-  files: &code \.(ya?ml|json|template|tf|tofu|tfvars|hcl|toml|py|[cm]?[jt]sx?|go|java|cs)$
+  files: &code \.(ya?ml|jsonc?|template|tf|tofu|tfvars|hcl|toml|py|[cm]?[jt]sx?|go|java|cs)$
   pass_filenames: false
 - id: infrawise-fix
   name: infrawise lint --fix

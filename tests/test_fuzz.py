@@ -4,6 +4,7 @@ import json
 import os
 import random
 import resource
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -16,6 +17,7 @@ from infrawise_py.render import FORMATS, render
 from infrawise_py.scan import DEMO, InfrawiseError, diff, lint, load_report, scan, with_plan
 
 ROOT = Path(__file__).parent.parent
+AZURE = ROOT / "examples/clouds/azure"
 RUNS = int(os.environ.get("FUZZ_RUNS", 60))
 JUNK = [None, "", "x", "arn:", "\ud800", -1, 0, 2**70, 1.5, True, [], [[]], ["x"], {}, {"a": {}}, {"Ref": "Emails"}]
 JUNK += [
@@ -57,13 +59,34 @@ def reopened(path):
     return with_plan(diff(report, report))
 
 
+def planned(path):
+    return with_plan(lint(path))
+
+
+def in_azure(path):
+    damaged = Path(path).read_bytes()
+    shutil.copytree(AZURE, ".", dirs_exist_ok=True)
+    Path(path).write_bytes(damaged)
+    if not (report := planned(".")).complete:
+        raise InfrawiseError(report.unread[0].reason)
+    return report
+
+
 READERS = {
     "recording": (DEMO, "scan.json", lambda path: scan(replay=path, metrics=True)),
     "report": (ROOT / "recordings/v1-report.json", "report.json", reopened),
-    "template": (ROOT / "examples/shop/template.yaml", "template", lambda path: with_plan(lint(path))),
+    "template": (ROOT / "examples/shop/template.yaml", "template", planned),
     "plan": (ROOT / "tests/plan.json", "plan.json", lint),
     "configuration": (ROOT / "examples/infrawise.toml", "other.toml", lambda path: scan(demo=True, config=path)),
     "hcl": (ROOT / "examples/shop/main.tf", "main.tf", lint),
+    "google": (ROOT / "examples/clouds/google/main.tf", "main.tf", planned),
+    "knative": (ROOT / "tests/platforms/service.yaml", "service.yaml", planned),
+    "wrangler": (ROOT / "examples/clouds/cloudflare/wrangler.toml", "wrangler.toml", planned),
+    "wrangler-json": (ROOT / "tests/platforms/worker.json", "wrangler.json", planned),
+    "arm": (AZURE / "main.json", "main.json", in_azure),
+    "host": (ROOT / "tests/platforms/host-settings.json", "app/host.json", in_azure),
+    "binding": (ROOT / "tests/platforms/binding.json", "app/F/function.json", in_azure),
+    "serverless": (ROOT / "tests/off_default/serverless.yml", "serverless.yml", planned),
 }
 
 
@@ -72,7 +95,8 @@ def fuzz(reader):
     outcomes = set()
     for seed in range(RUNS // 4 if reader == "hcl" else RUNS):
         chance = random.Random(seed)
-        damage = scrambled if reader in ("configuration", "hcl") or seed % 4 == 0 else reshaped
+        damage = scrambled if name.endswith((".toml", ".tf", ".yml", ".yaml")) or seed % 4 == 0 else reshaped
+        Path(name).parent.mkdir(parents=True, exist_ok=True)
         Path(name).write_bytes(damage(sample.read_text(), chance))
         print("seed", seed, flush=True)
         try:

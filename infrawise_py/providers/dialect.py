@@ -22,6 +22,7 @@ _CONSUMING = re.compile(r"pubsub|cloud-?run|eventarc|servicebus|function-?app")
 class EveryDialect(AwsDialect):
     traced: Collection[str] = {*AwsDialect.traced, *azure.TRACED, *cloudflare.TRACED, *google.TRACED}
     identifying: Collection[str] = (*AwsDialect.identifying, "uri", "fqdn", "connection_name")
+    environments: Collection[str] = (*AwsDialect.environments, "app_settings", "annotations", "environment_variables")
     maps: Collection[str] = (*AwsDialect.maps, "app_settings", "annotations", "labels", "environment_variables")
 
     def reads(self, resource_type: str, literal: Callable[[str], str]) -> bool:

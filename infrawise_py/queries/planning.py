@@ -13,7 +13,7 @@ from infrawise_py.checking.engine import Found
 from infrawise_py.checking.provider import Provider
 from infrawise_py.model.facts import attempt, unseal
 from infrawise_py.model.fixes import Change
-from infrawise_py.model.inventory import group
+from infrawise_py.model.inventory import Inventory, group
 from infrawise_py.model.location import Location
 from infrawise_py.model.verdicts import Severity
 from infrawise_py.providers import platforms
@@ -212,15 +212,13 @@ def _steps(inventory: AwsInventory, draft: Draft, consumer: str, made: dict[Key,
             rules=sorted(wanted[key]),
             optional=key not in draft.required,
             severity=draft.severities.get(key),
-            site=next(
-                (
-                    str(each.site)
-                    for arn in (key[0], key[0].rpartition(":")[0], consumer)
-                    if (each := inventory.resources.get(arn)) and each.site
-                ),
-                None,
-            ),
+            site=_site(inventory, draft.changes[key], consumer),
             notes=list(draft.notes[key]),
         )
         for key in sorted((key for key in wanted if key in draft.changes), key=position)
     ]
+
+
+def _site(inventory: Inventory, change: Change, consumer: str) -> str | None:
+    holders = map(inventory.resources.get, (change.resource, change.resource.rpartition(":")[0], consumer))
+    return change.knob.site if change.knob else next((str(each.site) for each in holders if each and each.site), None)

@@ -163,7 +163,7 @@ class _Stack:
             return marks.link(ids[0], "arn") if len(ids) == 1 else None
 
         links = [marks.link(self._ids[urn], "endpoint") for urn in awaited] or [marks.link(marks.ANYTHING)]
-        sole = None if name in (self._dialect.environment, "environment") else only_link("")
+        sole = None if name in (*self._dialect.environments, "environment") else only_link("")
         return self._dialect.pending(name, only_link, f"a part of {what}") or sole or marks.undecided(what, links)
 
 

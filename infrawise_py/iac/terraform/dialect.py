@@ -17,7 +17,7 @@ class Dialect(Protocol):
     watchers: Collection[str]  # The types that raise alarms.
     maps: Collection[str]  # The arguments whose keys are the author's own.
     set_apart: Mapping[str, tuple[str, ...]]  # By type, the arguments that another resource may set in its place.
-    environment: str  # The map that holds a function's environment.
+    environments: Collection[str]  # The maps that hold a function's environment.
     # The provider's block of values for every resource, and the attribute that a plan merges them into.
     inherited: tuple[str, str]
 

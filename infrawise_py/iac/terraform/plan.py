@@ -180,7 +180,7 @@ class _Arguments:
             return None if is_computed else self._traced(key, written)
         if isinstance(known.data, list) and known.data and isinstance(known.data[0], dict):
             return known._replace(data=[self.table(block).data for block in part.blocks()])
-        if key == self.dialect.environment and any(flag.data == "true" for _, flag in pending.entries()):
+        if key in self.dialect.environments and any(flag.data == "true" for _, flag in pending.entries()):
             return self._environment(known, written)
         if isinstance(pending.data, list) and "true" in pending.data:
             return self._traced("", written)
@@ -192,7 +192,7 @@ class _Arguments:
         name = f"{self.address.text}.{key}".rstrip(".")
         if expression is None:
             return Value(marks.undecided(name, [marks.link(marks.ANYTHING)]), self.address.origin)
-        if key == self.dialect.environment:
+        if key in self.dialect.environments:
             return self._environment(ABSENT, expression)._replace(origin=expression.origin)
         trace = self.tracer.trace(self.binding._replace(references=_expression(expression)))
         known = self.dialect.pending(key, trace.only_link, trace.unknowns[0] if trace.unknowns else f"a part of {name}")

@@ -193,7 +193,7 @@ class Bindings:
 
 
 def _is_batched(function: Triggered) -> bool:
-    return function.binding.at("cardinality").text.lower() == "many"
+    return function.binding.at("cardinality").text.strip().lower() == "many"
 
 
 def _take_entity(sheet: Sheet, entities: Entities, entity: Declared) -> None:

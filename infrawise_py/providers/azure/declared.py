@@ -18,7 +18,7 @@ from infrawise_py.model.reading import Reading
 from infrawise_py.model.scope import Scope
 from infrawise_py.providers import azure
 from infrawise_py.providers.azure.apps import NO_SITE, Running
-from infrawise_py.providers.azure.bindings import SETTING, Bindings, entity_name
+from infrawise_py.providers.azure.bindings import SETTING, Bindings, entity_name, written_names
 from infrawise_py.providers.azure.estate import Entities, Site, apps_in, children_of, setting
 from infrawise_py.providers.azure.functions import AppCode, configured
 from infrawise_py.providers.azure.host import Host
@@ -34,7 +34,7 @@ def scopes(pieces: Sequence[Piece], config: Config, _: Fence) -> Iterator[list[E
         if not isinstance(host := piece.declarations[0], Host):
             yield plain_variants(piece, partial(run.of_resources, piece))
         elif not (joined := run.joined.get(host)):
-            yield plain_variants(piece, partial(run.of_a_host, piece, host, None))
+            yield plain_variants(run.root_of_queues(host) or piece, partial(run.of_a_host, piece, host, None))
         else:
             variants = []
             for root, site in joined.items():
@@ -49,7 +49,7 @@ def scopes(pieces: Sequence[Piece], config: Config, _: Fence) -> Iterator[list[E
 
 class _Run:
     def __init__(self, pieces: Sequence[Piece], owner_keys: Sequence[str]) -> None:
-        self._owner_keys = owner_keys
+        self._pieces, self._owner_keys = pieces, owner_keys
         self._hosts = [each for piece in pieces for each in piece.declarations if isinstance(each, Host)]
         self._entities = {
             each: Entities(Index(each)) for piece in pieces for each in piece.declarations if not isinstance(each, Host)
@@ -59,9 +59,15 @@ class _Run:
             for index in (self._entities[each].index for each in piece.declarations if each in self._entities):
                 for app in apps_in(index):
                     candidates[app.site, app.id].setdefault(piece, Site(index, app))
+        unread = (
+            piece.source
+            for piece in pieces
+            if piece.failed or any(each.unread and each in self._entities for each in piece.declarations)
+        )
+        self._rivals = [*map(real, unread), *(real(each.file) for each in self._hosts)]  # Unread code may hold either.
         claims = {host: found for host in self._hosts if (found := self._claim(host, list(candidates.values())))}
-        rivals = Counter(map(id, claims.values()))
-        self.joined = {host: each for host, each in claims.items() if rivals[id(each)] == 1}
+        claimants = Counter(map(id, claims.values()))
+        self.joined = {host: each for host, each in claims.items() if claimants[id(each)] == 1}
         self._claimed = {(piece, site.declared.id) for each in self.joined.values() for piece, site in each.items()}
         apps = (Running(host, next(iter(self.joined.get(host, {}).values()), None), host.code) for host in self._hosts)
         self._names_read = {entity_name(app, each) for app in apps for each in app.code.found}
@@ -80,9 +86,21 @@ class _Run:
             return likely[0]
         for folder in real(host.file).parents:
             if near := [each for each in likely if any(real(piece.source).is_relative_to(folder) for piece in each)]:
-                is_alone = best or sum(real(each.file).is_relative_to(folder) for each in self._hosts) == 1
+                is_alone = best or sum(each.is_relative_to(folder) for each in self._rivals) == 1
                 return near[0] if len(near) == 1 and is_alone else None
         return None
+
+    def root_of_queues(self, host: Host) -> Piece | None:
+        """With no app, it is judged under the deployments of the one root that declares what it reads."""
+        names = [written_names(each) for each in host.code.found if each.kind == BUS]
+        roots = [
+            piece
+            for piece in self._pieces
+            if any(
+                self._entities[one].named(each) for one in piece.declarations if one in self._entities for each in names
+            )
+        ]
+        return roots[0] if len(roots) == 1 else None
 
     def of_a_host(self, piece: Piece, host: Host, app: str | None, declarations: Declarations) -> Reading:
         entities = self._entities.get(declarations) or Entities(Index(declarations))

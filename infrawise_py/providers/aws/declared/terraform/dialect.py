@@ -80,7 +80,7 @@ class AwsDialect:
     watchers: Collection[str] = ("aws_cloudwatch_metric_alarm",)
     maps: Collection[str] = types.MAPS
     set_apart: Mapping[str, tuple[str, ...]] = {"aws_sqs_queue": ("redrive_policy",)}
-    environment = "variables"
+    environments: Collection[str] = ("variables",)
     inherited = ("default_tags", "tags_all")
 
     def reads(self, resource_type: str, literal: Callable[[str], str]) -> bool:
