@@ -20,6 +20,7 @@ from infrawise_py.model.resource import Resource
 from infrawise_py.model.verdicts import Severity
 
 FOREVER = 10**9
+AT_MOST = "at most"  # It ends the name of a fact that is only a bound.
 
 
 def optional(key: str, otherwise: object = None) -> Any:

@@ -13,7 +13,7 @@ https://cloud.google.com/pubsub/docs/push
 """
 
 from infrawise_py.checking.engine import Verdict
-from infrawise_py.model.delivery import FOREVER, Deliveries, Delivery, Manner, turn
+from infrawise_py.model.delivery import AT_MOST, FOREVER, Deliveries, Delivery, Manner, turn
 from infrawise_py.model.facts import read
 from infrawise_py.model.fixes import Fix
 from infrawise_py.model.verdicts import Severity, Worse, share
@@ -35,7 +35,11 @@ def check(inventory: Deliveries, delivery: Delivery) -> Verdict | None:
         "timeout" in worker.defaults or lease >= manner.longest_lease or manner.lease_at_worst is Severity.VERIFY
     )
     severity = Severity.VERIFY if is_a_guess else Severity.MEDIUM if read(delivery.shares_timeout) else Severity.HIGH
-    held = f"{lease} s" + f", renewed for {renewal} s" * bool(renewal)
+    held = (
+        f"{AT_MOST} " * delivery.lease.name.endswith(AT_MOST)
+        + f"{lease} s"
+        + f", renewed for {renewal} s" * bool(renewal)
+    )
     return Verdict(
         severity=severity,
         message=f"The {manner.lease} of {delivery.name} is {held}, and {worker.name} may run {lasting(timeout)}, so a "

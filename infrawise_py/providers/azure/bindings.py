@@ -9,7 +9,7 @@ from infrawise_py.iac import marks
 from infrawise_py.iac.declared import ABSENT, Declared, Value
 from infrawise_py.iac.index import name_in_words
 from infrawise_py.iac.sheets import Sheet, parsed
-from infrawise_py.model.delivery import FOREVER, DeadEnd
+from infrawise_py.model.delivery import AT_MOST, FOREVER, DeadEnd
 from infrawise_py.model.facts import NOT_ASKED, Fact, Gap, Many, Outcome, Unknown, attempt, read
 from infrawise_py.model.location import NOWHERE
 from infrawise_py.providers.azure.apps import DOCS, Running
@@ -125,7 +125,7 @@ class Bindings:
     def _take_lease(self, sheet: Sheet, function: Triggered, declared: Declared, *, is_shared: bool) -> None:
         if function.is_durable or function.renews_its_lock:
             return
-        sheet.work_out("lease", "the lock, at its longest", NOWHERE, lambda: None, LONGEST_LOCK)
+        sheet.work_out("lease", f"lock, {AT_MOST}", NOWHERE, lambda: None, LONGEST_LOCK)
         sheet.note("shares_timeout", "the app has other kinds of trigger", declared, lambda: is_shared)
         if _is_batched(function):
             sheet.note("renewal", "renewal of a batch's locks", declared, lambda: 0)

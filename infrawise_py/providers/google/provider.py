@@ -33,7 +33,7 @@ _MANNERS = {
         "--ack-deadline 600.",
     ),
     "tasks": Manner(
-        lease="longest dispatch deadline",
+        lease="dispatch deadline",
         longest_lease=LONGEST_DISPATCH,
         lease_advice="Shorten the timeout to 30 minutes, or run the work as a job.",
         fewest_attempts=5,

@@ -10,6 +10,7 @@ from infrawise_py.iac.declared import Declared, Value
 from infrawise_py.iac.index import last_part, sure
 from infrawise_py.iac.sheets import Sheet, dig, parsed
 from infrawise_py.model import addresses
+from infrawise_py.model.delivery import AT_MOST
 from infrawise_py.model.facts import NOT_ASKED, Fact, Gap, Outcome, Unknown, attempt
 from infrawise_py.model.location import NOWHERE
 from infrawise_py.providers.google import EVENTARC, FIRST_FUNCTION, FUNCTION, SUBSCRIPTION, TASKS, TOPIC, WORKERS
@@ -203,6 +204,6 @@ class Triggers:
         linked = self._index.mentioned(host.data, *WORKERS)  # A host is cut from a URL that is not known yet.
         worker = linked[0].id if len(linked) == 1 else self._joined(sheet, host, attempt(lambda: self._at(host)[0]))
         if worker:
-            sheet.work_out("lease", "dispatchDeadline, at most", NOWHERE, lambda: None, LONGEST_DISPATCH)
+            sheet.work_out("lease", f"dispatchDeadline, {AT_MOST}", NOWHERE, lambda: None, LONGEST_DISPATCH)
             self.dispatches[declared.id] = at("rate_limits", "max_concurrent_dispatches")
         return sheet.built(Trigger, declared, self._owner_keys, worker=worker)
