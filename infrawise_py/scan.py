@@ -7,7 +7,7 @@ True
 
 import dataclasses
 import re
-from collections.abc import Callable, Coroutine, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypedDict, TypeVar, Unpack
 
@@ -15,6 +15,7 @@ from msgspec.structs import replace
 
 from infrawise_py.base.errors import InfrawiseError, explaining_the_system
 from infrawise_py.base.files import DEFAULT_CONFIG, PathLike, display_path
+from infrawise_py.base.processes import run_to_the_end, without_certificates
 from infrawise_py.checking.assess import report_on
 from infrawise_py.checking.config import Config
 from infrawise_py.checking.variants import Judgment
@@ -31,6 +32,10 @@ from infrawise_py.report.types import Report, Searched, load_report
 if TYPE_CHECKING:
     from infrawise_py.queries.mending import Mending
     from infrawise_py.queries.why import Diagnosis
+
+_WORKER = "infrawise_py.providers.aws.runs.worker"
+FEW_ACCOUNTS = 11
+MOST_READY = 4  # Processes that start before it is known how much there is to read.
 
 __all__ = [
     "InfrawiseError",
@@ -241,26 +246,19 @@ def _read(options: ScanOptions, where: Where, focus: str | None = None) -> Repor
 
         if record:
             raise InfrawiseError("--record saves a live scan, so it cannot go with --replay.")
-        report = _complete(read_recording(replay or DEMO, where, reads, config))
+        report = run_to_the_end(read_recording(replay or DEMO, where, reads, config))
     else:
-        from infrawise_py.providers.aws.runs.live import read_live
+        from infrawise_py.base.workers import Workers, cores
 
-        report = _complete(read_live(where, reads, config, options.get("observer") or Observer(), record))
+        is_large = where.org or where.all_regions or len(where.accounts) > FEW_ACCOUNTS
+        with Workers(_WORKER, min(where.workers or cores(), MOST_READY) - 1 if is_large else 0) as workers:
+            with without_certificates():
+                from infrawise_py.providers.aws.runs.live import read_live
+
+            report = run_to_the_end(
+                read_live(where, reads, config, options.get("observer") or Observer(), record, workers)
+            )
     return report if earlier is None else diff(earlier, report)
-
-
-def _complete(work: Coroutine[Any, Any, T]) -> T:
-    import asyncio  # A lint does not wait for these to load.
-    from concurrent.futures import ThreadPoolExecutor
-
-    try:
-        asyncio.get_running_loop()
-    except RuntimeError:
-        pass
-    else:  # A notebook or a server has a loop running in this thread.
-        with ThreadPoolExecutor(1) as thread:
-            return thread.submit(asyncio.run, work).result()
-    return asyncio.run(work)
 
 
 def _config(config: Config | PathLike | None) -> Config:

@@ -160,7 +160,7 @@ def test_no_secret_is_written_anywhere(everything, caplog):
 def test_a_call_outside_the_allowlist_is_refused():
     write = dataclasses.replace(GET_CONCURRENCY, operation="DeleteFunction")
     with pytest.raises(PermissionError):
-        asyncio.run(Transport(None, Context("1", "us-east-1")).send(write, {}))
+        asyncio.run(Transport((None, None), Context("1", "us-east-1")).send(write, {}))
 
 
 @pytest.mark.parametrize("call", allowlist().values(), ids=allowlist())

@@ -1,12 +1,16 @@
 """This process's standard streams and limits, and starting Python again with the modules that it has."""
 
+import gc
 import io
 import os
 import sys
-from contextlib import suppress
-from typing import Any
+from collections.abc import Coroutine, Iterator
+from contextlib import contextmanager, suppress
+from typing import Any, TypeVar
 
+T = TypeVar("T")
 PYTHON = (sys.executable, "-P")  # Nothing is imported from the working folder, which may be someone else's code.
+_is_ours = False
 
 
 def python_environment() -> dict[str, str]:
@@ -45,3 +49,47 @@ def open_files(wanted: int) -> int:
     with suppress(ValueError, OSError):
         resource.setrlimit(resource.RLIMIT_NOFILE, (wanted if hard < 0 else min(wanted, hard), hard))
     return resource.getrlimit(resource.RLIMIT_NOFILE)[0]
+
+
+def own_this_process() -> None:
+    """For the command and its workers, and never for a program that calls the Python API."""
+    global _is_ours
+    _is_ours = True
+    # Most of a run is loading modules and building a model that stays. Looking for garbage in those is wasted time.
+    gc.set_threshold(200_000, 10, 10)
+    prepare_streams()
+
+
+@contextmanager
+def without_certificates() -> Iterator[None]:
+    """aiohttp reads the system's as it loads, which is a fifth of a scan's start, and the SDK then brings its own."""
+    before = dict(os.environ)
+    os.environ.update({"SSL_CERT_FILE": os.devnull} if _is_ours else {})
+    try:
+        yield
+    finally:
+        if _is_ours:
+            del os.environ["SSL_CERT_FILE"]
+            os.environ.update(before)
+
+
+def run_to_the_end(work: Coroutine[Any, Any, T]) -> T:
+    import asyncio  # A lint does not wait for these to load.
+
+    results: list[T] = []
+
+    async def keep() -> None:
+        results.append(await work)  # asyncio takes the repr of its task's result, which may be a whole report.
+
+    try:
+        asyncio.get_running_loop()
+    except RuntimeError:
+        pass
+    else:  # A notebook or a server has a loop running in this thread.
+        from concurrent.futures import ThreadPoolExecutor
+
+        with ThreadPoolExecutor(1) as thread:
+            thread.submit(asyncio.run, keep()).result()
+        return results[0]
+    asyncio.run(keep())
+    return results[0]

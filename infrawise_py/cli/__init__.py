@@ -8,19 +8,17 @@ import sys
 
 from infrawise_py.base import log
 from infrawise_py.base.errors import InfrawiseError, explaining_the_system
-from infrawise_py.base.processes import prepare_streams
+from infrawise_py.base.processes import own_this_process
 from infrawise_py.base.words import inert, printable
 
 BAD_USAGE = 2
 
 
 def main() -> None:
-    # Most of a run is loading modules and building a model that stays. Looking for garbage in those is wasted time.
-    gc.set_threshold(200_000, 10, 10)
     atexit.register(gc.freeze)
     try:
         with explaining_the_system():
-            prepare_streams()
+            own_this_process()
             signal.signal(signal.SIGTERM, _terminate)
             from infrawise_py.base.files import remembering_inputs
             from infrawise_py.cli.app import app

@@ -17,6 +17,7 @@ from infrawise_py.model.reading import Unread
 from infrawise_py.providers.aws import arns
 from infrawise_py.providers.aws.live import transport
 from infrawise_py.providers.aws.live.calls import Call
+from infrawise_py.providers.aws.live.clients import Clients, client_config
 from infrawise_py.providers.aws.live.failures import WAYS_OUT, Failure, wording
 from infrawise_py.providers.aws.live.gateway import Gateway
 from infrawise_py.providers.aws.live.options import ReadOptions
@@ -24,7 +25,7 @@ from infrawise_py.providers.aws.live.replies import Context
 from infrawise_py.providers.aws.live.services.accounts import ASSUME_ROLE, GET_CALLER_IDENTITY, LIST_ACCOUNTS
 from infrawise_py.providers.aws.live.services.ec2 import DESCRIBE_REGIONS
 from infrawise_py.providers.aws.live.services.functions import LIST_FUNCTIONS
-from infrawise_py.providers.aws.live.transport import Transport
+from infrawise_py.providers.aws.live.transport import Identity, Transport
 
 UNKNOWN_ACCOUNT = "unknown"
 HEAD_START = 1.5  # Seconds that one way of learning the account gets before the next starts beside it.
@@ -56,7 +57,7 @@ def open_session(profile: str | None) -> AioSession:
         raise InfrawiseError(f"{error}. Mend that file.") from None
     for name in ("config_file", "credentials_file"):
         note_input(Path(session.get_config_variable(name)).expanduser(), "AWS configuration")
-    session.set_default_client_config(transport.client_config())
+    session.set_default_client_config(client_config())
     return session
 
 
@@ -75,12 +76,13 @@ async def check_region(session: AioSession, region: str) -> str:
     return name
 
 
-async def check_credentials(session: AioSession) -> None:
+async def checked_credentials(session: AioSession) -> Any:
     try:
         credentials = await session.get_credentials()
         if credentials is None:
             raise InfrawiseError("No AWS credentials were found. Pass --profile, or try it without any: scan --demo")
         await credentials.get_frozen_credentials()
+        return credentials
     except (exceptions.SSOError, exceptions.TokenRetrievalError):
         raise InfrawiseError(f"The SSO session has expired, or was never started. {_login_hint(session)}") from None
     except exceptions.ClientError as error:
@@ -93,12 +95,12 @@ async def check_credentials(session: AioSession) -> None:
         raise InfrawiseError(f"Cannot get AWS credentials: {cause}. {_login_hint(session)}") from None
 
 
-async def identify(session: AioSession, regions: Sequence[str]) -> Caller:
+async def identify(session: AioSession, own: Identity, regions: Sequence[str]) -> Caller:
     """Asks STS in each region in turn, and then Lambda, so that one closed region or service does not end the run."""
 
     async def ask(call: Call[Any], region: str) -> Caller | Failure:
-        async with Transport(session, Context(UNKNOWN_ACCOUNT, region)) as sender:
-            reply = await sender.send(call, {"MaxItems": 1} if call is LIST_FUNCTIONS else {})
+        sender = Transport(own, Context(UNKNOWN_ACCOUNT, region))
+        reply = await sender.send(call, {"MaxItems": 1} if call is LIST_FUNCTIONS else {})
         if isinstance(reply, Failure):
             return reply
         if call is GET_CALLER_IDENTITY:
@@ -154,12 +156,11 @@ def refuse(session: AioSession, region: str, failures: Sequence[Failure]) -> Non
         raise InfrawiseError(f"Cannot reach {endpoint}. Check the network, the region and AWS_ENDPOINT_URL.")
 
 
-async def list_accounts(session: AioSession, caller: Caller) -> tuple[dict[str, str | None], list[Unread]]:
+async def list_accounts(own: Identity, caller: Caller) -> tuple[dict[str, str | None], list[Unread]]:
     """The organization's active accounts with their names, and the failure if the listing broke off."""
-    async with Transport(session, Context(*caller)) as sender:
-        gateway = Gateway(sender, *caller, ReadOptions())
-        listing = await gateway.pages(LIST_ACCOUNTS)
-        unread = await gateway.unread()
+    gateway = Gateway(Transport(own, Context(*caller)), *caller, ReadOptions())
+    listing = await gateway.pages(LIST_ACCOUNTS)
+    unread = await gateway.unread()
     if unread and not listing.pages:
         cause = f"{unread[0].iam_action} {wording(unread[0].reason)}."
         if unread[0].code == "AWSOrganizationsNotInUseException":
@@ -173,9 +174,8 @@ async def list_accounts(session: AioSession, caller: Caller) -> tuple[dict[str, 
     return {account.id: account.name for account in accounts if (account.state or account.status) == "ACTIVE"}, unread
 
 
-async def list_regions(session: AioSession, account: str, region: str) -> list[str] | Failure:
-    async with Transport(session, Context(account, region)) as sender:
-        reply = await sender.send(DESCRIBE_REGIONS, {})
+async def list_regions(inside: Identity, account: str, region: str) -> list[str] | Failure:
+    reply = await Transport(inside, Context(account, region)).send(DESCRIBE_REGIONS, {})
     if isinstance(reply, Failure):
         return reply
     enabled = sorted(entry.region_name for entry in reply.regions if entry.opt_in_status != "not-opted-in")
@@ -186,8 +186,8 @@ def role_arn(region: str, account: str, role: str) -> str:
     return f"arn:{arns.partition(region)}:iam::{account}:role/{role}"
 
 
-async def enter(base: AioSession, sts: Transport, role: str, external_id: str | None) -> AioSession | Failure:
-    """A session in another account, whose credentials renew themselves."""
+async def enter(clients: Clients, sts: Transport, role: str, external_id: str | None) -> Identity | Failure:
+    """The way into another account, whose credentials renew themselves."""
     params = {"RoleArn": role, "RoleSessionName": "infrawise"} | ({"ExternalId": external_id} if external_id else {})
 
     async def assume() -> dict[str, str] | Failure:
@@ -208,16 +208,4 @@ async def enter(base: AioSession, sts: Transport, role: str, external_id: str | 
 
     if isinstance(first := await assume(), Failure):
         return first
-    session = AioSession(profile=base.profile)
-    session.register_component("data_loader", base.get_component("data_loader"))  # Service models load once.
-    session.register_component(
-        "credential_provider", _Given(AioRefreshableCredentials.create_from_metadata(first, renew, "assume-role"))
-    )
-    return session
-
-
-class _Given(NamedTuple):
-    credentials: AioRefreshableCredentials
-
-    async def load_credentials(self) -> AioRefreshableCredentials:
-        return self.credentials
+    return Identity(clients, AioRefreshableCredentials.create_from_metadata(first, renew, "assume-role"))

@@ -157,6 +157,7 @@ class Crawl:
                 self._read_each(asynchronous, invoke_configs=functions.read_invoke_configs), self._read_versions()
             )
             await self._read_queues(queue_arns)
+            await delivery.topics_and_alarms(self._gateway, self._finished(), self._presence)  # Starts them early.
 
         await asyncio.gather(
             self._read_each(reserved, reserved_concurrency=functions.read_reservation),

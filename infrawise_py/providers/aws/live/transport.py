@@ -2,45 +2,36 @@
 
 import asyncio
 import logging
+import random
 import socket
-import ssl
-import threading
 import time
 from collections import Counter, defaultdict
-from contextlib import AsyncExitStack, nullcontext
+from collections.abc import Iterator
+from contextlib import contextmanager
 from contextvars import ContextVar
 from email.utils import mktime_tz, parsedate_tz
-from typing import Any, ClassVar, Self
+from typing import Any, NamedTuple, Self
 
 import msgspec
-from aiobotocore.config import AioConfig
-from aiobotocore.httpsession import AIOHTTPSession
-from aiobotocore.session import AioSession
-from botocore import exceptions, xform_name
+from botocore import exceptions
 from botocore.parsers import ResponseParserError
-from tenacity import AsyncRetrying, RetryCallState, retry_if_result, wait_random_exponential
 
 from infrawise_py.base import log
-from infrawise_py.base.processes import open_files
-from infrawise_py.base.version import __version__
 from infrawise_py.providers.aws import arns
 from infrawise_py.providers.aws.live.allowlist import allowlist
 from infrawise_py.providers.aws.live.calls import Call, R
+from infrawise_py.providers.aws.live.clients import Client, Clients
 from infrawise_py.providers.aws.live.failures import Failure, classify
-from infrawise_py.providers.aws.live.genuine import NotAnAnswer, check_answer
+from infrawise_py.providers.aws.live.genuine import NotAnAnswer
 from infrawise_py.providers.aws.live.pacing import Pacer
 from infrawise_py.providers.aws.live.replies import Context
 
-CONNECT_TIMEOUT = 3
-READ_TIMEOUT = 10
 CALL_TIME_LIMIT = 30
 ATTEMPTS = 7  # A throttled call is tried until the time limit.
 BACKOFF = 0.1
 IN_FLIGHT = 24  # Per operation.
 OUTAGE = 20  # An operation that has failed this often and never worked is not tried again.
-SCOPES_AT_ONCE = 24
-SOCKETS_PER_SCOPE = 100
-OTHER_FILES = 16  # Standard streams, the event loop, and a module or a service's model while it loads.
+_MALFORMED = (ResponseParserError, ValueError, TypeError, KeyError, AttributeError, RecursionError)
 
 _reading: ContextVar[bool] = ContextVar("reading", default=False)
 
@@ -55,41 +46,6 @@ for _name in ("parsers", "auth", "endpoint", "hooks", "credentials", "regions", 
         logging.getLogger(f"{_package}.{_name}").addFilter(lambda _: not _reading.get())
 
 
-class _SharedTlsSession(AIOHTTPSession):  # type: ignore[misc]  # aiobotocore has no type hints.
-    """Loads the CA bundle once, where aiobotocore would for each of a sweep's thousands of clients."""
-
-    _contexts: ClassVar[dict[object, tuple[ssl.SSLContext, ssl.SSLContext | None]]] = {}
-    _lock = threading.Lock()
-
-    def _build_ssl_contexts(self, proxy_url: str | None) -> tuple[ssl.SSLContext, ssl.SSLContext | None]:
-        key = (self._verify, self._cert_file, proxy_url)
-        with self._lock:
-            if key not in self._contexts:
-                self._contexts[key] = super()._build_ssl_contexts(proxy_url)
-            return self._contexts[key]
-
-
-def sockets_allowed() -> int:
-    return max(1, open_files(SCOPES_AT_ONCE * SOCKETS_PER_SCOPE + OTHER_FILES) - OTHER_FILES)
-
-
-def _is_short_of_sockets() -> bool:
-    return sockets_allowed() < 8 * SOCKETS_PER_SCOPE
-
-
-def client_config() -> AioConfig:
-    return AioConfig(
-        # Each client's idle connections would keep the descriptors that the others need.
-        connector_args={"force_close": True, "keepalive_timeout": None} if _is_short_of_sockets() else None,
-        connect_timeout=CONNECT_TIMEOUT,
-        read_timeout=READ_TIMEOUT,
-        retries={"total_max_attempts": 1, "mode": "standard"},
-        max_pool_connections=0,  # IN_FLIGHT is the limit.
-        user_agent_extra=f"infrawise/{__version__}",
-        http_session_cls=_SharedTlsSession,
-    )
-
-
 def refusal(call: Call[R], error: Any) -> Failure:
     """What botocore's ClientError means."""
     details, said = error.response.get("ResponseMetadata", {}), error.response.get("Error", {})
@@ -98,34 +54,52 @@ def refusal(call: Call[R], error: Any) -> Failure:
     return classify(call, str(said.get("Code") or status), status, str(said.get("Message")), skew)
 
 
+class Identity(NamedTuple):
+    """Whose calls they are."""
+
+    clients: Clients
+    credentials: Any
+
+
 class Transport:
-    def __init__(self, session: AioSession, context: Context, rate: float | None = None) -> None:
-        self._session = session
+    def __init__(self, identity: Identity, context: Context, rate: float | None = None) -> None:
+        self._clients, self._credentials = identity
+        self._frozen: Any = None
+        self._ask_again = 0.0
         self._context = context
         self._rate = rate
-        self._exits = AsyncExitStack()
-        self._clients: dict[str, Any] = {}
-        self._opening = asyncio.Lock()
+        self._begun: dict[Call[Any], asyncio.Task[Any]] = {}
+        self._is_named = asyncio.Event()
+        self._is_named.set()
         self._pacers: dict[str, Pacer] = {}
         self._slots: defaultdict[str, asyncio.Semaphore] = defaultdict(lambda: asyncio.Semaphore(IN_FLIGHT))
-        # A closed socket gives its descriptor back a moment later, so each call is counted twice.
-        self._sockets = (
-            asyncio.Semaphore(min(sockets_allowed(), SOCKETS_PER_SCOPE) // 2 or 1)
-            if _is_short_of_sockets()
-            else nullcontext()
-        )
         self._worked: set[str] = set()
         self._was_accepted = False
         self._given_up: Counter[str] = Counter()
         self._outages: dict[str, Failure] = {}
 
-    async def __aenter__(self) -> Self:
+    @contextmanager
+    def beginning(self, *calls: Call[Any]) -> Iterator[None]:
+        """Sends these while the account is still being asked for. Their replies wait for `name`."""
+        self._is_named.clear()
+        begun = [self._begun.setdefault(call, asyncio.create_task(self._send(call, {}))) for call in calls]
+        try:
+            yield
+        finally:
+            for task in begun:
+                task.cancel()
+
+    def name(self, context: Context) -> Self:
+        self._context = context
+        self._is_named.set()
         return self
 
-    async def __aexit__(self, *_: object) -> None:
-        await self._exits.aclose()
-
     async def send(self, call: Call[R], params: dict[str, Any]) -> R | Failure:
+        begun = None if params else self._begun.pop(call, None)
+        answer: R | Failure = await (begun or self._send(call, params))
+        return answer
+
+    async def _send(self, call: Call[R], params: dict[str, Any]) -> R | Failure:
         if allowlist().get(call.name) is not call:
             raise PermissionError(f"{call.name} is not in the allowlist")
         async with self._slots[call.name]:
@@ -144,22 +118,25 @@ class Transport:
         if call.quota.name not in self._pacers:
             self._pacers[call.quota.name] = Pacer(call.quota, self._rate)
         pacer = self._pacers[call.quota.name]
-        client = await self._client(call.client)
+        client = await self._clients.get(call.client, self._context.region)
         failures: list[Failure] = []
 
         async def attempt() -> R | Failure:
             ticket = await pacer.wait(call.name)
-            async with self._sockets:
+            async with self._clients.turn(client):
                 if not failures:  # The clock starts when the call does, not while it waits for its first turn.
                     limit.reschedule(asyncio.get_running_loop().time() + CALL_TIME_LIMIT)
                 started = time.monotonic()
-                answer = await self._once(client, call, params)
+                raw = await self._once(client, call, params)
+            ms = round(1000 * (time.monotonic() - started))
+            await self._is_named.wait()
+            answer = raw if isinstance(raw, Failure) else self._kept(call, raw)
             log.debug(
                 call.name,
                 scope=f"{self._context.account}/{self._context.region}",
                 outcome=answer.code or answer.reason if isinstance(answer, Failure) else "ok",
                 attempt=len(failures) + 1,
-                ms=round(1000 * (time.monotonic() - started)),
+                ms=ms,
             )
             if not isinstance(answer, Failure):
                 pacer.succeeded()
@@ -170,29 +147,29 @@ class Transport:
                     pacer.throttled(ticket)
             return answer
 
-        def exhausted(_: RetryCallState) -> bool:
-            return sum(failure.reason != "throttled" for failure in failures) >= ATTEMPTS
-
-        retrying = AsyncRetrying(
-            retry=retry_if_result(lambda answer: isinstance(answer, Failure) and answer.transient),
-            stop=exhausted,
-            wait=wait_random_exponential(BACKOFF, max=20 * BACKOFF),
-            retry_error_callback=lambda _: failures[-1],
-        )
         try:
             async with asyncio.timeout(None) as limit:
-                return await retrying(attempt)
+                while isinstance(answer := await attempt(), Failure) and answer.transient:
+                    if sum(failure.reason != "throttled" for failure in failures) >= ATTEMPTS:
+                        break
+                    await asyncio.sleep(BACKOFF * random.uniform(0, min(20, 2 ** (len(failures) - 1))))
+                return answer
         except TimeoutError:
             return failures[-1] if failures else Failure("timeout")
 
-    async def _once(self, client: Any, call: Call[R], params: dict[str, Any]) -> R | Failure:
+    def _kept(self, call: Call[R], raw: dict[str, Any]) -> R | Failure:
         try:
-            raw = await getattr(client, xform_name(call.operation))(**params)
             if call.redact:
                 raw |= call.redact(raw, self._context)
             if call.paging:
                 raw["Next"] = raw.get(call.paging[1]) or None
             return msgspec.convert(raw, call.reply)
+        except _MALFORMED:
+            return Failure("malformed")
+
+    async def _once(self, client: Client, call: Call[R], params: dict[str, Any]) -> dict[str, Any] | Failure:
+        try:
+            return await client.call(call.operation, params, await self._frozen_credentials())
         except exceptions.ClientError as error:
             return self._refusal(call, params, error)
         except NotAnAnswer as error:
@@ -210,8 +187,14 @@ class Transport:
             return Failure("error", "InvalidParameter")
         except (exceptions.BotoCoreError, RuntimeError) as error:  # What is left is a refresh of the credentials.
             return Failure("expired", type(error).__name__)
-        except (ResponseParserError, ValueError, TypeError, KeyError, AttributeError):
+        except _MALFORMED:
             return Failure("malformed")
+
+    async def _frozen_credentials(self) -> Any:
+        """They are renewed minutes before they expire, and asking whether they must be is slow."""
+        if time.monotonic() >= self._ask_again:
+            self._frozen, self._ask_again = await self._credentials.get_frozen_credentials(), time.monotonic() + 1
+        return self._frozen
 
     def _refusal(self, call: Call[R], params: dict[str, Any], error: Any) -> Failure:
         failure = refusal(call, error)
@@ -228,13 +211,5 @@ class Transport:
         if not (isinstance(cause, socket.gaierror) and cause.errno == socket.EAI_NONAME) or call.service == "lambda":
             return False
         region = self._context.region
-        offered = await self._session.get_available_regions(call.client, arns.partition(region))
+        offered = await self._clients.session.get_available_regions(call.client, arns.partition(region))
         return region not in offered and "lambda:ListFunctions" in self._worked
-
-    async def _client(self, name: str) -> Any:
-        async with self._opening:
-            if name not in self._clients:
-                opening = self._session.create_client(name, region_name=self._context.region, config=client_config())
-                self._clients[name] = await self._exits.enter_async_context(opening)
-                self._clients[name].meta.events.register("before-parse", check_answer)
-        return self._clients[name]

@@ -37,6 +37,7 @@ class Job(Struct, frozen=True, kw_only=True):
     config: Config
     read_at: datetime
     home_region: str
+    regions: int  # How many are likely to be read.
     profile: str | None = None
     role: str | None = None
     external_id: str | None = None

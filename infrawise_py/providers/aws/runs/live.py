@@ -2,27 +2,32 @@
 
 import asyncio
 import os
-from collections.abc import Callable
-from contextlib import suppress
+import threading
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import AsyncExitStack, suppress
 from datetime import UTC, datetime
+from functools import partial
+from itertools import chain
 
 import msgspec
-from aiobotocore.session import AioSession
 from msgspec.structs import replace
 
 from infrawise_py.base import log
 from infrawise_py.base.errors import InfrawiseError
-from infrawise_py.base.files import MAX_JSON_BYTES, PathLike
-from infrawise_py.base.processes import PYTHON, python_environment
+from infrawise_py.base.files import PathLike
+from infrawise_py.base.workers import Workers, cores
 from infrawise_py.base.writing import check_writable
 from infrawise_py.checking.config import Config
-from infrawise_py.model.reading import Reading, Unread
+from infrawise_py.model.reading import Unread
 from infrawise_py.providers.aws.live import access
+from infrawise_py.providers.aws.live.clients import Clients, sockets_allowed
 from infrawise_py.providers.aws.live.failures import Failure
 from infrawise_py.providers.aws.live.options import ReadOptions
 from infrawise_py.providers.aws.live.recording import READS, RECORDING_VERSION, RecordedScope, Recording, save_recording
+from infrawise_py.providers.aws.live.replies import Context
 from infrawise_py.providers.aws.live.services.functions import LIST_FUNCTIONS
-from infrawise_py.providers.aws.live.transport import keep_bodies_out_of_logs, sockets_allowed
+from infrawise_py.providers.aws.live.services.mappings import LIST_MAPPINGS
+from infrawise_py.providers.aws.live.transport import Identity, Transport, keep_bodies_out_of_logs
 from infrawise_py.providers.aws.runs.job import (
     ANY_REGION,
     Event,
@@ -46,7 +51,7 @@ TYPICAL_REGIONS = 17
 
 
 async def read_live(
-    where: Where, options: ReadOptions, config: Config, observer: Observer, record: PathLike | None
+    where: Where, options: ReadOptions, config: Config, observer: Observer, record: PathLike | None, workers: Workers
 ) -> Report:
     keep_bodies_out_of_logs()
     read_at = datetime.now(UTC).replace(microsecond=0)
@@ -57,26 +62,36 @@ async def read_live(
     if not (where.regions or home):
         raise InfrawiseError("No region is set. Pass --region or --all-regions, or set one in the profile.")
     regions = list(dict.fromkeys([await access.check_region(session, name) for name in where.regions or [home or ""]]))
-    await access.check_credentials(session)
-    caller = await access.identify(session, regions)
-    accounts: dict[str, str | None] = dict.fromkeys(where.accounts or [caller.account])
-    unlisted: list[Unread] = []
-    if where.org:
-        accounts, unlisted = await access.list_accounts(session, caller)
-    job = Job(
-        targets=await _targets(session, caller, where, accounts, None if where.all_regions else tuple(regions)),
-        options=options,
-        config=config,
-        read_at=read_at,
-        home_region=caller.region,
-        profile=where.profile,
-        role=where.role,
-        external_id=where.external_id,
-        source=None if where.source is None else os.fspath(where.source),
-        record=bool(record),
-        verbose=log.enabled(),
-    )
-    results = await _run(job, session, assess, 1 if access.prompts_for_mfa(session) else where.workers, observer)
+    likely_regions = TYPICAL_REGIONS if where.all_regions else len(regions)
+    async with Clients(where.profile, likely_regions) as clients, AsyncExitStack() as exits:
+        own = Identity(clients, await access.checked_credentials(session))
+        begun = None
+        if likely_regions == 1 and not (
+            where.role or options.focus
+        ):  # Lambda's quota starts to refill that much sooner.
+            begun = Transport(own, Context(access.UNKNOWN_ACCOUNT, regions[0]), options.rate)
+            exits.enter_context(begun.beginning(LIST_FUNCTIONS, LIST_MAPPINGS))
+        caller = await access.identify(session, own, regions)
+        accounts: dict[str, str | None] = dict.fromkeys(where.accounts or [caller.account])
+        unlisted: list[Unread] = []
+        if where.org:
+            accounts, unlisted = await access.list_accounts(own, caller)
+        job = Job(
+            targets=await _targets(own, caller, where, accounts, None if where.all_regions else tuple(regions)),
+            options=options,
+            config=config,
+            read_at=read_at,
+            home_region=caller.region,
+            regions=likely_regions,
+            profile=where.profile,
+            role=where.role,
+            external_id=where.external_id,
+            source=None if where.source is None else os.fspath(where.source),
+            record=bool(record),
+            verbose=log.enabled(),
+        )
+        processes = 1 if access.prompts_for_mfa(session) else where.workers
+        results = await _run(job, partial(run_job, own=own, assess=assess, begun=begun), processes, workers, observer)
     if results and all(result.report.scopes[0].status == "failed" for result in results):
         reasons = {entry.reason for result in results for entry in result.report.unread}
         if reasons in ({"expired"}, {"clock-skew"}):
@@ -96,7 +111,7 @@ async def read_live(
 
 
 async def _targets(
-    session: AioSession,
+    own: Identity,
     caller: access.Caller,
     where: Where,
     accounts: dict[str, str | None],
@@ -107,13 +122,17 @@ async def _targets(
         raise InfrawiseError("There is no account to sweep: none is active, or all are excluded.")
     if regions is None and not where.role:
         # Known here, one account's regions can be spread over the workers.
-        enabled = await access.list_regions(session, caller.account, caller.region)
+        enabled = await access.list_regions(own, caller.account, caller.region)
         regions = None if isinstance(enabled, Failure) else tuple(enabled)
     return tuple(Target(account, accounts[account], regions) for account in chosen if where.in_shard(account))
 
 
 async def _run(
-    job: Job, session: AioSession, assess: Callable[[Reading], Report], workers: int | None, observer: Observer
+    job: Job,
+    here: Callable[..., Awaitable[None]],
+    processes: int | None,
+    workers: Workers,
+    observer: Observer,
 ) -> list[Finished]:
     results: list[Finished] = []
     expected = {target.account: len(target.regions or ()) or TYPICAL_REGIONS for target in job.targets}
@@ -133,14 +152,10 @@ async def _run(
         if not alone:
             observer.progress(len(results), sum(expected.values()), "scopes")
 
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    shares = _split(job.targets, min(workers or min(cores, total // SCOPES_PER_WORKER), sockets_allowed() // 4))
-    if len(shares) > 1:
-        await asyncio.gather(*(_in_worker(replace(job, targets=share), hear) for share in shares))
-    else:
-        await run_job(
-            job, session, assess, hear, (lambda done, asked: observer.progress(done, asked, "calls")) if alone else None
-        )
+    most = min(processes or min(cores(), total // SCOPES_PER_WORKER), sockets_allowed() // 16)
+    *others, mine = [replace(job, targets=share) for share in _split(job.targets, max(1, most))] or [job]
+    on_call = (lambda done, asked: observer.progress(done, asked, "calls")) if alone else None
+    await asyncio.gather(*(_in_worker(each, workers, hear) for each in others), here(mine, emit=hear, on_call=on_call))
     return results
 
 
@@ -150,32 +165,23 @@ def _split(targets: tuple[Target, ...], workers: int) -> list[tuple[Target, ...]
     return [targets[at::workers] for at in range(min(workers, len(targets)))]
 
 
-async def _in_worker(job: Job, hear: Callable[[Event], None]) -> None:
-    """A plain subprocess, so that a caller's script needs no `__main__` guard and a death costs only this job."""
+async def _in_worker(job: Job, workers: Workers, hear: Callable[[Event], None]) -> None:
     owed = {target.account: set(target.regions or [ANY_REGION]) for target in job.targets}
-    process = await asyncio.create_subprocess_exec(
-        *(*PYTHON, "-m", "infrawise_py.providers.aws.runs.worker"),
-        stdin=asyncio.subprocess.PIPE,
-        stdout=asyncio.subprocess.PIPE,
-        env=python_environment(),
-        limit=MAX_JSON_BYTES,
-    )
-    assert process.stdin is not None and process.stdout is not None
-    try:
-        process.stdin.write(msgspec.json.encode(job) + b"\n")  # It stays open: the worker ends when it closes.
-        while (line := await process.stdout.readline()).endswith(b"\n"):
-            event: Event = msgspec.json.decode(line, type=Event)
-            if isinstance(event, Planned):
-                owed[event.account] = set(event.regions)
-            elif isinstance(event, Finished):
-                owed[event.recorded.account].discard(event.recorded.region)
-            hear(event)
-    finally:
-        process.stdin.close()
-        if not process.stdout.at_eof():
-            with suppress(ProcessLookupError):
-                process.kill()
-        await process.wait()
+    loop, lines = asyncio.get_running_loop(), asyncio.Queue[bytes]()
+
+    def relay(answers: Iterator[bytes]) -> None:
+        with suppress(RuntimeError):  # The loop has closed.
+            for line in chain(answers, [b""]):
+                loop.call_soon_threadsafe(lines.put_nowait, line)
+
+    threading.Thread(target=relay, args=[workers.answers(msgspec.json.encode(job))], daemon=True).start()
+    while any(owed.values()) and (line := await lines.get()):
+        event: Event = msgspec.json.decode(line, type=Event)
+        if isinstance(event, Planned):
+            owed[event.account] = set(event.regions)
+        elif isinstance(event, Finished):
+            owed[event.recorded.account].discard(event.recorded.region)
+        hear(event)
     for target in job.targets:
         for region in sorted(owed[target.account]):
             hear(give_up(job, target, region, LIST_FUNCTIONS, f"{target.account}/{region}", Failure("worker-died")))

@@ -1,36 +1,28 @@
-"""Reads a job's scopes side by side. As a program, it takes a job on stdin and writes events to stdout."""
+"""Reads a job's scopes side by side. In a worker, it answers with events."""
 
 import asyncio
 import dataclasses
-import os
-import signal
-import sys
-import threading
 from collections.abc import Callable
 from typing import Any
 
 import msgspec
-from aiobotocore.session import AioSession
 
 from infrawise_py.base import log
-from infrawise_py.base.processes import prepare_streams
+from infrawise_py.base.processes import run_to_the_end
 from infrawise_py.model.reading import Reading
 from infrawise_py.providers.aws.live import access
 from infrawise_py.providers.aws.live.calls import Call
+from infrawise_py.providers.aws.live.clients import Clients
 from infrawise_py.providers.aws.live.crawler import Crawl
 from infrawise_py.providers.aws.live.failures import Failure
 from infrawise_py.providers.aws.live.gateway import Gateway, unread_entry
+from infrawise_py.providers.aws.live.models import load_the_usual
 from infrawise_py.providers.aws.live.neighbourhood import Neighbourhood
 from infrawise_py.providers.aws.live.recording import RecordedScope, recorded_calls
 from infrawise_py.providers.aws.live.replies import Context
 from infrawise_py.providers.aws.live.services.accounts import ASSUME_ROLE
 from infrawise_py.providers.aws.live.services.ec2 import DESCRIBE_REGIONS
-from infrawise_py.providers.aws.live.transport import (
-    SOCKETS_PER_SCOPE,
-    Transport,
-    keep_bodies_out_of_logs,
-    sockets_allowed,
-)
+from infrawise_py.providers.aws.live.transport import Identity, Transport, keep_bodies_out_of_logs
 from infrawise_py.providers.aws.rules import all_rules
 from infrawise_py.providers.aws.runs.job import (
     ANY_REGION,
@@ -45,7 +37,8 @@ from infrawise_py.providers.aws.runs.job import (
 )
 from infrawise_py.report.types import Report
 
-WARM_UP_DELAY = 0.25
+WARM_UP_DELAY = 0.25  # The rules load while the first reads wait, so that nothing waits for them at the end.
+SCOPES_AT_ONCE = 64
 
 
 def give_up(job: Job, target: Target, region: str, call: Call[Any], resource: str, failure: Failure) -> Finished:
@@ -55,35 +48,36 @@ def give_up(job: Job, target: Target, region: str, call: Call[Any], resource: st
 
 async def run_job(
     job: Job,
-    session: AioSession,
+    own: Identity,
     assess: Callable[[Reading], Report],
     emit: Callable[[Event], None],
     on_call: Callable[[int, int], None] | None = None,
+    begun: Transport | None = None,
 ) -> None:
-    at_once = max(1, sockets_allowed() // SOCKETS_PER_SCOPE)
-    scope_slots, account_slots = asyncio.Semaphore(at_once), asyncio.Semaphore(at_once)
+    """`begun` is for a job of one scope, whose first calls are under way."""
+    scope_slots, account_slots = asyncio.Semaphore(SCOPES_AT_ONCE), asyncio.Semaphore(SCOPES_AT_ONCE)
+    sts = Transport(own, Context("caller", job.home_region))
 
-    async def read_scope(inside: AioSession, target: Target, region: str) -> None:
+    async def read_scope(inside: Identity, target: Target, region: str) -> None:
         context = Context(target.account, region, job.options.tag_keys, job.options.owner_keys)
-        async with scope_slots, Transport(inside, context, job.options.rate) as sender:
+        async with scope_slots:
+            sender = begun.name(context) if begun else Transport(inside, context, job.options.rate)
             gateway = Gateway(sender, target.account, region, job.options, on_call)
-            reading = await (Neighbourhood if job.options.focus else Crawl)(gateway, job.read_at).run(
-                lambda text: emit(Notice(text))
-            )
+            crawl = (Neighbourhood if job.options.focus else Crawl)(gateway, job.read_at)
+            reading = await crawl.run(lambda text: emit(Notice(text)))
         recorded = RecordedScope(
             target.account, region, target.name, calls=recorded_calls(gateway) if job.record else []
         )
         emit(Finished(assess(dataclasses.replace(reading, account_name=target.name)), recorded))
 
-    async def read_account(sts: Transport, target: Target) -> None:
+    async def read_account(target: Target) -> None:
         async with account_slots:
-            inside = session
-            if job.role:
-                role = access.role_arn(job.home_region, target.account, job.role)
-                if isinstance(inside := await access.enter(session, sts, role, job.external_id), Failure):
-                    for region in target.regions or [ANY_REGION]:
-                        emit(give_up(job, target, region, ASSUME_ROLE, role, inside))
-                    return
+            role = job.role and access.role_arn(job.home_region, target.account, job.role)
+            inside = await access.enter(own.clients, sts, role, job.external_id) if role else own
+            if isinstance(inside, Failure):
+                for region in target.regions or [ANY_REGION]:
+                    emit(give_up(job, target, region, ASSUME_ROLE, role or "", inside))
+                return
             regions = target.regions or await access.list_regions(inside, target.account, job.home_region)
             if isinstance(regions, Failure):
                 emit(give_up(job, target, ANY_REGION, DESCRIBE_REGIONS, target.account, regions))
@@ -91,45 +85,27 @@ async def run_job(
             emit(Planned(target.account, tuple(regions)))
             await asyncio.gather(*(read_scope(inside, target, region) for region in regions))
 
-    warming = asyncio.get_running_loop().call_later(WARM_UP_DELAY, _load_rules)
+    warming = asyncio.get_running_loop().call_later(WARM_UP_DELAY, all_rules)
     try:
-        async with Transport(session, Context("caller", job.home_region)) as sts:
-            await asyncio.gather(*(read_account(sts, target) for target in job.targets))
+        await asyncio.gather(*map(read_account, job.targets))
     finally:
         warming.cancel()
 
 
-def _load_rules() -> None:
-    """Done while the first reads wait for their answers or for the quota, so that nothing waits for it at the end."""
+def prepare() -> None:
+    load_the_usual()
     all_rules()
 
 
-def _end_with_the_parent() -> None:
-    """However the parent ends, its side of the pipe closes."""
-    os.read(0, 1)
-    os._exit(1)
-
-
-def main() -> None:
-    signal.signal(signal.SIGINT, signal.SIG_DFL)  # Ctrl-C reaches the whole process group; the parent speaks for it.
-    prepare_streams()
-    if not (line := sys.stdin.buffer.readline()).endswith(b"\n"):
-        return
-    threading.Thread(target=_end_with_the_parent, daemon=True).start()
+def work(line: bytes, answer: Callable[[bytes], None]) -> None:
     job = msgspec.json.decode(line, type=Job)
     if job.verbose:
         log.enable()
-
-    def emit(event: Event) -> None:
-        sys.stdout.buffer.write(msgspec.json.encode(event) + b"\n")
-        sys.stdout.buffer.flush()
-
     keep_bodies_out_of_logs()
-    try:
-        asyncio.run(run_job(job, access.open_session(job.profile), assessor(job.source, job.config), emit))
-    except Exception as error:  # The parent reports the scopes that were lost.
-        sys.exit(f"A worker stopped: {type(error).__name__}")
 
+    async def run() -> None:
+        async with Clients(job.profile, job.regions) as clients:
+            own = Identity(clients, await access.open_session(job.profile).get_credentials())
+            await run_job(job, own, assessor(job.source, job.config), lambda event: answer(msgspec.json.encode(event)))
 
-if __name__ == "__main__":
-    main()
+    run_to_the_end(run())

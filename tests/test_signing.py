@@ -1,0 +1,91 @@
+"""Clients are shared between accounts, and no call is ever signed for the wrong one."""
+
+import json
+import re
+import threading
+from collections import Counter
+from urllib.parse import unquote
+
+import pytest
+from botocore.auth import SigV4Auth
+from botocore.awsrequest import AWSRequest
+from botocore.credentials import Credentials
+from msgspec.structs import replace
+
+from benchmarks.estate import Estate, account_of, operation
+from infrawise_py.providers.aws.live import shortcut
+from infrawise_py.render import render
+from infrawise_py.scan import scan, sweep
+from tests.test_sweep import ORG
+
+pytestmark = pytest.mark.usefixtures("impatient")
+
+
+def is_signed_with(request, secret):
+    """As AWS checks it: over the headers that the signature names, as they arrived."""
+    headers = {name.lower(): value for name, value in request.headers.items()}
+    names, signature = re.search(r"SignedHeaders=(\S+), Signature=(\w+)", headers["authorization"]).groups()
+    signed = {name: headers[name] for name in names.split(";")}
+    arrived = AWSRequest(request.method, f"http://{headers['host']}{request.path}", signed, request.body)
+    arrived.context["timestamp"] = headers["x-amz-date"]
+    signer = SigV4Auth(Credentials(request.signed("key"), secret), request.signed("service"), request.signed("region"))
+    return signature == signer.signature(signer.string_to_sign(arrived, signer.canonical_request(arrived)), arrived)
+
+
+@pytest.mark.parametrize("session_seconds", [3600, 60], ids=["lasting", "always renewed"])
+def test_each_call_has_the_keys_of_the_account_that_it_asks_about(serve, session_seconds):
+    estate, seen, threads = Estate(60, accounts=6, regions=2, latency=0.002), [], set()
+    estate.session_seconds = session_seconds
+
+    def answer(request):
+        seen.append(request)
+        threads.add(threading.current_thread())  # One for each connection.
+        reply = estate.answer(request)
+        if role := re.search(rb"<AccessKeyId>role(\d+)", reply.body):
+            reply.body = reply.body.replace(b"role-secret", b"secret" + role[1]).replace(b"role-token", role[1])
+        return reply
+
+    serve(answer)
+    report = sweep(**ORG)
+    own = [each for each in seen if each.signed("service") in ("sts", "organizations")]
+    assert all(is_signed_with(each, "not-a-real-secret") for each in own)
+    inside = [each for each in seen if each not in own]
+    for request in inside:
+        account = account_of(request)
+        assert is_signed_with(request, f"secret{account}")
+        assert request.headers["X-Amz-Security-Token"] == account
+        assert set(re.findall(r"(?<=[:/])\d{12}\b", unquote(request.path) + request.body.decode())) <= {account}
+    # A call that names no account was answered for its signer, and the answer was filed under that account.
+    assert all(f":{each.scope.partition('/')[0]}:" in each.arn for each in report.functions)
+    assert (report.complete, len(report.functions)) == (True, 60 * 12)
+    assert len(set(Counter(map(account_of, inside)).values())) == 1
+    assert len(threads) < len(seen) / 2
+
+
+def test_the_shortcut_sends_and_reads_what_the_client_does(aws, shop, serve, monkeypatch):
+    worker, queue = shop.function("worker"), shop.queue("jobs")
+    shop.mapping(queue, worker)
+    shop.rule("nightly", worker)
+    shop.http_api("shop", worker)
+    plain, runs = shortcut.PLAIN_CLIENTS, []
+    for clients in (plain, ()):
+        monkeypatch.setattr(shortcut, "PLAIN_CLIENTS", clients)
+        seen = []
+        serve(lambda request, seen=seen: seen.append(request) or aws.answer(request))
+        report = scan(regions=["us-east-1"], all_functions=True)
+        runs.append((seen, report))
+
+    def sent(requests):
+        varying = re.compile(r"(?i)authorization|host|user-agent|x-amz-date|amz-sdk-.*")
+        kept = (
+            {name: value for name, value in each.headers.items() if not varying.fullmatch(name)} for each in requests
+        )
+        return sorted(
+            json.dumps([operation(a), a.path, a.body.hex(), b], sort_keys=True)
+            for a, b in zip(requests, kept, strict=True)
+        )
+
+    (short, one), (whole, other) = runs
+    assert sum("amz-sdk-request" not in each.headers for each in short) > 5
+    assert sent(short) == sent(whole)
+    assert render(replace(one, read_at=other.read_at), "json") == render(other, "json")
