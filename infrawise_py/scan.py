@@ -154,7 +154,7 @@ class LintOptions(TypedDict, total=False):
 @explaining_the_system()
 def lint(*paths: PathLike, **options: Unpack[LintOptions]) -> Report:
     """Runs the same rules on infrastructure code, with no call to any cloud."""
-    return _linting(paths, options)(lambda _: None)
+    return _linting(paths, options)(None)
 
 
 @explaining_the_system()
@@ -174,15 +174,16 @@ def fix(
 
     def linted() -> Linted:
         judgments: list[Judgment] = []
-        return Linted(linting(judgments.append), judgments)
+        return Linted(linting(judgments), judgments)
 
     return mend(linted, only, unsafe=unsafe)
 
 
-def _linting(paths: Sequence[PathLike], options: LintOptions) -> Callable[[Callable[[Judgment], None]], Report]:
-    """Something that lints, and shows each scope's judgment on its way."""
+def _linting(paths: Sequence[PathLike], options: LintOptions) -> Callable[[list[Judgment] | None], Report]:
+    """Something that lints, and adds each scope's judgment to a list if it is given one."""
     from infrawise_py.iac.fence import Fence
     from infrawise_py.providers.linting import Request, judgments
+    from infrawise_py.providers.spreading import Spread
 
     _check_keywords(options, LintOptions)
     var_files, exclude = options.get("var_files", ()), options.get("exclude", ())
@@ -193,11 +194,13 @@ def _linting(paths: Sequence[PathLike], options: LintOptions) -> Callable[[Calla
     excluded = [exclude] if isinstance(exclude, str) else exclude
     request = Request(paths, fence, config, options.get("parameters") or {}, var_files, excluded, options.get("stage"))
 
-    def run(show: Callable[[Judgment], None]) -> Report:
-        reports = []
-        for judgment in judgments(request):
-            show(judgment)
+    def run(kept: list[Judgment] | None) -> Report:
+        reports, spread = [], Spread(request)
+        for judgment in judgments(request, spread.ahead) if kept is None else judgments(request):
+            if kept is not None:
+                kept.append(judgment)
             reports.append(report_on(judgment, config))
+        reports += spread.reports()
         folders = [display_path(path) for path in paths if Path(path).is_dir()]
         report = replace(merge(reports), searched=Searched(folders=folders, excluded=[*config.lint.exclude, *excluded]))
         return report if earlier is None else diff(earlier, report)

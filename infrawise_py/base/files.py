@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from pathlib import Path
@@ -109,3 +109,14 @@ def read_versioned(path: PathLike, kind: type[T], what: str, version_key: str, n
     except (msgspec.DecodeError, RecursionError) as error:
         cause = "it is nested too deeply" if isinstance(error, RecursionError) else error
         raise InfrawiseError(f"The {what} {path} is damaged ({cause}). Make it again with {made_by}.") from None
+
+
+def inputs_read() -> list[tuple[tuple[int, int], str]]:
+    """Since it was last asked. It is how a worker tells the command, which calls `note_inputs`."""
+    inputs = _inputs.get() or {}
+    return [inputs.popitem() for _ in range(len(inputs))]
+
+
+def note_inputs(read: Iterable[tuple[tuple[int, int], str]]) -> None:
+    if (inputs := _inputs.get()) is not None:
+        inputs.update(read)

@@ -2,8 +2,10 @@
 
 import os
 import stat
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
+from typing import BinaryIO
 
 from infrawise_py.base.errors import InfrawiseError
 from infrawise_py.base.files import PathLike, read_as, real
@@ -30,15 +32,16 @@ def check_writable(path: PathLike, what: str = "output") -> None:
         raise InfrawiseError(f"Cannot write {path}: permission denied.")
 
 
-def write_atomically(path: PathLike, data: bytes, what: str = "output") -> None:
+def write_atomically(path: PathLike, data: bytes | Iterable[bytes], what: str = "output") -> None:
     check_writable(path, what)
     target = Path(path)
     try:
         if (descriptor := _descriptor(target)) is not None:
             with os.fdopen(descriptor, "wb", closefd=False) as stream:
-                stream.write(data)
+                _write(stream, data)
         elif target.exists() and not target.is_file():  # A device or a pipe cannot be replaced.
-            target.write_bytes(data)
+            with target.open("wb") as stream:
+                _write(stream, data)
         else:
             replace_file(target, data)
     except OSError as error:
@@ -66,7 +69,7 @@ def _descriptor(target: Path) -> int | None:
     return None
 
 
-def replace_file(path: PathLike, data: bytes) -> None:
+def replace_file(path: PathLike, data: bytes | Iterable[bytes]) -> None:
     target = real(path)
     temporary = target.with_name(f".infrawise-{os.urandom(6).hex()}.tmp")
     _unfinished.add(temporary)
@@ -74,10 +77,14 @@ def replace_file(path: PathLike, data: bytes) -> None:
         with temporary.open("xb") as file:
             if target.exists():
                 temporary.chmod(stat.S_IMODE(target.stat().st_mode))
-            file.write(data)
+            _write(file, data)
             file.flush()
             os.fsync(file.fileno())
         temporary.replace(target)
     finally:
         temporary.unlink(missing_ok=True)
         _unfinished.discard(temporary)
+
+
+def _write(stream: BinaryIO, data: bytes | Iterable[bytes]) -> None:
+    stream.writelines([data] if isinstance(data, bytes) else data)

@@ -171,17 +171,18 @@ def _plain(value: object) -> object:
 
 
 def _coverage(result: engine.RuleResult, passed_over: list[str]) -> Coverage:
-    reasons: Counter[str] = Counter({result.not_run.value: 0} if result.not_run else {})
-    for gap, checks in result.gaps.items():
-        reasons[gap.reason] += checks
+    reasons, gaps = {result.not_run.value: 0} if result.not_run else {}, result.gaps
+    for gap, checks in gaps.items():
+        reasons[gap.reason] = reasons.get(gap.reason, 0) + checks
+    passed = result.passed_over + Counter(passed_over) if passed_over else result.passed_over
     return Coverage(
         rule=result.rule.id,
         status=result.status,
         checked=result.checked,
         unknown=len(result.unknown),
         reasons=dict(sorted(reasons.items())),
-        ways=dict(sorted((gap.reason, gap.way) for gap in result.gaps if gap.way)),
-        passed_over={} if result.not_run else dict(sorted((result.passed_over + Counter(passed_over)).items())),
+        ways=dict(sorted((gap.reason, gap.way) for gap in gaps if gap.way)),
+        passed_over={} if result.not_run else dict(sorted(passed.items())),
     )
 
 

@@ -143,10 +143,9 @@ class RuleResult:
         return len(self.found) + len(self.passed)
 
     @property
-    def gaps(self) -> Counter[Gap]:
-        gaps = Counter(self.unknown.values())
-        gaps.update({gap: 0 for gap in self.listing_gaps if not gap.by_design})
-        return gaps
+    def gaps(self) -> dict[Gap, int]:
+        counted = Counter(self.unknown.values()) if self.unknown else {}
+        return {gap: 0 for gap in self.listing_gaps if not gap.by_design} | counted
 
     @property
     def status(self) -> CoverageStatus:

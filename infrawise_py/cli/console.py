@@ -3,7 +3,7 @@
 import os
 import shutil
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -17,7 +17,7 @@ from infrawise_py.base.words import inert, printable
 from infrawise_py.base.writing import check_writable, write_atomically
 from infrawise_py.cli.options import Output
 from infrawise_py.providers.aws.runs.observer import Observer
-from infrawise_py.render import FORMATS, FixFormat, Style, render
+from infrawise_py.render import FORMATS, FixFormat, Style, render_in_parts
 
 if TYPE_CHECKING:
     from infrawise_py.report.types import Report
@@ -47,13 +47,13 @@ def style(output: Path | None = None, fix_format: FixFormat = "cli", details: bo
     return Style(fix_format, details, colour, min(max(shutil.get_terminal_size().columns, 40), WIDEST))
 
 
-def write(text: str, output: Path | None = None, what: str = "output") -> None:
-    data = text.encode(errors="backslashreplace")
+def write(text: str | Iterable[str], output: Path | None = None, what: str = "output") -> None:
+    data = (part.encode(errors="backslashreplace") for part in ([text] if isinstance(text, str) else text))
     if output is not None:
         write_atomically(output, data, what)
         return
     try:
-        sys.stdout.buffer.write(data)
+        sys.stdout.buffer.writelines(data)
         sys.stdout.buffer.flush()
     except OSError as error:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Or Python would fail again as it exits.
@@ -84,7 +84,7 @@ def deliver(report: "Report", options: Output, usual_format: str = "text", *, st
         from infrawise_py.queries.planning import with_plan
 
         report = with_plan(report)
-    text = render(report, format, style(options.output, options.fix_format, options.details))
+    text = render_in_parts(report, format, style(options.output, options.fix_format, options.details))
     write(text, options.output, "report" if format == "json" else "output")
     if options.output or (format != "text" and (report.filter is not None or not report.complete)):
         from infrawise_py.render.outline import remedy, verdict

@@ -4,7 +4,7 @@ import json
 import os
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 from infrawise_py.base.errors import InfrawiseError, unknown_name
@@ -16,6 +16,7 @@ from infrawise_py.iac.pieces import Piece, is_stage, pinned, unreadable
 from infrawise_py.iac.readers import Asked, Document, FileReader, FolderReader
 from infrawise_py.iac.search import Search
 
+Ahead = Callable[[list[Path]], Mapping[Path, Piece]]
 GLANCE_BYTES = 16 * MIB
 _TEMPLATE_SUFFIXES = {".yaml", ".yml", ".json", ".jsonc", ".json5", ".template", ".cfn"}
 JSON_START = r"\A(?:\s++|(?://|#(?!!)).*+|/\*(?s:.*?)\*/)*+\{"
@@ -26,17 +27,28 @@ _PARAMETER_NAME = re.compile(r"(AWS::)?[\w.-]+")
 
 
 def read_code(
-    paths: Sequence[PathLike], search: Search, asked: Asked, readers: Sequence[FileReader | FolderReader]
+    paths: Sequence[PathLike],
+    search: Search,
+    asked: Asked,
+    readers: Sequence[FileReader | FolderReader],
+    ahead: Ahead,
 ) -> tuple[list[Piece], list[str]]:
-    """The pieces, and what was passed over."""
+    """The pieces, and what was passed over. `ahead` is shown the files first, and gives those that it has read."""
     parameters = asked.parameters
     if not paths:
         raise InfrawiseError("Name a file or a folder to lint.")
     if not all(map(_PARAMETER_NAME.fullmatch, parameters)):  # It may be a value, mistyped, so it is not repeated.
         raise InfrawiseError("--parameter takes NAME=VALUE, and one of the names is not a parameter's.")
     finds = _Finds(search, asked, readers)
-    for path in map(Path, paths):
-        finds.add(path)
+    listed = [(path, *finds.listed(path)) for path in map(Path, paths)]
+    finds.ready = ahead([file for _, files, _ in listed for file, ignored in files if not ignored])
+    for path, files, is_accounted_for in listed:
+        if not any(
+            [finds.meet(file, named=file is path, ignored=ignored) for file, ignored in files] + [is_accounted_for]
+        ):
+            raise InfrawiseError(
+                f"Nothing to lint in {path}: it holds no infrastructure code that lint reads.{finds.hint()}"
+            )
     where = some([str(path) for path in paths])
     if asked.var_files and not finds.folders:
         raise InfrawiseError(f"--var-file is for Terraform code, and {where} holds none.")
@@ -65,6 +77,7 @@ def read_code(
 class _Finds:
     def __init__(self, search: Search, asked: Asked, readers: Sequence[FileReader | FolderReader]) -> None:
         self.folders: dict[FolderReader, dict[Path, Path]] = {}
+        self.ready: Mapping[Path, Piece] = {}
         self._search, self._asked = search, asked
         self._of_files = [reader for reader in readers if isinstance(reader, FileReader)]
         self._of_folders = [reader for reader in readers if isinstance(reader, FolderReader)]
@@ -75,20 +88,16 @@ class _Finds:
         self._in_folders: list[Path] = []
         self._others: dict[Path, other_code.Kind] = {}
 
-    def add(self, path: Path) -> None:
+    def listed(self, path: Path) -> tuple[list[tuple[Path, bool]], bool]:
+        """Its files, each with whether git ignores it; and whether there is a reason if none is code."""
         if not os.path.lexists(path):
             if "=" in path.name:
                 raise InfrawiseError("A path that holds = does not exist. Give each NAME=VALUE its own --parameter.")
             raise InfrawiseError(f"{path} does not exist.")
-        is_folder, unreadable_before = path.is_dir(), len(self._search.unreadable)
-        if not is_folder and self._search.excludes(path):
-            return
-        files = self._search.files(path) if is_folder else [(path, False)]
-        is_code = [self._meet(file, named=not is_folder, ignored=ignored) for file, ignored in files]
-        if not any(is_code) and len(self._search.unreadable) == unreadable_before:
-            raise InfrawiseError(
-                f"Nothing to lint in {path}: it holds no infrastructure code that lint reads.{self.hint()}"
-            )
+        if not path.is_dir():
+            return ([], True) if self._search.excludes(path) else ([(path, False)], False)
+        unreadable_before = len(self._search.unreadable)
+        return list(self._search.files(path)), len(self._search.unreadable) > unreadable_before
 
     def pieces(self) -> list[Piece]:
         built = {file: piece.declarations[0].scope.language for file, piece in self._read.items()}
@@ -135,12 +144,12 @@ class _Finds:
         if not self._asked.fence.holds_file(file) or self._search.excludes(file):
             return None
         try:
-            piece = _read_file(file, self._of_files, self._asked, is_sure=True)
+            piece = read_file(file, self._of_files, self._asked, is_sure=True)
             return piece if isinstance(piece, Piece) else None
         except InfrawiseError as error:
             return unreadable(display_path(file), str(error))
 
-    def _meet(self, file: Path, *, named: bool, ignored: bool) -> bool:
+    def meet(self, file: Path, *, named: bool, ignored: bool) -> bool:
         """Whether it is code."""
         if reader := next((each for each in self._of_folders if file.name.lower().endswith(each.suffixes)), None):
             if not ignored:
@@ -152,13 +161,16 @@ class _Finds:
                 self._seen[key] = self._look_at(file, named=named, ignored=ignored)
             except InfrawiseError as error:
                 self._read[file], self._seen[key] = unreadable(display_path(file), str(error)), True
-                text = _glance(file, is_sure=False) if file.is_file() else ""
+                text = glance(file, is_sure=False) if file.is_file() else ""
                 self._read[file].platform = next((r.platform for r in self._of_files if r.is_likely(file, text)), None)
         return self._seen[key]
 
     def _look_at(self, file: Path, *, named: bool, ignored: bool) -> bool:
+        if file in self.ready:
+            self._read[file] = self.ready[file]
+            return True
         is_stream = file.exists() and not file.is_file()  # It can be read only once.
-        text = "" if is_stream else _glance(file, is_sure=named or file.suffix.lower() in _TEMPLATE_SUFFIXES)
+        text = "" if is_stream else glance(file, is_sure=named or file.suffix.lower() in _TEMPLATE_SUFFIXES)
         kind = other_code.kind_of(file, lambda: text, ignored=ignored)
         is_binary = text.startswith("PK")
         likely = next(
@@ -170,7 +182,7 @@ class _Finds:
             suffixes = {suffix.lower() for suffix in file.suffixes}
             is_plain = (not suffixes or suffixes & _TEMPLATE_SUFFIXES) and not text.startswith("#!")
             is_sure = named or bool((likely and likely.platform) or (is_plain and _IS_SURELY_TEMPLATE.search(text)))
-            piece = _read_file(file, self._of_files, self._asked, is_sure=is_sure)
+            piece = read_file(file, self._of_files, self._asked, is_sure=is_sure)
             if isinstance(piece, str):
                 self._passed[piece].append(display_path(file))
                 return False
@@ -184,7 +196,7 @@ class _Finds:
         return kind is not None and kind.output is not None
 
 
-def _glance(file: Path, *, is_sure: bool) -> str:
+def glance(file: Path, *, is_sure: bool) -> str:
     """A quick look at a file that a folder happens to hold, so that only likely ones are read whole and strictly."""
     try:
         with file.open("rb") as handle:
@@ -199,7 +211,7 @@ def _glance(file: Path, *, is_sure: bool) -> str:
         return ""
 
 
-def _read_file(file: Path, readers: Sequence[FileReader], asked: Asked, *, is_sure: bool) -> Piece | str | None:
+def read_file(file: Path, readers: Sequence[FileReader], asked: Asked, *, is_sure: bool) -> Piece | str | None:
     """None if no reader takes it, and if it does not parse and was not sure to be code."""
     shown = display_path(file)
     try:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from infrawise_py.base.files import real
 from infrawise_py.iac import marks
-from infrawise_py.iac.pieces import Piece
+from infrawise_py.iac.pieces import Piece, is_apart
 
 MAX_LEVELS = 10
 MAX_CALLS = 100  # Of one parent's deployments. More than are ever judged, so the report says that some were left out.
@@ -38,6 +38,8 @@ def nest(pieces: dict[Path, Piece], load: Callable[[Path], Piece | None]) -> Non
 
     def settle(child: Path, below: tuple[Path, ...]) -> None:
         piece = pieces[child]
+        if is_apart(piece) and calls[child]:
+            piece.take_in()
         if child in settled or piece.as_child is None:
             return
         settled.add(child)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeGuard
 
 from infrawise_py.base.errors import BadFile, InfrawiseError
 from infrawise_py.iac.choices import Assumed, Choices
@@ -109,6 +109,26 @@ class Piece:
     @property
     def failed(self) -> bool:
         return all(each.failed for each in self.declarations)
+
+
+@dataclass(eq=False, kw_only=True)
+class Apart(Piece):
+    """A piece that another process has judged by itself. It has no resources here, unless it is taken in."""
+
+    offers: Collection[tuple[str, str]]  # The names by which other pieces can reach it.
+    asks: Collection[tuple[str, str]]  # Those that it looked for.
+    load: Callable[[], Piece]
+    is_judged: bool = True
+    is_used: bool = False  # Its judgment stands, and is part of the run.
+
+    def take_in(self) -> Piece:
+        whole = self.load()
+        self.deployments, self.as_child, self.is_judged = whole.deployments, whole.as_child, False
+        return self
+
+
+def is_apart(piece: Piece) -> TypeGuard[Apart]:
+    return isinstance(piece, Apart) and piece.is_judged
 
 
 def single(source: str, evaluate: Callable[[Choices], Declarations]) -> Piece:

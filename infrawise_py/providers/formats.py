@@ -96,8 +96,9 @@ def _of_another(
     )
 
 
+TEMPLATE = FileReader("template", MAX_TEMPLATE_BYTES, _is_template, _template)
 READERS = (
-    FileReader("template", MAX_TEMPLATE_BYTES, _is_template, _template),
+    TEMPLATE,
     FileReader("service", MAX_TEMPLATE_BYTES, _is_service, _service),
     FileReader("plan", MAX_PLAN_BYTES, lambda _, text: _IS_PLAN.match(text[:MIB]), _plan, is_built=True),
     FileReader("stack", MAX_PLAN_BYTES, _is_pulumi, _pulumi, is_built=True),

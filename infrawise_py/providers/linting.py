@@ -9,7 +9,7 @@ from infrawise_py.base.files import PathLike
 from infrawise_py.checking.config import Config
 from infrawise_py.checking.provider import Provider
 from infrawise_py.checking.variants import Judgment
-from infrawise_py.iac.discovery import read_code
+from infrawise_py.iac.discovery import Ahead, read_code
 from infrawise_py.iac.fence import Fence
 from infrawise_py.iac.pieces import Piece
 from infrawise_py.iac.readers import Asked
@@ -28,13 +28,15 @@ class Request(NamedTuple):
     exclude: Sequence[str] = ()
     stage: str | None = None
 
+    def search(self) -> tuple[Search, Asked]:
+        search = Search(self.fence, [*self.config.lint.exclude, *self.exclude])
+        return search, Asked(self.parameters, list(map(Path, self.var_files)), self.stage, self.fence, search.excludes)
 
-def deployments(request: Request) -> Iterator[tuple[Provider[Any], list[Evaluated]]]:
+
+def deployments(request: Request, ahead: Ahead = lambda _: {}) -> Iterator[tuple[Provider[Any], list[Evaluated]]]:
     """Of each scope. What the whole run passed over is said once, in one that could be read."""
     fence, config = request.fence, request.config
-    search = Search(fence, [*config.lint.exclude, *request.exclude])
-    asked = Asked(request.parameters, [Path(file) for file in request.var_files], request.stage, fence, search.excludes)
-    pieces, notes = read_code(request.paths, search, asked, READERS)
+    pieces, notes = read_code(request.paths, *request.search(), READERS, ahead)
     for name, own in _by_platform(pieces).items():
         for variants in platforms.scopes(name)(own, config, fence):
             if not variants[0].deployment.under({}).failed:
@@ -66,5 +68,5 @@ def _platforms_of(piece: Piece) -> list[str | None]:
     return names if types else names[:1]
 
 
-def judgments(request: Request) -> Iterator[Judgment]:
-    return (Judgment(variants, provider) for provider, variants in deployments(request))
+def judgments(request: Request, ahead: Ahead = lambda _: {}) -> Iterator[Judgment]:
+    return (Judgment(variants, provider) for provider, variants in deployments(request, ahead))

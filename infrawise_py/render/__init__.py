@@ -1,5 +1,6 @@
-"""A report as text. One module per format, each with a `render(report, style)`, loaded only when it is asked for."""
+"""A report as text. Each format is a module with `render(report, style)` or `parts`, loaded when it is asked for."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from importlib import import_module
 from typing import TYPE_CHECKING, Literal
@@ -34,8 +35,13 @@ class Style:
 
 
 def render(report: "Report", format: str = "text", style: Style | None = None) -> str:
+    return "".join(render_in_parts(report, format, style or Style()))
+
+
+def render_in_parts(report: "Report", format: str, style: Style) -> Iterator[str]:
     if format not in FORMATS:
         raise unknown_name("format", format, FORMATS)
-    text: str = import_module(f"{__name__}.{format}").render(report, style or Style())
-    # No line of JSON starts with a name, and each of GitHub's is a command of our own.
-    return inert(text, line_starts=format not in ("json", "ndjson", "sarif", "github"))
+    module = import_module(f"{__name__}.{format}")
+    for text in module.parts(report, style) if hasattr(module, "parts") else [module.render(report, style)]:
+        # No line of JSON starts with a name, and each of GitHub's is a command of our own.
+        yield inert(text, line_starts=format not in ("json", "ndjson", "sarif", "github"))

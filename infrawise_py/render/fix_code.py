@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from importlib import import_module
 from itertools import groupby
+from typing import Any
 
 from msgspec.structs import replace
 
@@ -10,7 +11,7 @@ from infrawise_py.model.fixes import Change, Code
 from infrawise_py.providers.aws.fixes import writers
 from infrawise_py.providers.aws.fixes.writers.naming import Unwritable, in_its_own_terms
 from infrawise_py.render import Style
-from infrawise_py.report.types import Finding, Report
+from infrawise_py.report.types import Finding, Plan, Report
 
 
 def code(changes: Sequence[Change], language: str) -> Code | None:
@@ -54,12 +55,15 @@ class Coder:
     def fix(self, finding: Finding) -> Code | None:
         return self(finding.scope, finding.fix.changes)
 
+    def added_to(self, part: Any) -> Any:
+        """Any part of a report. Findings and plans have fixes."""
+        if isinstance(part, Finding):
+            return replace(part, fix=replace(part.fix, code=self.fix(part)))
+        if isinstance(part, Plan):
+            return replace(part, steps=[replace(step, code=self(part.scope, [step.change])) for step in part.steps])
+        return part
+
 
 def with_code(report: Report, style: Style) -> Report:
-    coder = Coder(report, style)
-    findings = [replace(finding, fix=replace(finding.fix, code=coder.fix(finding))) for finding in report.findings]
-    plans = report.plan and [
-        replace(plan, steps=[replace(step, code=coder(plan.scope, [step.change])) for step in plan.steps])
-        for plan in report.plan
-    ]
-    return replace(report, findings=findings, plan=plans)
+    add = Coder(report, style).added_to
+    return replace(report, findings=list(map(add, report.findings)), plan=report.plan and list(map(add, report.plan)))

@@ -89,7 +89,7 @@ def _coverage(reports: Sequence[Report]) -> list[Coverage]:
     for rule, entries in sorted(by_rule.items()):
         reasons: Counter[str] = Counter()
         passed_over: Counter[str] = Counter()
-        for entry in entries:
+        for entry in (each for each in entries if each.reasons or each.passed_over):
             reasons.update(entry.reasons)
             passed_over.update(entry.passed_over)
         merged.append(

@@ -3,12 +3,13 @@
 import dataclasses
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from typing import cast
 
 from infrawise_py.checking.config import Config
 from infrawise_py.iac.choices import Assumed, Choices
 from infrawise_py.iac.fence import Fence
-from infrawise_py.iac.pieces import Piece
+from infrawise_py.iac.pieces import Piece, is_apart
 from infrawise_py.iac.variants import Evaluated, in_order_of_use
 from infrawise_py.model.reading import Reading
 from infrawise_py.providers.aws.declared.admissions import with_admissions
@@ -51,7 +52,18 @@ class Deployed(Evaluated):
 
 
 def scopes(pieces: Sequence[Piece], config: Config, fence: Fence) -> Iterator[list[Evaluated]]:
+    for first in islice(filter(is_apart, pieces), 1):  # What the whole run passed over needs a scope to be said in.
+        first.take_in()
     joins, handlers = Joins(pieces, config.tag_keys), Handlers(fence, config)
-    for piece in pieces:
-        deployments, stages = in_order_of_use(piece)
-        yield [Deployed(each, stages, joins, config, handlers) for each in deployments]
+    joins.take_in_the_users()
+    waiting = list(pieces)
+    while here := [piece for piece in waiting if not is_apart(piece)]:
+        waiting = list(filter(is_apart, waiting))
+        yield from (variants_of(piece, joins, config, handlers) for piece in here)
+    for piece in filter(is_apart, waiting):
+        piece.is_used = True
+
+
+def variants_of(piece: Piece, joins: Joins, config: Config, handlers: Handlers) -> list[Evaluated]:
+    deployments, stages = in_order_of_use(piece)
+    return [Deployed(each, stages, joins, config, handlers) for each in deployments]

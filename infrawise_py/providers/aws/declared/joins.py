@@ -12,7 +12,7 @@ from infrawise_py.base.words import some
 from infrawise_py.iac import marks
 from infrawise_py.iac.choices import Assumed
 from infrawise_py.iac.declared import Value
-from infrawise_py.iac.pieces import Declarations, Deployment, Piece
+from infrawise_py.iac.pieces import Apart, Declarations, Deployment, Piece, is_apart
 from infrawise_py.model.facts import Gap
 from infrawise_py.model.inventory import group
 from infrawise_py.providers.aws import arns
@@ -37,11 +37,37 @@ class Joins:
     """Inputs with the same name are taken to have the same value in every piece."""
 
     def __init__(self, pieces: Sequence[Piece], tag_keys: Sequence[str]) -> None:
-        self._deployments = [deployment for piece in pieces for deployment in piece.deployments]
+        self.asked: set[Key] = set()
+        self._pieces = pieces
+        self._apart: defaultdict[Key, list[Apart]] = defaultdict(list)
         self._tag_keys = tag_keys
         self._built: dict[Declarations, Built] = {}
         self._offers: dict[tuple[Built, bool], dict[Key, Value]] = {}
         self._indexes: dict[bool, dict[Key, list[Deployment]]] = {}
+
+    @property
+    def _deployments(self) -> list[Deployment]:
+        return [deployment for piece in self._pieces if not is_apart(piece) for deployment in piece.deployments]
+
+    def offered(self) -> set[Key]:
+        return {*self._index(True), *self._index(False)}
+
+    def take_in_the_users(self) -> None:
+        """A piece that was judged by itself is taken in if it looked for what another has, or once another does."""
+        apart = list(filter(is_apart, self._pieces))
+        for piece in apart:
+            for key in piece.offers:
+                self._apart[key].append(piece)
+        here = self.offered() if any(piece.asks for piece in apart) else set()
+        for piece in apart:
+            if any(key in here or any(other is not piece for other in self._apart.get(key, ())) for key in piece.asks):
+                self._take_in(piece)
+
+    def _take_in(self, piece: Apart) -> None:
+        for deployment in piece.take_in().deployments if piece.is_judged else ():
+            for is_export, index in self._indexes.items():
+                for key in self._offers_of(self.built(deployment, {}), is_export):
+                    index.setdefault(key, []).append(deployment)
 
     def built(self, deployment: Deployment, assumed: Assumed) -> Built:
         declarations = deployment.under(assumed)
@@ -125,6 +151,9 @@ class Joins:
         self, here: Built, key: Key, assumed: Assumed, partners: Sequence[Deployment]
     ) -> tuple[Built, Value] | Gap | None:
         is_export = key[0] == "export"
+        self.asked.add(key)
+        for piece in self._apart.pop(key, ()):
+            self._take_in(piece)
         known = dict.fromkeys([*self._index(is_export).get(key, ()), *partners])
         # Another deployment of the same piece is an alternative to this one, not its neighbour.
         near = (each for each in known if each is here.deployment or each.source != here.deployment.source)
@@ -133,7 +162,7 @@ class Joins:
         offering = [each for each in offering if stage and each.deployment.stage == stage] or offering
         if not offering:
             return None
-        sources = list(dict.fromkeys(each.deployment.source for each in offering))
+        sources = sorted({each.deployment.source for each in offering})
         if len(sources) > 1:
             return Gap(
                 f"{key[1]} is declared more than once, in {some(sources)}", way="Leave all but one out with --exclude"

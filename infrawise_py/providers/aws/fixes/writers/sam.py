@@ -26,19 +26,12 @@ _POLICY_TYPES = {"queue": "SQS::QueuePolicy", "topic": "SNS::TopicPolicy"}
 Document = dict[str, Any]
 
 
-class _Dumper(yaml.SafeDumper):
+class _Dumper(getattr(yaml, "CSafeDumper", yaml.SafeDumper)):  # type: ignore[misc]  # libyaml's, where there is one.
     def ignore_aliases(self, data: object) -> bool:
         return True
 
-    def choose_scalar_style(self) -> str:
-        # PyYAML quotes whatever follows a tag, which templates do not.
-        event = self.event
-        if isinstance(event, yaml.ScalarEvent) and str(event.tag)[0] == "!" and event.value.replace(".", "").isalnum():
-            return ""
-        return super().choose_scalar_style()
 
-
-def _represent(dumper: _Dumper, value: Document) -> yaml.Node:
+def _represent(dumper: _Dumper, value: Document) -> Any:
     if list(value) == ["Ref"]:
         return dumper.represent_scalar("!Ref", value["Ref"])
     if list(value) == ["Fn::GetAtt"] and all(isinstance(part, str) for part in value["Fn::GetAtt"]):

@@ -1,0 +1,73 @@
+"""A large lint is spread over processes, and says what one process would."""
+
+import random
+import sys
+from pathlib import Path
+
+import pytest
+from msgspec.structs import replace
+
+from infrawise_py.base import workers
+from infrawise_py.providers import spreading
+from infrawise_py.render import render
+from infrawise_py.scan import lint
+from tests.code import consumer_hcl, poller_hcl, poller_yaml, queue_yaml, template, write
+from tests.conftest import run
+
+EXPORT = "Outputs:\n  Out: {Value: VALUE, Export: {Name: NAME}}\n"
+STAGED = "Parameters:\n  Stage: {Type: String, Default: dev, AllowedValues: [dev, prod]}\n"
+
+
+def pieces(chance):
+    """Names are drawn from a few, so that pieces meet in every way."""
+
+    def name():
+        return f"n{chance.randrange(8)}"
+
+    def arn():
+        return f"arn:aws:sqs:us-east-1:111111111111:{name()}"
+
+    child = "  Inner: {Type: AWS::CloudFormation::Stack, Properties: {TemplateURL: ../%d/t.yaml}}\n"
+    return [
+        {"t.yaml": template(queue_yaml(), poller_yaml())},
+        {"t.yaml": template(queue_yaml(more=f"QueueName: {name()}"))},
+        {"t.yaml": template(poller_yaml(source=arn()))},
+        {"t.yaml": template(poller_yaml(source=f"!ImportValue {name()}"))},
+        {"t.yaml": template(queue_yaml(), tail=EXPORT.replace("NAME", name()).replace("VALUE", "!GetAtt Jobs.Arn"))},
+        {"t.yaml": template(queue_yaml(), tail=EXPORT.replace("NAME", name()).replace("VALUE", arn()))},
+        {"t.yaml": template(poller_yaml(source=f'!Sub "{arn()}-${{Stage}}"'), head=STAGED)},
+        {"t.yaml": template(queue_yaml(more=f"QueueName: {name()}-prod"))},
+        {"t.yaml": template(child % chance.randrange(24))},
+        {"t.yaml": template(queue_yaml(), "  [")},
+        {"main.tf": poller_hcl(source=f'"{arn()}"')},
+        {"main.tf": consumer_hcl().replace('"jobs"\n', f'"{name()}"\n')},
+        {"old.tfstate": '{"terraform_version": "1.9"}'},
+    ]
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_it_is_the_same_report(seed, monkeypatch):
+    chance = random.Random(seed)
+    write({f"{at}/{name}": text for at in range(24) for name, text in chance.choice(pieces(chance)).items()})
+    write({f"alone/{name}.yaml": template(queue_yaml()) for name in "ab"})
+    whole, used, reports = lint("."), [], spreading.Spread.reports
+    monkeypatch.setattr(spreading, "TEMPLATES_PER_WORKER", 1)
+    monkeypatch.setattr(spreading.Spread, "reports", lambda self: used.extend(reports(self)) or used)
+    assert render(replace(lint("."), read_at=whole.read_at), "json") == render(whole, "json")
+    assert 0 < sum(len(each.scopes) for each in used) < len(whole.scopes)
+
+
+@pytest.fixture
+def many():
+    write({f"{at}/t.yaml": template(queue_yaml(), poller_yaml()) for at in range(2 * spreading.TEMPLATES_PER_WORKER)})
+
+
+def test_a_worker_that_dies_costs_only_time(many, monkeypatch):
+    monkeypatch.setattr(workers, "PYTHON", (sys.executable, "-c", "raise SystemExit"))
+    report = lint(".")
+    assert (report.complete, len(report.functions)) == (True, 2 * spreading.TEMPLATES_PER_WORKER)
+
+
+def test_a_file_that_only_a_worker_read_is_not_overwritten(many):
+    assert "99/t.yaml" in run("lint", ".", "--output", "99/t.yaml", status=2).stderr
+    assert "Resources" in Path("99/t.yaml").read_text()
