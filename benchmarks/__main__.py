@@ -2,69 +2,18 @@
 
 import asyncio
 import contextlib
-import json
-import os
-import shutil
-import statistics
-import subprocess
 import sys
 import tempfile
-import time
-from pathlib import Path
-
-import yaml
 
 from benchmarks import scaling
-from benchmarks.estate import Estate
-from examples.local_aws import Front, environment
+from benchmarks.linting import at_scale, deployments, fixes, handlers, lint, platforms, services
+from benchmarks.timing import HERE, OTHER, cli, measured, served, show, through_mcp, took
 from infrawise_py import scan as api
 from infrawise_py.render import render
 from infrawise_py.simulate.backlog import simulate
 from infrawise_py.simulate.scenario import Scenario
-from tests.mcp_client import ask, connected
 
-HERE = Path(__file__).parent
-BIN = Path(sys.executable).parent
-SEED = int(os.environ.get("SEED", 1))
 SWEEP = ("sweep", "--org", "--role", "audit", "--all-regions")
-
-
-def show(name, seconds, ratio=""):
-    print(f"{name:<52}{seconds:>9.3f} s  {ratio}", flush=True)
-    return seconds
-
-
-def took(work, *arguments, **options):
-    started = time.perf_counter()
-    work(*arguments, **options)
-    return time.perf_counter() - started
-
-
-def cli(*arguments, program=BIN / "infrawise", check=True):
-    return took(subprocess.run, [program, *map(str, arguments)], check=check, capture_output=True)
-
-
-@contextlib.contextmanager
-def served(functions, **options):
-    """A fresh account, whose quota is unspent."""
-    estate = Estate(functions, **{"seed": SEED, "latency": 0.05, "quotas": True} | options)
-    front = Front(estate.answer)
-    os.environ.update(environment(front.url))
-    yield estate
-    front.close()
-
-
-async def through_mcp(arguments, *questions, repeats=1):
-    async with connected(arguments) as session:
-        times = []
-        for question in questions:
-            samples = []
-            for _ in range(repeats if times else 1):  # The first call also scans.
-                started = time.perf_counter()
-                assert isinstance(await ask(session, *question), dict), question
-                samples.append(time.perf_counter() - started)
-            times.append(statistics.median(samples))
-        return times
 
 
 def scans():
@@ -74,7 +23,7 @@ def scans():
         "Python API": lambda: took(api.scan),
         "MCP, first call": lambda: asyncio.run(through_mcp([], ("list_findings", {})))[0],
     }
-    for size in (20, 500):
+    for size in (20, 100, 500):
         with served(size):
             yardstick = show(f"boto3 script, {size} functions", cli(HERE / "boto3_script.py", program=sys.executable))
         for way, work in ways.items():
@@ -85,11 +34,15 @@ def scans():
 
 
 def sweeps():
-    with served(100):
-        one = cli("scan", "-f", "json")
+    for size in (0, 100):
+        with served(size, accounts=25, regions=4) as estate:
+            whole, megabytes = measured(*SWEEP, "-o", "sweep.json")
+        figures = f"{megabytes} MB, {estate.calls.total() / estate.front.connections:.1f} calls a connection"
+        with served(size, accounts=25, regions=4):
+            figures += f", {cli(*SWEEP, '-o', 'other.json', program=OTHER) / whole:.1f} × as fast" if OTHER else ""
+        show(f"sweep, 100 scopes of {size} functions, CLI", whole, figures)
     with served(100, accounts=25, regions=4):
-        whole = cli(*SWEEP, "-o", "sweep.json", "--record", "recording.json")
-    show("sweep, 100 scopes of 100 functions, CLI", whole, f"{100 * one / whole:.1f} × as fast as 100 scans")
+        cli(*SWEEP, "--record", "recording.json")
     with served(100, accounts=25, regions=4):
         show("the same, Python API", took(api.sweep, org=True, role="audit", all_regions=True))
     for command in (
@@ -132,6 +85,7 @@ def incidents():
         ways = {
             "CLI": lambda name: cli("why", name),
             "Python API": lambda name: took(api.why, name),
+            "MCP, first call": lambda name: asyncio.run(through_mcp(["--fast"], ("why", {"name": name})))[0],
         }
         for way, work in ways.items():
             with served(size) as estate:
@@ -141,29 +95,6 @@ def incidents():
                 seconds,
                 f"{seconds / estate.floor():.3f} × the scan's floor" * (size > 20),
             )
-
-
-def fixes():
-    shop = HERE.parent / "examples/shop"
-    for size in (1, 100):
-        for name in ("template.yaml", "main.tf"):
-            for number in range(size):
-                (folder := Path(f"fix-{size}-{name}/{number}")).mkdir(parents=True)
-                shutil.copy(shop / name, folder)
-            plain, seconds = cli("lint", folder.parent), cli("lint", folder.parent, "--diff")
-            show(f"lint --diff, {size} × {name}, CLI", seconds, f"{seconds / plain:.1f} × the lint")
-            show("the same, Python API", took(api.fix, folder.parent))
-            question = ("lint_path", {"path": str(folder.parent), "diff": True})
-            show("the same, MCP", asyncio.run(through_mcp(["--demo"], question))[0])
-        with served(100):
-            plain = cli("scan")
-        with served(100):
-            seconds = cli("scan", "--source", folder.parent)
-        show(f"scan --source, 100 functions and {size} roots, CLI", seconds, f"{seconds / plain:.2f} × the scan")
-        with served(100):
-            show("the same, Python API", took(api.scan, source=folder.parent))
-        with served(100):
-            show("the same, MCP", asyncio.run(through_mcp(["--source", str(folder.parent)], ("list_findings", {})))[0])
 
 
 def start_up():
@@ -185,85 +116,6 @@ def start_up():
         show(f"{command}, CLI", seconds, f"{seconds / scan:.2f} × a scan of 20 functions")
 
 
-def lint():
-    Path("stacks").mkdir()
-    for number in range(25):
-        shutil.copy(HERE.parent / "examples/shop/template.yaml", f"stacks/{number}.yaml")
-    yardstick = show("cfn-lint, 25 templates", cli(*Path("stacks").iterdir(), program=BIN / "cfn-lint", check=False))
-    show("lint, 25 templates, CLI", seconds := cli("lint", "stacks"), f"{yardstick / seconds:.1f} × as fast")
-    show("the same, Python API", took(api.lint, "stacks"))
-    show("the same, MCP", asyncio.run(through_mcp(["--demo"], ("lint_path", {"path": "stacks"})))[0])
-    for number in range(100):
-        Path(f"roots/{number}").mkdir(parents=True)
-        shutil.copy(HERE.parent / "examples/shop/main.tf", f"roots/{number}")
-    seconds, other = cli("lint", "roots"), os.environ.get("OTHER_INFRAWISE")
-    show(
-        "lint, 100 Terraform roots, CLI",
-        seconds,
-        (other and f"{cli('lint', 'roots', program=other) / seconds:.1f} × as fast") or "",
-    )
-    show("the same, Python API", took(api.lint, "roots"))
-    for number in range(20):
-        Path(f"roots/0/stage{number}.tfvars").write_text(f'role_arn = "{number}"')
-    show("lint, one root with 20 deployments, CLI", cli("lint", "roots/0"))
-    for size in (500, 5000):
-        queues = {f"Q{n}": {"Type": "AWS::SQS::Queue"} for n in range(size)}
-        events = {name: {"Jobs": {"Type": "SQS", "Properties": {"Queue": {"Ref": name}}}} for name in queues}
-        readers = {
-            f"F{n}": {"Type": "AWS::Serverless::Function", "Properties": {"Events": e}} for n, e in events.items()
-        }
-        Path("large.template").write_text(json.dumps({"Resources": queues | readers}, indent=1))
-        show(f"lint, one template of {size} consumers, CLI", cli("lint", "large.template", "-f", "json"))
-
-
-def services():
-    def write(file, size):
-        events = {f"f{n}": [{"sqs": f"arn:aws:sqs:us-east-1:111111111111:q{n}"}] for n in range(size)}
-        readers = {name: {"handler": "a.b", "timeout": "${param:t}", "events": each} for name, each in events.items()}
-        stages = {name: {"t": len(name)} for name in ("dev", "test", "staging", "production")}
-        provider = {"name": "aws", "runtime": "nodejs22.x"}
-        Path(file).write_text(
-            yaml.dump({"service": "shop", "provider": provider, "params": stages, "functions": readers})
-        )
-
-    Path("service").mkdir()
-    os.chdir("service")
-    write("serverless.yml", 5)
-    seconds, osls = min(cli("lint", "serverless.yml") for _ in range(3)), os.environ.get("OSLS")
-    packaging = osls and min(cli("package", program=osls) for _ in range(3))
-    show("lint, one serverless.yml, CLI", seconds, f"{packaging / seconds:.1f} × as fast as osls" if packaging else "")
-    show("the same, Python API", took(api.lint, "serverless.yml"))
-    show("the same, MCP", asyncio.run(through_mcp(["--demo"], ("lint_path", {"path": "serverless.yml"})))[0])
-    write("serverless.yml", 500)
-    show("lint, 500 functions in 4 stages, CLI", cli("lint", "serverless.yml", "-f", "json"))
-    os.chdir("..")
-
-
-def handlers():
-    source = "def handler(event, _):\n  for record in event['Records']:\n    try: send(record)\n    except: pass\n"
-    for size in (1, 200):
-        folder = Path(f"handlers{size}")
-        folder.mkdir()
-        queue = "arn:aws:sqs:us-east-1:111111111111:jobs"
-        shared = {
-            "CodeUri": ".",
-            "Runtime": "python3.13",
-            "Events": {"J": {"Type": "SQS", "Properties": {"Queue": queue}}},
-        }
-        readers = {
-            f"F{n}": {"Type": "AWS::Serverless::Function", "Properties": shared | {"Handler": f"f{n}.handler"}}
-            for n in range(size)
-        }
-        (folder / "template.json").write_text(json.dumps({"Resources": readers}))
-        without = min(cli("lint", folder) for _ in range(3))
-        for n in range(size):
-            (folder / f"f{n}.py").write_text("from outbox import send\n" + source)
-        seconds = min(cli("lint", folder) for _ in range(3))
-        show(f"lint, {size} handlers, CLI", seconds, f"{seconds / without:.2f} × without their source")
-        show("the same, Python API", took(api.lint, folder))
-        show("the same, MCP", asyncio.run(through_mcp(["--demo"], ("lint_path", {"path": str(folder)})))[0])
-
-
 def simulations():
     for messages in (1000, 100_000):
         numbers = {"messages": messages, "duration": 5, "batch": 1}
@@ -280,6 +132,7 @@ def growth():
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
-        for part in (start_up, scans, sweeps, lookups, incidents, fixes, lint, services, handlers, simulations, growth):
+        live = (start_up, scans, sweeps, lookups, incidents)
+        for part in (*live, fixes, lint, at_scale, deployments, services, handlers, platforms, simulations, growth):
             if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
                 part()

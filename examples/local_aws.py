@@ -61,9 +61,13 @@ class Front(ThreadingHTTPServer):
 
     def __init__(self, answer):
         super().__init__(("127.0.0.1", 0), _Handler)
-        self.answer = answer
+        self.answer, self.connections = answer, 0
         self.url = f"http://127.0.0.1:{self.server_port}"
         threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
+
+    def verify_request(self, request, address):
+        self.connections += 1
+        return True
 
     def handle_error(self, request, address):
         logging.getLogger(__name__).debug("A request failed", exc_info=True)

@@ -121,17 +121,18 @@ def why(name: str, *, report: Report | PathLike | None = None, **options: Unpack
 
     if not name.strip():
         raise InfrawiseError("Name a queue, a stream or a function.")
-    if report is None:
-        is_live = not (options.get("replay") or options.get("demo") or options.get("record"))
-        if (
-            is_live
-            and not (options.get("regions") or options.get("all_regions"))
-            and (region := arns.parse(arns.of_url(name)).region)
-        ):
-            options["regions"] = [region]
-        report = _read(options, Where(), focus=name.strip() if is_live else None)
+    report = report or neighbourhood(name, **options)
     whole = report if isinstance(report, Report) else load_report(report)
     return explained(whole, Lookup(whole), name)
+
+
+def neighbourhood(name: str, **options: Unpack[ScanOptions]) -> Report:
+    """What `why` reads. A recording is read and written whole."""
+    is_live = not (options.get("replay") or options.get("demo") or options.get("record"))
+    region = arns.parse(arns.of_url(name)).region
+    if is_live and region and not (options.get("regions") or options.get("all_regions")):
+        options["regions"] = [region]
+    return _read(options, Where(), focus=name.strip() if is_live else None)
 
 
 def lost_account(account: str) -> Report:
@@ -195,11 +196,10 @@ def _linting(paths: Sequence[PathLike], options: LintOptions) -> Callable[[list[
     request = Request(paths, fence, config, options.get("parameters") or {}, var_files, excluded, options.get("stage"))
 
     def run(kept: list[Judgment] | None) -> Report:
-        reports, spread = [], Spread(request)
-        for judgment in judgments(request, spread.ahead) if kept is None else judgments(request):
-            if kept is not None:
-                kept.append(judgment)
-            reports.append(report_on(judgment, config))
+        spread = Spread(request)
+        if kept is not None:
+            kept += judgments(request)
+        reports = [report_on(each, config) for each in kept or judgments(request, spread.ahead)]
         reports += spread.reports()
         folders = [display_path(path) for path in paths if Path(path).is_dir()]
         report = replace(merge(reports), searched=Searched(folders=folders, excluded=[*config.lint.exclude, *excluded]))

@@ -15,8 +15,10 @@ from textwrap import dedent
 from examples.account import Account
 from examples.local_aws import LocalAws, environment
 from tests.handlers import REPORTING_PY, sam
+from tests.test_lint_pulumi import consumer, preview
 
 ROOT = Path(__file__).parent.parent
+CLOUDS = ROOT / "examples/clouds"
 UV = Path(sys.executable).with_name("uv")
 MAX_MEGABYTES = 100
 
@@ -62,6 +64,22 @@ def try_out(place, url, *, has_extras):
     (place / "code/template.yaml").write_text(sam("CodeUri: src, Runtime: python3.13, Handler: app.handler"))
     (place / "code/src/app.py").write_text(dedent(REPORTING_PY))
     assert ("failures-ignored:" if has_extras else "need an extra") in " ".join(infrawise("lint", "code").split())
+    samples = {
+        "serverless.yml": (ROOT / "tests/off_default/serverless.yml").read_text(),
+        "plan.json": (ROOT / "tests/plan.json").read_text(),
+        "service.yaml": (ROOT / "tests/platforms/service.yaml").read_text(),
+        **preview(consumer()),
+    }
+    for name, text in samples.items():
+        (place / name).write_text(text)
+        assert json.loads(infrawise("lint", name, "--format", "json"))["findings"], name
+    assert "+        maxReceiveCount: 5" in infrawise("lint", ROOT / "examples/shop/template.yaml", "--diff")
+    assert "sqs-overpull" in infrawise("why", "emails-dlq", "--demo")
+    edge, azure = (" ".join(infrawise("lint", CLOUDS / each).split()) for each in ("cloudflare", "azure"))
+    assert "missing-dlq" in edge
+    assert ("partial-batch:" if has_extras else "need an extra") in edge
+    assert ("always-on-off (" if has_extras else "need an extra") in azure
+    assert has_extras or "terraform extra" in infrawise("lint", CLOUDS / "google", status=2)
     assert has_extras or "mcp extra" in infrawise("serve", "--demo", status=2)
 
 

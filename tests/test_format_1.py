@@ -1,4 +1,4 @@
-"""The files in format1/ and recordings/ were written by release 0.1.0. They are never rewritten."""
+"""Release 0.1.0 wrote the files in format1/ and recordings/, and 0.2.0 those in its folder. None is ever rewritten."""
 
 import json
 from pathlib import Path
@@ -11,7 +11,7 @@ from infrawise_py.model.facts import UNREAD
 from infrawise_py.providers.aws.inventory import AwsInventory
 from infrawise_py.providers.aws.live.allowlist import allowlist
 from infrawise_py.providers.aws.resources import Mapping
-from infrawise_py.providers.catalog import inventories
+from infrawise_py.providers.catalog import every_inventory, inventories
 from infrawise_py.render import render
 from infrawise_py.report import stored
 from infrawise_py.scan import load_report, scan, with_plan
@@ -20,6 +20,7 @@ from tests.mcp_client import talk
 
 FOLDER = ROOT / "tests/format1"
 REPORTS = [FOLDER / "scan.json", FOLDER / "lint.json", FOLDER / "measured.json", ROOT / "recordings/v1-report.json"]
+EVERY_REPORT = [*REPORTS, FOLDER / "0.2.0/scan.json", FOLDER / "0.2.0/lint.json"]
 ADDED_SINCE = {
     *("written", "hasPolicy", "calls", "callers", "attachments", "role", "deployedAs", "lockedOutOf", "downstreams"),
     *("stopReason", "deadFilters", "kmsKey", "keyState", "keyAdmits", "keyDoubts", "deduplicates", "streamEnabled"),
@@ -55,21 +56,21 @@ def test_the_fixtures_hold_every_key():
         assert unseen <= ADDED_SINCE | {"site", "samPath"}, kind
 
 
-@pytest.mark.parametrize("path", REPORTS, ids=lambda path: path.name)
+@pytest.mark.parametrize("path", EVERY_REPORT, ids=lambda path: f"{path.parent.name}/{path.name}")
 def test_a_report_opens_whole(path):
     saved, report = json.loads(path.read_text()), load_report(path)
     assert holds(msgspec.json.decode(msgspec.json.encode(report)), saved)
-    assert holds(json.loads(msgspec.json.encode(list(map(stored.save, inventories(report))))), saved["inventory"])
+    assert holds(json.loads(msgspec.json.encode(list(map(stored.save, every_inventory(report))))), saved["inventory"])
 
 
-@pytest.mark.parametrize("path", REPORTS, ids=lambda path: path.name)
+@pytest.mark.parametrize("path", EVERY_REPORT, ids=lambda path: f"{path.parent.name}/{path.name}")
 def test_its_plan(path):
     steps = [
         f"{step.change.resource} {step.change.setting} {json.dumps(step.change.value)}\n"
         for plan in sorted(with_plan(load_report(path)).plan, key=lambda plan: (plan.scope, plan.consumer))
         for step in plan.steps
     ]
-    assert "".join(steps) == (FOLDER / f"{path.stem}.plan.txt").read_text()
+    assert "".join(steps) == ((path.parent if FOLDER in path.parents else FOLDER) / f"{path.stem}.plan.txt").read_text()
 
 
 def test_every_call_is_still_asked_as_it_was_recorded():
@@ -86,6 +87,12 @@ def test_every_call_is_still_asked_as_it_was_recorded():
     recorded = {call["operation"] for scope in scopes for call in scope.get("calls", ())}
     never_recorded = {"sts:AssumeRole", "sts:GetCallerIdentity", "ec2:DescribeRegions", "organizations:ListAccounts"}
     assert allowlist().keys() - recorded == never_recorded | {"lambda:GetPolicy", "sqs:ListDeadLetterSourceQueues"}
+
+
+def test_a_later_recording_replays_to_its_report():
+    replayed, saved = scan(replay=FOLDER / "0.2.0/recording.json"), load_report(FOLDER / "0.2.0/scan.json")
+    assert replayed.complete
+    assert {each.id for each in saved.findings} <= {each.id for each in replayed.findings}
 
 
 def test_the_reason_for_a_gap_is_stored():

@@ -3,21 +3,30 @@
 import json
 import os
 import random
+import re
 import resource
-import shutil
 import subprocess
 import sys
 from pathlib import Path
+from textwrap import dedent
 
 import pytest
 
 from infrawise_py.iac.documents import load_document
 from infrawise_py.queries.diagram import diagram
 from infrawise_py.render import FORMATS, render
-from infrawise_py.scan import DEMO, InfrawiseError, diff, lint, load_report, scan, with_plan
+from infrawise_py.scan import DEMO, InfrawiseError, diff, fix, lint, load_report, scan, with_plan
+from tests.code import consumer_hcl, said, write
+from tests.handlers import REPORTING_JS, REPORTING_PY, sam
+from tests.test_lint_pulumi import consumer, preview
 
 ROOT = Path(__file__).parent.parent
-AZURE = ROOT / "examples/clouds/azure"
+AZURE, SHOP = ROOT / "examples/clouds/azure", ROOT / "examples/shop"
+HCL = 'variable "role_arn" {}\n' + consumer_hcl()
+SAMCONFIG = (
+    'version = 0.1\n[prod.deploy.parameters]\nstack_name = "shop"\nparameter_overrides = "Stage=\\"prod\\" A=1"\n'
+)
+TERRAGRUNT = 'terraform { source = "../module" }\nlocals { a = "b" }\ninputs = { role_arn = "x-${local.a}" }\n'
 RUNS = int(os.environ.get("FUZZ_RUNS", 60))
 JUNK = [None, "", "x", "arn:", "\ud800", -1, 0, 2**70, 1.5, True, [], [[]], ["x"], {}, {"a": {}}, {"Ref": "Emails"}]
 JUNK += [
@@ -63,13 +72,29 @@ def planned(path):
     return with_plan(lint(path))
 
 
-def in_azure(path):
-    damaged = Path(path).read_bytes()
-    shutil.copytree(AZURE, ".", dirs_exist_ok=True)
-    Path(path).write_bytes(damaged)
-    if not (report := planned(".")).complete:
-        raise InfrawiseError(report.unread[0].reason)
-    return report
+def text_of(sample):
+    return sample.read_text() if isinstance(sample, Path) else sample
+
+
+def beside(files, refusal="code could not be read"):
+    """For a file that is read only with others. One that is not read is named in coverage."""
+
+    def read(path):
+        write({name: text_of(sample) for name, sample in files.items() if name != path})
+        if not (report := planned(".")).complete or re.search(refusal, said(report)):
+            raise InfrawiseError(path)
+        return report
+
+    return read
+
+
+def as_a_handler(runtime):
+    return beside({"template.yaml": sam(f"CodeUri: src, Runtime: {runtime}, Handler: app.handler")}, "not parse|UTF-8")
+
+
+in_azure = beside(
+    {name: AZURE / name for name in ("main.json", "app/host.json", "app/function_app.py")}, "not parse|UTF-8"
+)
 
 
 READERS = {
@@ -86,6 +111,14 @@ READERS = {
     "arm": (AZURE / "main.json", "main.json", in_azure),
     "host": (ROOT / "tests/platforms/host-settings.json", "app/host.json", in_azure),
     "binding": (ROOT / "tests/platforms/binding.json", "app/F/function.json", in_azure),
+    "pulumi": (preview(consumer())["preview.json"], "preview.json", planned),
+    "fix": (SHOP / "template.yaml", "template.yaml", lambda path: with_plan(fix(path, unsafe=True).after)),
+    "samconfig": (SAMCONFIG, "samconfig.toml", beside({"template.yaml": SHOP / "template.yaml"})),
+    "tfvars": ('role_arn = "arn:aws:iam::1:role/a"\nsizes = { a = [1, 2] }\n', "prod.tfvars", beside({"main.tf": HCL})),
+    "terragrunt": (TERRAGRUNT, "live/terragrunt.hcl", beside({"module/main.tf": HCL})),
+    "python": (dedent(REPORTING_PY), "src/app.py", as_a_handler("python3.13")),
+    "javascript": (dedent(REPORTING_JS), "src/app.js", as_a_handler("nodejs22.x")),
+    "triggers": (AZURE / "app/function_app.py", "app/function_app.py", in_azure),
     "serverless": (ROOT / "tests/off_default/serverless.yml", "serverless.yml", planned),
 }
 
@@ -93,11 +126,11 @@ READERS = {
 def fuzz(reader):
     sample, name, read = READERS[reader]
     outcomes = set()
-    for seed in range(RUNS // 4 if reader == "hcl" else RUNS):
+    for seed in range(RUNS // 4 if reader in ("hcl", "fix") else RUNS):
         chance = random.Random(seed)
-        damage = scrambled if name.endswith((".toml", ".tf", ".yml", ".yaml")) or seed % 4 == 0 else reshaped
+        damage = scrambled if not name.endswith(("json", "template")) or seed % 4 == 0 else reshaped
         Path(name).parent.mkdir(parents=True, exist_ok=True)
-        Path(name).write_bytes(damage(sample.read_text(), chance))
+        Path(name).write_bytes(damage(text_of(sample), chance))
         print("seed", seed, flush=True)
         try:
             render(read(name), chance.choice(list(FORMATS)))
@@ -113,7 +146,12 @@ def test_a_damaged_file(reader):
         resource.setrlimit(resource.RLIMIT_DATA, (2**31, 2**31))
 
     done = subprocess.run(
-        [sys.executable, __file__, reader], capture_output=True, text=True, timeout=2 * RUNS, preexec_fn=cap
+        [sys.executable, __file__, reader],
+        env=os.environ | {"PYTHONPATH": str(ROOT)},
+        capture_output=True,
+        text=True,
+        timeout=2 * RUNS,
+        preexec_fn=cap,
     )
     assert done.returncode == 0, done.stdout[-12:] + done.stderr
 

@@ -2,7 +2,6 @@
 
 import json
 import re
-import threading
 from collections import Counter
 from urllib.parse import unquote
 
@@ -34,18 +33,17 @@ def is_signed_with(request, secret):
 
 @pytest.mark.parametrize("session_seconds", [3600, 60], ids=["lasting", "always renewed"])
 def test_each_call_has_the_keys_of_the_account_that_it_asks_about(serve, session_seconds):
-    estate, seen, threads = Estate(60, accounts=6, regions=2, latency=0.002), [], set()
+    estate, seen = Estate(60, accounts=6, regions=2, latency=0.002), []
     estate.session_seconds = session_seconds
 
     def answer(request):
         seen.append(request)
-        threads.add(threading.current_thread())  # One for each connection.
         reply = estate.answer(request)
         if role := re.search(rb"<AccessKeyId>role(\d+)", reply.body):
             reply.body = reply.body.replace(b"role-secret", b"secret" + role[1]).replace(b"role-token", role[1])
         return reply
 
-    serve(answer)
+    front = serve(answer)
     report = sweep(**ORG)
     own = [each for each in seen if each.signed("service") in ("sts", "organizations")]
     assert all(is_signed_with(each, "not-a-real-secret") for each in own)
@@ -59,7 +57,7 @@ def test_each_call_has_the_keys_of_the_account_that_it_asks_about(serve, session
     assert all(f":{each.scope.partition('/')[0]}:" in each.arn for each in report.functions)
     assert (report.complete, len(report.functions)) == (True, 60 * 12)
     assert len(set(Counter(map(account_of, inside)).values())) == 1
-    assert len(threads) < len(seen) / 2
+    assert front.connections < len(seen) / 2
 
 
 def test_the_shortcut_sends_and_reads_what_the_client_does(aws, shop, serve, monkeypatch):

@@ -114,3 +114,11 @@ def test_a_failed_read_rules_nothing_out(serve, impatient, denied):
     assert len(diagnosis.path) == 3
     is_needed = denied == "GetFunctionConcurrency"
     assert (diagnosis.complete, "function-disabled" in diagnosis.unknown) == (not is_needed, is_needed)
+
+
+def test_mcp_reads_only_the_neighbourhood_before_its_first_scan(serve):
+    estate = Estate(500)
+    serve(estate.answer)
+    (answer,) = talk([], ("why", {"name": next(name for name in estate.queues if name.endswith("-dlq"))}))
+    assert answer["explanation"]["complete"]
+    assert (estate.calls["GetFunctionConcurrency"], estate.calls["ListFunctions"]) == (1, 0)

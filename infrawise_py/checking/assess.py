@@ -98,7 +98,7 @@ def _passed_over(judgment: Judgment, readings: list[Reading]) -> list[str]:
 
 
 def describe(found: engine.Found, inventory: Inventory, provider: Provider[Any]) -> Finding:
-    resource, *related = found.concerns
+    resource, related = found.resource, [each for each in found.concerns if each != found.resource]
     declared = (inventory.resources.get(arn) for arn in (*_changed(found), found.subject, resource, *related))
     sited = next((item for item in declared if item is not None and item.site is not None), None)
     evidence = {(fact.resource, fact.name): fact for fact in found.evidence if fact.name}

@@ -1,5 +1,6 @@
 """The serve command."""
 
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -20,5 +21,7 @@ def serve(*, report: SavedReport = None, source: Source) -> None:
         if not file.exists():
             raise InfrawiseError(f"{file} does not exist.")
     from infrawise_py.mcp_server import server, tools
+    from infrawise_py.scan import neighbourhood
 
-    server.serve(tools.Tools(lambda: scanned_or_saved(source, report), Path.cwd(), source.config))
+    around = None if report or source.replay or source.demo else partial(neighbourhood, **source.for_api())
+    server.serve(tools.Tools(lambda: scanned_or_saved(source, report), Path.cwd(), source.config, around))

@@ -55,6 +55,10 @@ def is_undecided(value: object) -> bool:
     return isinstance(value, str) and _UNDECIDED in value
 
 
+def is_marked_text(value: object) -> bool:
+    return isinstance(value, str) and _END in value
+
+
 def is_marked(value: object) -> bool:
     return _END in value if isinstance(value, str) else any(_END in text for text in texts(value))
 
@@ -100,6 +104,7 @@ def shown(text: str) -> str:
     return _MARK.sub(lambda mark: f"${{{_spelling(mark)}}}", text)
 
 
+@lru_cache(4096)
 def label(text: str) -> str | None:
     """The text in the author's own words, if every part has some. Equal labels mean equal texts."""
     if _UNDECIDED in text or any(mark[3].startswith(_NO_SPELLING) for mark in _MARK.finditer(text)):
@@ -107,6 +112,7 @@ def label(text: str) -> str | None:
     return _spelling(only) if (only := _MARK.fullmatch(text)) else shown(text)
 
 
+@lru_cache(4096)
 def sole_label(text: str) -> str | None:
     """The author's name for text that is one unknown and nothing more."""
     return label(text) if text[:1] in (_LINK, _HOLE) and _MARK.fullmatch(text) else None

@@ -27,13 +27,19 @@ class Scanned:
 
 
 class Account:
-    def __init__(self, read: Callable[[], Report]) -> None:
-        self._read = read
+    def __init__(self, read: Callable[[], Report], read_around: Callable[[str], Report] | None) -> None:
+        self._read, self._read_around = read, read_around
         self._kept: Scanned | None = None
         self._reading: asyncio.Future[Scanned] | None = None
 
     async def scanned(self) -> Scanned:
         return await self.refreshed() if self._kept is None else self._kept
+
+    async def around(self, name: str) -> Scanned:
+        """Someone is waiting, so before the first scan only one resource's neighbourhood is read."""
+        if self._kept is not None or self._read_around is None:
+            return await self.scanned()
+        return Scanned(await asyncio.to_thread(self._read_around, name))
 
     async def refreshed(self) -> Scanned:
         """A failure is not kept, and leaves the last good scan in place."""

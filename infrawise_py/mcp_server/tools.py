@@ -43,8 +43,14 @@ TRIGGERS_IN_A_CONTRACT = 6
 
 
 class Tools:
-    def __init__(self, read: Callable[[], Report], root: Path, config: PathLike | None) -> None:
-        self._account, self._root, self._config = Account(read), root, config
+    def __init__(
+        self,
+        read: Callable[[], Report],
+        root: Path,
+        config: PathLike | None,
+        read_around: Callable[[str], Report] | None = None,
+    ) -> None:
+        self._account, self._root, self._config = Account(read, read_around), root, config
 
     async def get_lambda_overview(
         self,
@@ -110,7 +116,7 @@ class Tools:
     async def why(self, name: Annotated[Name, Meta(description="A queue, a stream or a function.")]) -> answers.Why:
         """What can explain a filling dead-letter queue, a backlog or a failing function: the path, the causes with the
         likeliest first, what is ruled out, and the next commands for a person to run."""
-        scanned = await self._account.scanned()
+        scanned = await self._account.around(name)
         found = await asyncio.to_thread(explained, scanned.report, scanned.lookup, name)
         causes = [
             replace(each, fix=replace(each.fix, changes=()), evidence=outline.telling(each)[:4])

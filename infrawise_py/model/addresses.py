@@ -1,6 +1,7 @@
 """Terraform's addresses, which are the ids of the resources that it declares."""
 
 import re
+from functools import lru_cache
 from typing import NamedTuple
 
 _KEY = r'\[(?:"(?:[^"\\]|\\.)*"|\d+)\]'
@@ -21,6 +22,7 @@ class Address(NamedTuple):
         return self.block.rpartition(".")[2]
 
 
+@lru_cache(4096)
 def parse(text: str) -> Address:
     match = _ADDRESS.fullmatch(text)
     assert match is not None  # Every part can be empty.

@@ -3,10 +3,13 @@
 Each is judged as if it were alone. One that turns out to be joined to another is judged again here, with the rest.
 """
 
+import gc
+import pickle
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import partial
+from itertools import compress
 from pathlib import Path
 
 import msgspec
@@ -36,7 +39,7 @@ from infrawise_py.report.types import Report
 
 TEMPLATES_PER_WORKER = 75  # Fewer take less time than it does to start one.
 _SUFFIXES = (".yaml", ".yml", ".json", ".template")
-_MERGED_AT_ONCE = 50
+_BATCH = 50
 
 
 class _Job(Struct):
@@ -56,13 +59,17 @@ class _Judged(Struct):
     offers: set[Key]
     asks: set[Key]
     inputs: list[tuple[tuple[int, int], str]]
-    report: bytes  # Compressed: thousands wait here until the others have been judged.
+
+
+class _Batch(Struct):
+    judged: list[_Judged]
+    reports: bytes  # Pickled, so that text which they share is still shared here: it is half of their size.
 
 
 class Spread:
     def __init__(self, request: Request) -> None:
         self._request = request
-        self._reports: dict[Apart, bytes] = {}
+        self._waiting: list[tuple[list[Apart], bytes]] = []
 
     def ahead(self, files: list[Path]) -> dict[Path, Piece]:
         """What a worker does not judge, for any reason, is read here as usual."""
@@ -83,17 +90,20 @@ class Spread:
             answers = [
                 workers.answers(msgspec.json.encode(replace(job, files=names[at::count]))) for at in range(count)
             ]
-            judged = [each for share in threads.map(_decoded, answers) for each in share]
-        return {Path(each.file): self._stand_in(each) for each in judged}
+            batches = [each for share in threads.map(_decoded, answers) for each in share]
+        found: dict[Path, Piece] = {}
+        for batch in batches:
+            pieces = {Path(each.file): self._stand_in(each) for each in batch.judged}
+            self._waiting.append((list(pieces.values()), batch.reports))
+            found |= pieces
+        return found
 
     def _stand_in(self, judged: _Judged) -> Apart:
         note_inputs(judged.inputs)
         source, outline = judged.scope.source or "", Declarations(judged.scope, parameters=judged.parameters)
         deployments = [Deployment(source, lambda _: outline, stage=stage) for stage in judged.stages]
         load = partial(self._whole, Path(judged.file))
-        piece = Apart(source, deployments, offers=judged.offers, asks=judged.asks, load=load)
-        self._reports[piece] = judged.report
-        return piece
+        return Apart(source, deployments, offers=judged.offers, asks=judged.asks, load=load)
 
     def _whole(self, file: Path) -> Piece:
         piece = read_file(file, _OF_FILES, self._request.search()[1], is_sure=True)
@@ -104,14 +114,14 @@ class Spread:
 
     def reports(self) -> Iterator[Report]:
         """Of the pieces that nothing was joined to. It is for after the others have been judged."""
-        used = [report for piece, report in self._reports.items() if piece.is_used]
-        self._reports.clear()
-        while used:
-            batch = [
-                msgspec.json.decode(zlib.decompress(used.pop()), type=Report)
-                for _ in range(min(len(used), _MERGED_AT_ONCE))
-            ]
-            yield merge(batch)
+        waiting = [([piece.is_used for piece in pieces], packed) for pieces, packed in self._waiting]
+        self._waiting.clear()
+        if waiting:
+            gc.collect()  # The reports take the room of the models.
+        while waiting:
+            are_used, packed = waiting.pop()
+            if used := list(compress(pickle.loads(zlib.decompress(packed)), are_used)):
+                yield merge(used)
 
 
 _OF_FILES = [each for each in READERS if isinstance(each, FileReader)]
@@ -121,8 +131,8 @@ def _is_a_template(file: Path) -> bool:
     return file.is_file() and bool(TEMPLATE.is_likely(file, glance(file, is_sure=False)))
 
 
-def _decoded(lines: Iterable[bytes]) -> list[_Judged]:
-    return [msgspec.json.decode(line, type=_Judged) for line in lines]
+def _decoded(lines: Iterable[bytes]) -> list[_Batch]:
+    return [msgspec.json.decode(line, type=_Batch) for line in lines]
 
 
 def prepare() -> None:
@@ -134,13 +144,16 @@ def work(line: bytes, answer: Callable[[bytes], None]) -> None:
     request = Request((), Fence(*job.fence), job.config, job.parameters, (), job.exclude, job.stage)
     asked, handlers = request.search()[1], Handlers(request.fence, job.config)
     with remembering_inputs():
-        for file in job.files:
-            with suppress(InfrawiseError):
-                if judged := _alone(file, asked, job.config, handlers):
-                    answer(msgspec.json.encode(judged))
+        for at in range(0, len(job.files), _BATCH):
+            done: list[tuple[_Judged, Report]] = []
+            for file in job.files[at : at + _BATCH]:
+                with suppress(InfrawiseError):
+                    done += filter(None, [_alone(file, asked, job.config, handlers)])
+            packed = zlib.compress(pickle.dumps([report for _, report in done]), 1)
+            answer(msgspec.json.encode(_Batch([judged for judged, _ in done], packed)))
 
 
-def _alone(file: str, asked: Asked, config: Config, handlers: Handlers) -> _Judged | None:
+def _alone(file: str, asked: Asked, config: Config, handlers: Handlers) -> tuple[_Judged, Report] | None:
     piece = read_file(Path(file), _OF_FILES, asked, is_sure=True)
     if (
         not isinstance(piece, Piece)
@@ -153,7 +166,5 @@ def _alone(file: str, asked: Asked, config: Config, handlers: Handlers) -> _Judg
     joins = Joins([piece], config.tag_keys)
     report = report_on(Judgment(variants_of(piece, joins, config, handlers), AWS), config)
     parameters = {name for each in piece.declarations for name in each.parameters}
-    encoded = zlib.compress(msgspec.json.encode(report), 1)
-    return _Judged(
-        file, piece.declarations[0].scope, stages, parameters, joins.offered(), joins.asked, inputs_read(), encoded
-    )
+    scope = piece.declarations[0].scope
+    return _Judged(file, scope, stages, parameters, joins.offered(), joins.asked, inputs_read()), report

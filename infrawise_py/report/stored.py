@@ -21,9 +21,9 @@ _NOT_SAVED = Gap("the scan did not read it")
 class Listing(Struct, omit_defaults=True):
     """An item's `unread` gives, for each reason, the keys that it lacks. It omits those that were never asked for."""
 
-    items: list[dict[str, Any]] = field(name="items", default_factory=list)
+    items: tuple[dict[str, Any], ...] = field(name="items", default=())
     incomplete: str | None = field(name="incomplete", default=None)
-    borrowed: list[dict[str, Any]] = field(name="borrowed", default_factory=list)  # Items of other scopes.
+    borrowed: tuple[dict[str, Any], ...] = field(name="borrowed", default=())  # Items of other scopes.
 
 
 class Snapshot(Struct, kw_only=True):
@@ -107,9 +107,11 @@ def save(inventory: Inventory) -> Snapshot:
     for each in _own_fields(type(inventory)):
         key, value = each.metadata["key"], getattr(inventory, each.name)
         if isinstance(value, Many):
-            saved.listings[key] = listing = Listing(incomplete=value.gap.reason if value.gap else None)
-            for item in value.known():
-                (listing.borrowed if item.arn in inventory.borrowed else listing.items).append(plain(item))
+            saved.listings[key] = Listing(
+                tuple(plain(item) for item in value.known() if item.arn not in inventory.borrowed),
+                value.gap.reason if value.gap else None,
+                tuple(plain(item) for item in value.known() if item.arn in inventory.borrowed),
+            )
         elif not isinstance(value, Fact):
             setattr(saved, _IN_A_SNAPSHOT[key], value)
         elif (gap := gap_of(value)) is None:

@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from functools import lru_cache
 from typing import Any
 
 from infrawise_py.iac import marks
@@ -84,9 +85,7 @@ def opened(value: Any) -> Any:
     return value.whole() if isinstance(value, Lazy) else value
 
 
-def is_open(value: Any) -> bool:
-    """Whether the value itself is not known, or is text with a part that is not."""
-    return isinstance(value, str) and marks.is_marked(value)
+is_open = marks.is_marked_text  # Whether the value itself is not known, or is text with a part that is not.
 
 
 def open_parts(value: Any) -> Iterator[str]:
@@ -119,6 +118,7 @@ def is_present(text: str) -> bool:
     return not marks.is_undecided(text) and any(IDENTIFYING.fullmatch(name) for _, name in marks.links(text))
 
 
+@lru_cache(4096)
 def is_an_input(text: str) -> bool:
     """Whether it is one value that the deployment brings, and that no resource here computes."""
     return marks.sole_label(text) is not None and all("data." in address for address, _ in marks.links(text))

@@ -59,12 +59,14 @@ class _Run:
             for index in (self._entities[each].index for each in piece.declarations if each in self._entities):
                 for app in apps_in(index):
                     candidates[app.site, app.id].setdefault(piece, Site(index, app))
-        unread = (
-            piece.source
+        self._around = {piece: {real(piece.source), *real(piece.source).parents} for piece in pieces}
+        # Unread code may hold another host, or another app.
+        rivals = (
+            piece
             for piece in pieces
-            if piece.failed or any(each.unread and each in self._entities for each in piece.declarations)
+            if piece.failed or any(isinstance(each, Host) or each.unread for each in piece.declarations)
         )
-        self._rivals = [*map(real, unread), *(real(each.file) for each in self._hosts)]  # Unread code may hold either.
+        self._rivals = Counter(folder for piece in rivals for folder in self._around[piece])
         claims = {host: found for host in self._hosts if (found := self._claim(host, list(candidates.values())))}
         claimants = Counter(map(id, claims.values()))
         self.joined = {host: each for host, each in claims.items() if claimants[id(each)] == 1}
@@ -77,16 +79,15 @@ class _Run:
         needed = _settings_named(host)
 
         def met(candidate: Candidate) -> int:
-            names = {key.partition("__")[0] for site in candidate.values() for key in site.settings}
-            return len(needed & names)
+            return max(len(needed & site.setting_names) for site in candidate.values())
 
         best = max(map(met, candidates), default=0)
         likely = [each for each in candidates if met(each) == best]
         if best and len(likely) == 1:
             return likely[0]
         for folder in real(host.file).parents:
-            if near := [each for each in likely if any(real(piece.source).is_relative_to(folder) for piece in each)]:
-                is_alone = best or sum(each.is_relative_to(folder) for each in self._rivals) == 1
+            if near := [each for each in likely if any(folder in self._around[piece] for piece in each)]:
+                is_alone = best or self._rivals[folder] == 1
                 return near[0] if len(near) == 1 and is_alone else None
         return None
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import cached_property
 
 from infrawise_py.iac import marks
 from infrawise_py.iac.declared import Declared, Value
@@ -62,6 +63,11 @@ class Site:
                 else Value(getattr(source.data, "known", source.data), source.origin).entries()
             )
             self.settings |= {name.lower().replace(":", "__"): value for name, value in listed}
+
+    @cached_property
+    def setting_names(self) -> set[str]:
+        """A connection may be several settings, under one prefix."""
+        return {name.partition("__")[0] for name in self.settings}
 
     def config(self, in_terraform: str, in_arm: str) -> tuple[Declared, list[str]]:
         """Where a setting of the site is written, or would be."""
