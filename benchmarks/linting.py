@@ -70,6 +70,7 @@ def services():
 
     Path("service").mkdir()
     os.chdir("service")
+    Path("a.js").write_text("exports.b = async () => {};")
     service("serverless.yml", 5)
     seconds, osls = min(cli("lint", "serverless.yml") for _ in range(3)), os.environ.get("OSLS")
     packaging = osls and min(cli("package", program=osls) for _ in range(3))

@@ -4,6 +4,7 @@ import gc
 import time
 
 from infrawise_py.checking.engine import run
+from infrawise_py.providers.aws.provider import AWS
 from infrawise_py.providers.aws.rules import all_rules
 from infrawise_py.queries.diagram import diagram
 from infrawise_py.render import FORMATS, render
@@ -40,7 +41,7 @@ def timings(size):
 
     gc.disable()  # Its passes would be charged to whichever step they fell in.
     for rule in all_rules().values():
-        timed(f"rule {rule.id}", lambda rule=rule: run(rule, inventory))
+        timed(f"rule {rule.id}", lambda rule=rule: run(rule, inventory, AWS.groundwork))
     report = timed("all rules, and the report", lambda: report_of(with_hubs(size)))
     for format in FORMATS:
         timed(f"render {format}", lambda format=format: render(report, format))

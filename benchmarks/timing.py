@@ -8,6 +8,7 @@ import subprocess
 import sys
 import time
 from pathlib import Path
+from unittest.mock import patch
 
 from benchmarks.estate import Estate
 from examples.local_aws import Front, environment
@@ -39,9 +40,9 @@ def served(functions, **options):
     """A fresh account, whose quota is unspent."""
     estate = Estate(functions, **{"seed": SEED, "latency": 0.05, "quotas": True} | options)
     front = Front(estate.answer)
-    os.environ.update(environment(front.url))
     estate.front = front
-    yield estate
+    with patch.dict(os.environ, environment(front.url)):
+        yield estate
     front.close()
 
 

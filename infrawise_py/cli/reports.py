@@ -59,7 +59,7 @@ def graph(
     """Draw the trigger graph of an account, a recording or a saved report."""
     from infrawise_py.queries.diagram import diagram
     from infrawise_py.render.graph import render_graph
-    from infrawise_py.render.outline import unread_notes
+    from infrawise_py.render.omissions import unread_notes
 
     console.check_output(output, report, *source.files)
     read = scanned_or_saved(source, report)

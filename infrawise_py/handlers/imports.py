@@ -7,10 +7,12 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from infrawise_py.base.errors import InfrawiseError
 from infrawise_py.handlers import form
-from infrawise_py.handlers.files import SCRIPTS, Files, nearest, parse
+from infrawise_py.handlers.files import SCRIPTS, Files, nearest
+from infrawise_py.iac.configurations import load_configuration
+from infrawise_py.iac.declared import Value
 from infrawise_py.model.facts import Unknown
-from infrawise_py.model.location import Location
 
 # Such packages are often installed beside the handler, to be zipped with it.
 _VENDORED = {"boto3", "botocore", "aws_lambda_powertools", "aws_xray_sdk", "requests", "urllib3"}
@@ -78,30 +80,22 @@ def _aliases(files: Files, importer: Path, source: str) -> Iterator[Path]:
     for _ in range(4):
         if config is None:
             return
-        settings = _settings(files, config)
-        options = settings.get("compilerOptions") or {}
-        base = config.parent / str(options.get("baseUrl") or "")
-        for pattern, targets in (options.get("paths") or {}).items():
+        settings = Value(_settings(files, config))
+        options = settings.at("compilerOptions")
+        base = config.parent / options.at("baseUrl").text
+        for pattern, targets in options.at("paths").entries():
             if match := re.fullmatch(re.escape(pattern).replace(r"\*", "(.*)"), source):
-                yield from (base / str(target).replace("*", "".join(match.groups())) for target in targets)
-        yield from [base / source] * ("baseUrl" in options)
-        parent = config.parent / str(settings.get("extends"))
+                yield from (base / target.text.replace("*", "".join(match.groups())) for target in targets.each())
+        yield from [base / source] * (options.at("baseUrl").data is not None)
+        parent = config.parent / settings.at("extends").text
         config = files.first([parent, Path(f"{parent}.json")])
 
 
 def _settings(files: Files, path: Path) -> Any:
-    """It has comments and trailing commas, as JavaScript has."""
-
-    def plain(node: form.Node | None) -> Any:
-        if isinstance(node, form.Fields):
-            return {str(plain(key)): plain(value) for key, value in node.entries}
-        return [*map(plain, node.items)] if isinstance(node, form.Items) else getattr(node, "value", None)
-
     if path not in files.memo:
         files.memo[path] = {}
-        with suppress(Unknown):
-            module = parse(f"all = {files.text(path)}", path.with_suffix(".js"), Location(""))
-            files.memo[path] = plain(plain(module.bindings["all"][0])) or {}
+        with suppress(Unknown, InfrawiseError):
+            files.memo[path] = load_configuration(files.text(path), "tsconfig.json")
     return files.memo[path]
 
 

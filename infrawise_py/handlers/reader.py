@@ -1,11 +1,10 @@
 """Reads each handler of a run once, however many functions and deployments share it."""
 
 from collections.abc import Callable
-from pathlib import Path
 from typing import TypeVar
 
 from infrawise_py.handlers.conduct import Seen, conduct
-from infrawise_py.handlers.files import Files, is_source
+from infrawise_py.handlers.files import Files, files_around, is_source
 from infrawise_py.handlers.locating import NOT_FOUND, Clues, locate
 from infrawise_py.handlers.trials import Entry
 from infrawise_py.iac.fence import Fence
@@ -22,13 +21,11 @@ _NO_SOURCE = Gap(
 class HandlerReader:
     def __init__(self, fence: Fence) -> None:
         self._fence = fence
-        self._projects: dict[Path, Files] = {}
         self._located: dict[Clues, Entry | Gap] = {}
         self._read: dict[tuple[Entry, str], Answers | Gap] = {}
 
     def read(self, clues: Clues, kind: str) -> Answers | Gap:
-        top = self._fence.top_of(clues.folder)
-        files = self._projects.setdefault(top, Files(self._fence, top))
+        files = files_around(self._fence, clues.folder)
         if clues not in self._located:
             self._located[clues] = _or_gap(lambda: self._locate(files, clues))
         if isinstance(entry := self._located[clues], Gap):

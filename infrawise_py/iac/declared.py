@@ -60,8 +60,9 @@ class Value(NamedTuple):
             if not isinstance(data, dict):
                 return ABSENT
             if key not in data:  # Were a key in other letter case passed over, its default would be accused.
-                folded = key.casefold()
-                key = next((each for each in data if each.casefold() == folded), key)
+                if (folded := key.casefold()) not in map(str.casefold, data):
+                    return ABSENT
+                key = next(each for each in data if each.casefold() == folded)
             if data.get(key) is None:
                 return ABSENT
             origin, written = (

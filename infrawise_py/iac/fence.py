@@ -47,7 +47,10 @@ class Fence:
 
     def top_of(self, folder: Path) -> Path:
         """The outermost folder around this one that may be read."""
-        return next((each for each in reversed(folder.parents) if self.holds(each)), folder)
+        if (key := ("top", folder, len(self._folders))) not in self.memo:
+            self.memo[key] = next((each for each in reversed(folder.parents) if self.holds(each)), folder)
+        top: Path = self.memo[key]
+        return top
 
     def named_around(self, folder: Path) -> Path:
         """The outermost named folder around this one, or else itself."""

@@ -10,7 +10,7 @@ from msgspec import UNSET, Meta, UnsetType
 from infrawise_py.model.reading import Record
 from infrawise_py.providers.aws import arns
 from infrawise_py.queries.why import Diagnosis
-from infrawise_py.render import coverage, outline
+from infrawise_py.render import coverage, omissions, outline
 from infrawise_py.report.types import Finding, Report
 
 T = TypeVar("T")
@@ -132,7 +132,11 @@ def brief(notes: Sequence[str]) -> list[str]:
 def provenance(report: Report, *, stored: bool = True) -> Provenance:
     """`stored` says that the answer may rest on the stored model, and not on the findings alone."""
     unread = brief(
-        [*filter(None, [outline.remedy(report)]), *outline.unread_notes(report), *coverage.assumptions(report) * stored]
+        [
+            *filter(None, [omissions.remedy(report)]),
+            *omissions.unread_notes(report),
+            *coverage.assumptions(report) * stored,
+        ]
     )
     return Provenance(read_at=report.read_at, complete=report.complete, unread=unread, notice=UNTRUSTED)
 

@@ -13,6 +13,7 @@ _TYPES = {*azure.TERRAFORM_TYPES, *cloudflare.TERRAFORM_TYPES, *google.TERRAFORM
 _FROM_PULUMI = {
     name.replace("_", "").replace("azurerm", "azure", 1).replace("google", "gcp", 1): name for name in _TYPES
 }
+_FROM_PULUMI["azureappflexconsumption"] = azure.FLEX_APP
 _PULUMI_ARGUMENTS = {"envs": "env"}
 _PULUMI_MODULES = {"cloudfunctionsv2": "cloudfunctions2", "monitoring": "monitor"}
 _BALANCER = re.compile(r"\b(lb-http|gclb)\b")

@@ -3,7 +3,7 @@
 from infrawise_py.base.words import printable
 from infrawise_py.model.location import Location
 from infrawise_py.model.verdicts import Severity
-from infrawise_py.render import Style, coverage, outline
+from infrawise_py.render import Style, coverage, omissions, outline
 from infrawise_py.report.types import Report
 
 _LEVELS = {Severity.HIGH: "error", Severity.MEDIUM: "warning", Severity.LOW: "warning", Severity.VERIFY: "notice"}
@@ -20,7 +20,7 @@ def render(report: Report, _: Style) -> str:
         lines.append(
             _command(_LEVELS[finding.severity], message, **where, title=f"{finding.rule} ({finding.severity})")
         )
-    unread = [*outline.unread_notes(report), *filter(None, [outline.remedy(report)])]
+    unread = [*omissions.unread_notes(report), *filter(None, [omissions.remedy(report)])]
     if unread:
         lines.append(_command("warning", " ".join(unread), title="Infrawise could not read everything"))
     summary = [outline.verdict(report), coverage.summary(report), *coverage.notes(report)]

@@ -17,7 +17,7 @@ from infrawise_py.providers.aws import arns
 from infrawise_py.providers.aws.inventory import AwsInventory
 from infrawise_py.providers.aws.live.failures import wording
 from infrawise_py.providers.catalog import every_inventory
-from infrawise_py.render import Style, coverage, drawing, outline, tables
+from infrawise_py.render import Style, coverage, drawing, omissions, outline, tables
 from infrawise_py.render.fix_code import with_code
 from infrawise_py.report.owners import labelled, owners_of
 from infrawise_py.report.types import Finding, Report
@@ -63,6 +63,7 @@ def render(report: Report, style: Style) -> str:
     return environment.from_string(template).render(
         report=with_code(shown, style),
         outline=outline,
+        omissions=omissions,
         coverage=coverage,
         drawing=drawing,
         short_name=arns.short_name,
@@ -94,7 +95,7 @@ def _unread(report: Report) -> dict[str, dict[str, list[str]]]:
     found: defaultdict[str, defaultdict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
     for entry in (each for each in report.unread if each.operation != READ_CODE):
         account, _, region = entry.scope.partition("/")
-        found[account][f"{entry.operation} {wording(entry.reason)} in {region}"].append(outline.unread_name(entry))
+        found[account][f"{entry.operation} {wording(entry.reason)} in {region}"].append(omissions.unread_name(entry))
     return dict(found)
 
 

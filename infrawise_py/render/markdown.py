@@ -7,7 +7,7 @@ from infrawise_py.base.words import count, printable
 from infrawise_py.model.fixes import Code
 from infrawise_py.model.verdicts import Severity
 from infrawise_py.providers.aws import arns
-from infrawise_py.render import Style, coverage, outline
+from infrawise_py.render import Style, coverage, omissions, outline
 from infrawise_py.render.fix_code import Coder
 from infrawise_py.report.types import Finding, Plan, Report
 
@@ -34,9 +34,9 @@ def render(report: Report, style: Style) -> str:
         _list(heading, notes)
         for heading, notes in (
             *lists,
-            ("Suppressions to review", outline.suppression_notes(report)),
+            ("Suppressions to review", omissions.suppression_notes(report)),
             ("Coverage", [coverage.summary(report), *coverage.notes(report)]),
-            ("Unread", [*filter(None, [outline.remedy(report)]), *outline.unread_notes(report)]),
+            ("Unread", [*filter(None, [omissions.remedy(report)]), *omissions.unread_notes(report)]),
         )
     )
     parts: list[tuple[str, int, Iterator[tuple[str, int]]]] = [

@@ -12,7 +12,7 @@ from infrawise_py.model.location import Location
 from infrawise_py.model.verdicts import Severity
 from infrawise_py.providers import platforms
 from infrawise_py.providers.aws import arns
-from infrawise_py.render import Style, coverage, outline
+from infrawise_py.render import Style, coverage, omissions, outline
 from infrawise_py.render.fix_code import Coder
 from infrawise_py.report.types import Finding, Report
 
@@ -37,7 +37,7 @@ def render(report: Report, style: Style) -> str:
     ]
     notes = [("note", note) for note in coverage.notes(report)]
     notes += [("note", f"Filtered to {report.filter}.")] * (report.filter is not None)
-    notes += [("warning", note) for note in outline.unread_notes(report)]
+    notes += [("warning", note) for note in omissions.unread_notes(report)]
     run = {
         "tool": {"driver": {"name": "Infrawise", "version": __version__, "rules": rules}},
         "invocations": [

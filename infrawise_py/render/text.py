@@ -6,7 +6,7 @@ from infrawise_py.base.words import count
 from infrawise_py.model.inventory import group
 from infrawise_py.model.verdicts import Severity
 from infrawise_py.providers.aws import arns
-from infrawise_py.render import Style, coverage, outline
+from infrawise_py.render import Style, coverage, omissions, outline
 from infrawise_py.render.fix_code import Coder
 from infrawise_py.render.terminal import Lines
 from infrawise_py.report.types import Finding, Plan, Report
@@ -36,11 +36,11 @@ class _Page:
             self._plans(report.plan)
         for heading, findings in outline.departed(report):
             self._notes(heading, [f"{rule}: {self._places(same)}" for rule, same in _by_rule(findings).items()])
-        self._notes("Suppressions to review", outline.suppression_notes(report))
+        self._notes("Suppressions to review", omissions.suppression_notes(report))
         self._notes("Deployments", coverage.deployments(report, None if style.details else NAMES))
         gaps = coverage.notes(report, len(report.coverage)) if style.details else coverage.notes(report)
         self._notes("Coverage", [coverage.summary(report), *gaps])
-        self._notes("Unread", [*outline.unread_notes(report), *filter(None, [outline.remedy(report)])], "bold red")
+        self._notes("Unread", [*omissions.unread_notes(report), *filter(None, [omissions.remedy(report)])], "bold red")
 
     def _notes(self, heading: str, notes: list[str], look: str = "bold") -> None:
         if notes:

@@ -134,6 +134,42 @@ def test_no_variable_or_setting_reaches_a_report():
     )
 
 
+def test_pulumi_s_providers_are_read_by_their_terraform_names():
+    def resource(kind, inputs, **outputs):
+        urn = f"urn:pulumi:prod::shop::{kind}::{kind.rpartition(':')[2].lower()}"
+        return {"urn": urn, "custom": True, "type": kind, "inputs": inputs, "outputs": inputs | outputs}
+
+    plan, queue = "/subscriptions/1/serverFarms/plan", "0123456789abcdef0123456789abcdef"
+    resources = [
+        resource("azure:appservice/servicePlan:ServicePlan", {"skuName": "B1"}) | {"id": plan},
+        resource(
+            "azure:appservice/linuxFunctionApp:LinuxFunctionApp",
+            {"servicePlanId": plan, "appSettings": {"JobsQueue": "jobs"}, "siteConfig": {"alwaysOn": False}},
+        ),
+        resource("azure:servicebus/queue:Queue", {"name": "jobs", "maxDeliveryCount": 1}),
+        resource(
+            "cloudflare:index/queue:Queue",
+            {"queueName": "jobs", "settings": {"messageRetentionPeriod": 60}},
+            queueId=queue,
+        )
+        | {"id": queue},
+        resource(
+            "cloudflare:index/queueConsumer:QueueConsumer",
+            {"queueId": queue, "type": "http_pull", "deadLetterQueue": "dead", "settings": {"retryDelay": 30}},
+        ),
+    ]
+    files = {
+        "stack.json": json.dumps({"version": 3, "deployment": {"resources": resources}}),
+        "host.json": host(functionTimeout="00:01:00"),
+        "F/function.json": trigger(queueName="%JobsQueue%"),
+    }
+    assert [each for each in faults(linted(files)) if each[1] != "verify"] == [
+        ("always-on-off", "high"),
+        ("expires-before-dlq", "high"),
+        ("low-max-receive-count", "low"),
+    ]
+
+
 def test_explain_gives_each_platform_s_form_of_a_rule():
     assert all(
         each in run("explain", "visibility-timeout").stdout for each in ("On AWS:", "On Azure and Google Cloud:")

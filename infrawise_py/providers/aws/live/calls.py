@@ -1,6 +1,7 @@
 """An AWS call that Infrawise can make, with its permission, quota, paging and kept fields."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Generic, Literal, NamedTuple, TypeVar
 
 from infrawise_py.providers.aws.live.replies import Page, Redaction, Reply
@@ -33,7 +34,7 @@ class Call(Generic[R]):
     led_to_by: tuple[frozenset[str], ...]  # It is made only while some service of each set is read.
     since: int  # The last value of a recording's `reads` at which a scan began to make it more often.
 
-    @property
+    @cached_property
     def name(self) -> str:
         return f"{self.client}:{self.operation}"
 

@@ -102,7 +102,7 @@ class Clients:
     def __init__(self, profile: str | None, regions: int) -> None:
         """`regions` is how many are likely to be read, which share the process's descriptors."""
         self.session = AioSession(profile=profile)
-        self.session.register_component("data_loader", Models())
+        self.session.register_component("data_loader", Models(self.session.get_component("data_loader").search_paths))
         self.session.register_component("credential_provider", _OfTheCall())
         self.session.register("before-parse", check_answer)
         self._clients: dict[tuple[str, str], Client] = {}

@@ -23,6 +23,7 @@ from infrawise_py.providers.aws.live.listings import in_order, may_exist, presen
 from infrawise_py.providers.aws.live.options import ReadOptions
 from infrawise_py.providers.aws.live.presence import Presence
 from infrawise_py.providers.aws.live.services import (
+    alarms,
     apigateway,
     ec2,
     events,
@@ -157,7 +158,9 @@ class Crawl:
                 self._read_each(asynchronous, invoke_configs=functions.read_invoke_configs), self._read_versions()
             )
             await self._read_queues(queue_arns)
-            await delivery.topics_and_alarms(self._gateway, self._finished(), self._presence)  # Starts them early.
+            queues = {queue.arn: unseal(queue.dead_letter_target, None) for queue in self._inventory.queues.known()}
+            if queues.keys() & queues.values():
+                await alarms.read_alarms(self._gateway)  # It would otherwise wait for Lambda's quota.
 
         await asyncio.gather(
             self._read_each(reserved, reserved_concurrency=functions.read_reservation),
