@@ -124,6 +124,19 @@ def test_a_fault_and_its_twin(shop, build, healthy):
     assert "Statement" not in Path("scan.json").read_text()
 
 
+@pytest.mark.parametrize("build", [to_a_function, under_a_key])
+def test_an_answer_that_lacks_its_policy_is_no_claim(shop, aws, serve, build):
+    build(shop, False)
+
+    def answer(request):
+        is_for_one = request.path.endswith("/policy") or "GetKeyPolicy" in request.headers.get("X-Amz-Target", "")
+        return Reply.of({}) if is_for_one else aws.answer(request)
+
+    serve(answer)
+    report = scan(all_functions=True)
+    assert (outcome(report, TWINS[build]), report.complete) == ((0, "blocked"), True)
+
+
 @pytest.mark.parametrize(("alternatives", "count"), [([{"numeric": [">", 1]}], 1), (["1"], 0)])
 def test_a_numeric_filter(shop, aws, serve, alternatives, count):
     shop.mapping(table(shop), shop.function("worker"))

@@ -13,6 +13,8 @@ _OPERATOR = re.compile(
 )
 _KEYS = {"sid", "effect", "principal", "notprincipal", "action", "notaction", "resource", "notresource", "condition"}
 
+NO_TEXT = "?"  # For an answer that lacks its policy. Like any that does not parse, it tells nothing.
+
 
 class Request(NamedTuple):
     principal: str | None  # A service's short name or a role's ARN. None asks of the caller's own policies.

@@ -13,7 +13,7 @@ from infrawise_py.providers.aws.live.failures import Failure
 from infrawise_py.providers.aws.live.gateway import Gateway
 from infrawise_py.providers.aws.live.replies import Context, Raw, Reply
 from infrawise_py.providers.aws.live.sourcing import Facts
-from infrawise_py.providers.aws.policies.evaluation import statements
+from infrawise_py.providers.aws.policies.evaluation import NO_TEXT, statements
 from infrawise_py.providers.aws.policies.requests import KEY_USERS, key_verdicts
 from infrawise_py.providers.aws.reasoning import keys
 from infrawise_py.providers.aws.resources import Encrypted
@@ -36,7 +36,7 @@ class KeyPolicy(Reply, frozen=True):
 
 def _redact_key_policy(raw: Raw, context: Context) -> Raw:
     # In a key's own policy, a resource can only be that key.
-    admits, doubts = key_verdicts(statements(raw["Policy"]), marks.hole("the key"), context.account)
+    admits, doubts = key_verdicts(statements(raw.get("Policy", NO_TEXT)), marks.hole("the key"), context.account)
     return {"Admits": admits, "Doubts": doubts}
 
 

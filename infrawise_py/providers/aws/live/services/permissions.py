@@ -15,7 +15,7 @@ from infrawise_py.providers.aws.live.services import sns, sqs
 from infrawise_py.providers.aws.live.services.functions import LAMBDA
 from infrawise_py.providers.aws.live.services.sqs import AttributesReply
 from infrawise_py.providers.aws.live.sourcing import Facts, push_trigger
-from infrawise_py.providers.aws.policies.evaluation import statements
+from infrawise_py.providers.aws.policies.evaluation import NO_TEXT, statements
 from infrawise_py.providers.aws.policies.requests import ACTIONS, admission, callers, sending
 from infrawise_py.providers.aws.resources import Admission, PushTrigger
 from infrawise_py.providers.aws.triggers import PUSHED, SOURCE_NOUNS, PushKind
@@ -23,11 +23,12 @@ from infrawise_py.providers.aws.triggers import PUSHED, SOURCE_NOUNS, PushKind
 
 class FunctionPolicy(Reply, frozen=True):
     policy: Withheld
-    callers: tuple[PushKind, ...] = ()
+    callers: tuple[PushKind, ...] | None = ()
 
 
 def _redact_function_policy(raw: Raw, _: Context) -> Raw:
-    return {"Policy": Withheld(raw["Policy"]), "Callers": list(callers(statements(raw["Policy"])))}
+    given = statements(policy := raw.get("Policy", NO_TEXT))
+    return {"Policy": Withheld(policy), "Callers": None if None in given else list(callers(given))}
 
 
 GET_POLICY = LAMBDA("GetPolicy", FunctionPolicy, _redact_function_policy, quota=Quota("GetPolicy", 15), since=2)
@@ -44,6 +45,8 @@ async def read_callers(gateway: Gateway, function: str) -> Many[PushTrigger]:
     reply = await _ask_policy(gateway, function)
     if isinstance(reply, Failure):
         return Many([], reply.gap(GET_POLICY) if reply.leaves_unread else None)
+    if reply.callers is None:
+        return Many([], NOT_UNDERSTOOD)
     return Many(
         push_trigger(Facts(GET_POLICY.operation, f"{function}#{kind}"), kind, SOURCE_NOUNS[kind], function)
         for kind in reply.callers
