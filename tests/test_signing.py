@@ -12,9 +12,11 @@ from botocore.credentials import Credentials
 from msgspec.structs import replace
 
 from benchmarks.estate import Estate, account_of, operation
+from examples.record_demo import build_shop
 from infrawise_py.providers.aws.live import shortcut
 from infrawise_py.render import render
 from infrawise_py.scan import scan, sweep
+from tests.test_scan_delivery import table
 from tests.test_sweep import ORG
 
 pytestmark = pytest.mark.usefixtures("impatient")
@@ -61,16 +63,21 @@ def test_each_call_has_the_keys_of_the_account_that_it_asks_about(serve, session
 
 
 def test_the_shortcut_sends_and_reads_what_the_client_does(aws, shop, serve, monkeypatch):
-    worker, queue = shop.function("worker"), shop.queue("jobs")
-    shop.mapping(queue, worker)
-    shop.rule("nightly", worker)
-    shop.http_api("shop", worker)
-    plain, runs = shortcut.PLAIN_CLIENTS, []
+    build_shop(shop)
+    shop.mapping(table(shop), shop.function("changes"))
+    make, runs = shortcut.Shortcut.__init__, []
+
+    def opened_at_once(self, client):
+        make(self, client)
+        self.is_open = client.meta.service_model.service_name in shortcut.PLAIN_CLIENTS
+
+    monkeypatch.setattr(shortcut.Shortcut, "__init__", opened_at_once)
+    plain = shortcut.PLAIN_CLIENTS
     for clients in (plain, ()):
         monkeypatch.setattr(shortcut, "PLAIN_CLIENTS", clients)
         seen = []
         serve(lambda request, seen=seen: seen.append(request) or aws.answer(request))
-        report = scan(regions=["us-east-1"], all_functions=True)
+        report = scan(all_functions=True)
         runs.append((seen, report))
 
     def sent(requests):
@@ -84,6 +91,7 @@ def test_the_shortcut_sends_and_reads_what_the_client_does(aws, shop, serve, mon
         )
 
     (short, one), (whole, other) = runs
-    assert sum("amz-sdk-request" not in each.headers for each in short) > 5
+    services = {each.signed("service") for each in short if "amz-sdk-request" not in each.headers}
+    assert len(services) == len(plain) - 1  # Both API Gateways sign alike.
     assert sent(short) == sent(whole)
     assert render(replace(one, read_at=other.read_at), "json") == render(other, "json")

@@ -6,7 +6,7 @@ signature, that this would.
 
 import os
 from typing import Any
-from urllib.parse import urlsplit
+from urllib.parse import urlencode, urlsplit
 
 from botocore import auth, parsers, serialize
 from botocore.awsrequest import prepare_request_dict
@@ -15,16 +15,10 @@ from msgspec import Struct
 
 from infrawise_py.providers.aws.live.genuine import check_answer
 
-# They speak JSON, the SDK has no special handling for them, and their address is the same for every call and account.
+# The SDK has no special handling for what is asked of these, and their regional address serves every account.
 PLAIN_CLIENTS = (
-    "apigatewayv2",
-    "dynamodbstreams",
-    "events",
-    "lambda",
-    "pipes",
-    "resourcegroupstaggingapi",
-    "scheduler",
-    "sqs",
+    *("apigateway", "apigatewayv2", "cloudwatch", "dynamodbstreams", "events", "kinesis", "lambda", "pipes"),
+    *("resourcegroupstaggingapi", "scheduler", "sns", "sqs"),
 )
 
 
@@ -59,6 +53,7 @@ class Shortcut:
         self._serializer = serialize.create_serializer(service.resolved_protocol, include_validation=False)
         self._parser = parsers.create_parser(service.resolved_protocol)
         self._headers = {"Host": urlsplit(self._meta.endpoint_url).netloc.rpartition("@")[2]}
+        self._headers |= {"Accept": "application/json"} if service.service_name == "apigateway" else {}
         if service.service_name in PLAIN_CLIENTS:
             self._meta.events.register("before-send", self._compare)
 
@@ -74,7 +69,8 @@ class Shortcut:
         model = self._service.operation_model(operation)
         parts = self._serializer.serialize_to_request(params, model)
         prepare_request_dict(parts, self._meta.endpoint_url)
-        request = _Request(parts["method"], parts["url"], parts["headers"] | self._headers, parts["body"] or None)
+        body = urlencode(parts["body"], doseq=True).encode() if isinstance(parts["body"], dict) else parts["body"]
+        request = _Request(parts["method"], parts["url"], parts["headers"] | self._headers, body or None)
         _Signer(credentials, self._service.signing_name, self._meta.region_name).add_auth(request)
         response = await self._session.send(request)
         reply = {"status_code": response.status_code, "headers": response.headers, "body": await response.content}

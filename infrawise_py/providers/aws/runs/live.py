@@ -153,7 +153,7 @@ async def _run(
             observer.progress(len(results), sum(expected.values()), "scopes")
 
     most = min(processes or min(cores(), total // SCOPES_PER_WORKER), sockets_allowed() // 16)
-    *others, mine = [replace(job, targets=share) for share in _split(job.targets, max(1, most))] or [job]
+    mine, *others = [replace(job, targets=share) for share in _split(job.targets, max(1, most))] or [job]
     on_call = (lambda done, asked: observer.progress(done, asked, "calls")) if alone else None
     await asyncio.gather(*(_in_worker(each, workers, hear) for each in others), here(mine, emit=hear, on_call=on_call))
     return results
