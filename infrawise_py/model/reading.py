@@ -13,7 +13,7 @@ from infrawise_py.model.inventory import Inventory
 READ_CODE = "ReadCode"  # The operation of a piece of code that could not be read.
 
 
-class Record(Struct, frozen=True, rename="camel", omit_defaults=True, kw_only=True):
+class Record(Struct, frozen=True, rename="camel", omit_defaults=True):
     """Gives the types of a report their stored form, with keys in camelCase and defaults left out."""
 
 

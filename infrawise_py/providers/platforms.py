@@ -27,7 +27,6 @@ def provider(name: str) -> Provider[Any]:
     return loaded
 
 
-@cache
 def recognizers(name: str) -> "Recognizers":
     """Loads what lint needs to find a platform's code."""
     loaded: Recognizers = import_module(f"{__package__}.{name}.recognizers").RECOGNIZERS
