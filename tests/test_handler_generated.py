@@ -47,6 +47,7 @@ PYTHON_WALKS = {
     "any": "if any([not succeeds(r) for r in records]):\n    bad = records[:]",
     "dict": 'left = {r["messageId"]: r for r in records}\nfor r in records:\n    if succeeds(r):\n        left.pop(r["messageId"])\nbad = list(left.values())',
     "set": 'left = {r["messageId"] for r in records} - {r["messageId"] for r in records if succeeds(r)}\nbad = [r for r in records if r["messageId"] in left]',
+    "finally continues": "for r in records:\n    bad.append(r)\n    try:\n        work(r)\n        bad.pop()\n    finally:\n        continue",
     "gather": "asyncio.run(gathered(records))",
     "gather exceptions": "results = asyncio.run(gathered(records, return_exceptions=True))\nbad = [r for r, result in zip(records, results) if isinstance(result, Exception)]",
     "unguarded": "for r in records:\n    work(r)",

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from infrawise_py.handlers.locating import NOT_FOUND, Clues, locate
-from infrawise_py.handlers.projects import names_a_project
+from infrawise_py.handlers.projects import Project, names_a_project
 from infrawise_py.model.facts import attempt
 from tests.tables import cases
 from tests.test_handler_names import project
@@ -50,6 +50,18 @@ SOURCES = {
     "a Go program in the handler's folder": ({"x/a/main.go": GO, "x/b/main.go": GO}, clues("go1.x", "b/main", "x"), "x/b/main.go"),
     "the only Go program below": ({"x/cmd/main.go": GO}, clues("go1.x", "main", "x"), "x/cmd/main.go"),
     "a Go program anywhere": ({"cmd/main.go": GO}, clues("go1.x", "main", "."), None),
+    "a folder that the archive's folder names": ({"functions/mail/index.js": JS}, clues("nodejs22.x", "index.handler", "build/mail/dist/code.zip"), "functions/mail/index.js handler"),
+    "a folder of the function's name": ({"src/mail/index.js": JS, "src/index/index.js": JS}, clues("nodejs22.x", "index.handler", names=("index", "Mail")), "src/mail/index.js handler"),
+    "two such folders, and a file of that name": ({"src/mail/index.js": JS, "lib/mail/index.js": JS, "src/mail.js": JS}, clues("nodejs22.x", "index.handler", names=("Mail",)), None),
+    "such a folder in a strange place": ({"search/mail/index.js": JS}, clues("nodejs22.x", "index.handler", names=("Mail",)), None),
+    "a file of the function's name": ({"src/mail.js": JS, "src/other.js": JS, "src/mail.go": "handler"}, clues("nodejs22.x", "index.handler", names=("Mail",)), "src/mail.js handler"),
+    "such a file in a strange place": ({"search/mail.js": JS}, clues("nodejs22.x", "index.handler", names=("Mail",)), None),
+    "such a file that is a test": ({"src/mail.js": JS, "src/test_mail.js": JS, "src/mail.test.js": JS}, clues("nodejs22.x", "index.handler", names=("Mail test",)), None),
+    "a Dockerfile in a strange place": ({"search/mail/Dockerfile": 'CMD ["a.handler"]', "search/mail/a.py": PY}, clues("", "", is_image=True, names=("Mail",)), None),
+    "a Go program in a strange place": ({"search/mail/main.go": GO}, clues("go1.x", "bootstrap", names=("Mail",)), None),
+    "an entry point of another name": ({"x/a.ts": JS, "x/c.ts": JS}, clues("nodejs22.x", "b.handler", entry_points=["x/a.ts", "x/c.ts"]), None),
+    "a place that is the file": ({"x/a.py": PY}, clues("python3.13", "index.handler", "x/a.py"), "x/a.py handler"),
+    "a place that is a file of another language": ({"x/a.js": JS}, clues("python3.13", "index.handler", "x/a.js"), None),
 }  # fmt: skip
 
 
@@ -64,6 +76,34 @@ def test_where_the_clues_lead(files, said, expected):
     else:
         module, names = outcome.value
         assert " ".join([module.path.relative_to(here).as_posix(), *names]) == expected
+
+
+@cases(("files", "name"), {"a missing file": ({}, "a.py"), "no source": ({"a.txt": PY}, "a.txt")})
+def test_a_configured_file_must_be_source_that_is_there(files, name):
+    outcome = attempt(locate, project(files), Clues(Path.cwd(), configured=Path(name).absolute()))
+    assert outcome.gap.reason == f"{name}, which [handlers] names, is not a source file that is there"
+
+
+# The declaration's folder, where it says that the code is, a file, and whether that is its project's.
+OWNERS = {
+    "beside a folder of infrastructure": ("infra/billing", (), "src/a.py", True),
+    "beside a built folder": ("dist", (), "src/a.py", True),
+    "beside a hidden folder": (".serverless", (), "src/a.py", True),
+    "beside a project that holds infrastructure": ("billing/infra", (), "src/a.py", False),
+    "within a folder of infrastructure": ("terraform/billing", (), "terraform/lambdas/a.py", True),
+    "another project within it": ("terraform/billing", (), "terraform/search/a.py", False),
+    "within a folder of any other name": ("teams/billing", (), "teams/lambdas/a.py", False),
+    "beside what is built": ("billing", ("mail/dist/code.zip",), "mail/src/a.py", True),
+    "in the folder that is named": ("billing", ("mail/one",), "mail/one/a.py", True),
+    "beside the folder that is named": ("billing", ("mail/one",), "mail/two/a.py", False),
+}
+
+
+@cases(("folder", "places", "file", "expected"), OWNERS)
+def test_which_files_are_a_declarations_own(folder, places, file, expected):
+    here, files = Path.cwd(), project({file: "", "mail/one/b.py": ""})
+    own = Project(files, here / folder, [here / place for place in places], ()).own([here / file])
+    assert bool(own) is expected
 
 
 FOLDERS = {name: (name, name == "billing") for name in ("billing", "Infra", "src", "services", "cdk.out", ".build")}

@@ -88,6 +88,9 @@ TEXTS = {
     "two types of one name": ({"A.cs": csharp("Queues.Jobs"), "B.cs": queues("jobs"), "C.cs": queues("mail", "Post")}, None),
     "a type by its namespace": ({"A.cs": csharp("Post.Queues.Jobs"), "B.cs": queues("jobs"), "C.cs": queues("mail", "Post")}, "mail"),
     "a static import": ({"A.cs": csharp("Jobs", head="using static Shop.Queues;"), "B.cs": queues("jobs")}, "jobs"),
+    "a type beside another": ({"A.cs": csharp("Queues.Jobs"), "B.cs": queues("jobs") + ' class Other { const string Jobs = "mail"; }'}, "jobs"),
+    "a member of a call": ({"A.cs": csharp("Make().Jobs"), "B.cs": queues("jobs")}, None),
+    "a destructured parameter": ({"a.ts": "function f({ q }) { use(q) }"}, None),
 }  # fmt: skip
 
 
@@ -137,6 +140,9 @@ IMPORTS = {
     "another Go module": ("a.go", "example.com/shop2lib", GO_MODULE, None),
     "a Java class": ("A.java", "shop.B", {"src/shop/B.java": "", "src/post/B.java": ""}, "src/shop/B.java"),
     "Java's own class": ("A.java", "java.B", {"src/java/B.java": ""}, None),
+    "a layer in a folder of any name": ("src/a.py", "b", {"tools/layer/b.py": ""}, "tools/layer/b.py"),
+    "one word, in another project's layer": ("src/a.py", "b", {"search/layer/b.py": "", "search/cdk.json": ""}, None),
+    "two words, in another project": ("src/a.py", "b.c", {"search/b/c.py": "", "search/cdk.json": ""}, "search/b/c.py"),
 }  # fmt: skip
 
 

@@ -13,17 +13,25 @@ from infrawise_py.handlers.entry import Entry
 from infrawise_py.handlers.files import Files
 from infrawise_py.iac.fence import Fence
 from infrawise_py.model.facts import Gap
+from tests.code import write
 
-ENTRY_NAMES = {".py": ("handler",), ".js": ("handler",), ".go": (), ".java": ("App", "run"), ".cs": ("App", "Run")}
+ENTRY_NAMES = dict.fromkeys([".py", ".js", ".ts"], ("handler",))
+ENTRY_NAMES |= {".go": (), ".java": ("App", "run"), ".cs": ("App", "Run")}
 
 
-def traced(suffix, source, kind="sqs"):
-    """Returns each fact's value, or the reason that it is unknown."""
+def project_with(suffix, source, others=None):
+    """Writes a handler and the other files of its project. Returns the files, and the handler's entry."""
     folder = Path(mkdtemp(dir=".")).resolve()
     path = folder / f"App{suffix}"
     path.write_text(source)
+    write({folder / name: text for name, text in (others or {}).items()})
     files = Files(Fence([folder], folder), folder)
-    answers = behavior_of(files, Entry(files.module(path), ENTRY_NAMES[suffix]), kind)
+    return files, Entry(files.module(path), ENTRY_NAMES[suffix])
+
+
+def traced(suffix, source, kind="sqs", others=None):
+    """Returns each fact's value, or the reason that it is unknown."""
+    answers = behavior_of(*project_with(suffix, source, others), kind)
     return {name: answer.reason if isinstance(answer, Gap) else answer.value for name, answer in answers.items()}
 
 

@@ -150,6 +150,7 @@ class Try(Node):
 
     body: Node
     catches: list[Catch]
+    at: Location
     otherwise: Node = msgspec.field(default_factory=_nothing)
     always: Node = msgspec.field(default_factory=_nothing)
 

@@ -83,7 +83,9 @@ class CSharp(Lowering):
 
     def on_declaration_expression(self, node: Syntax) -> Node:
         declared = self.on_last(node)
-        return Assign(declared, Op("", []), "function") if node.parent and node.parent.type == "argument" else declared
+        holder = node.parent and node.parent.parent
+        is_out_argument = holder is not None and holder.type == "argument_list"  # Or else it is a part of a pattern.
+        return Assign(declared, Op("", []), "function") if is_out_argument else declared
 
     def _call(self, node: Syntax, callee: Node) -> CallExpr:
         call = CallExpr(callee, [], self.at(node))
@@ -169,7 +171,9 @@ class CSharp(Lowering):
             broad = is_broad(named(head, "type") if head else "") and not child(clause, "catch_filter_clause")
             target = Name(named(head)) if head and named(head) else None
             catches.append(form.Catch(target, broad, self.part(clause, "body"), self.at(clause)))
-        return form.Try(self.part(node, "body"), catches, always=self.lower(child(node, "finally_clause")))
+        return form.Try(
+            self.part(node, "body"), catches, self.at(node), always=self.lower(child(node, "finally_clause"))
+        )
 
     def on_parameter(self, node: Syntax) -> Node:
         name = Name(named(node))

@@ -118,7 +118,7 @@ class Java(Lowering):
             broad = is_broad(text(child(head, "catch_type")))
             catches.append(form.Catch(Name(named(head)), broad, self.part(clause, "body"), self.at(clause)))
         body = Block([self.part(node, "resources"), self.part(node, "body")])
-        return form.Try(body, catches, always=self.lower(child(node, "finally_clause")))
+        return form.Try(body, catches, self.at(node), always=self.lower(child(node, "finally_clause")))
 
     def on_lambda_expression(self, node: Syntax) -> Node:
         given, body = node.child_by_field_name("parameters"), node.child_by_field_name("body")

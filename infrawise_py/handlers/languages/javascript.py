@@ -149,7 +149,7 @@ class JavaScript(Lowering):
             form.Catch(self.part(clause, "parameter"), True, self.part(clause, "body"), self.at(clause))
             for clause in children(node, "catch_clause")
         ]
-        return form.Try(self.part(node, "body"), catches, always=self.part(node, "finalizer"))
+        return form.Try(self.part(node, "body"), catches, self.at(node), always=self.part(node, "finalizer"))
 
     def on_arrow_function(self, node: Syntax) -> form.Function:
         given, body = children(node.child_by_field_name("parameters")), node.child_by_field_name("body")

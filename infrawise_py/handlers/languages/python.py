@@ -174,7 +174,7 @@ class Python(Lowering):
                 caught = text(child(head[0]) if alias else head[0])
             catches.append(form.Catch(alias and self.lower(alias), is_broad(caught), self.lower(body), self.at(clause)))
         otherwise, always = (self.lower(child(node, kind)) for kind in ("else_clause", "finally_clause"))
-        return form.Try(self.part(node, "body"), catches, otherwise, always)
+        return form.Try(self.part(node, "body"), catches, self.at(node), otherwise, always)
 
     def on_with_statement(self, node: Syntax) -> Node:
         body = self.part(node, "body")
@@ -183,7 +183,7 @@ class Python(Lowering):
             alias = child(value, "as_pattern_target")
             entered = self.lower(child(value) if alias else value)
             if text(value).removeprefix("contextlib.").startswith("suppress("):
-                body = form.Try(body, [form.Catch(None, is_broad(text(value)), NOTHING, self.at(item))])
+                body = form.Try(body, [form.Catch(None, is_broad(text(value)), NOTHING, self.at(item))], self.at(item))
             else:
                 body = Block([Assign(self.lower(alias), entered, "function") if alias else entered, body])
         return body

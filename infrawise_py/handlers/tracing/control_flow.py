@@ -158,10 +158,19 @@ class ControlFlow:
                 self._tracer.evaluate(node.otherwise, env)
             else:
                 self._catch_or_pass_on(node, jump, env)
-        except Jumped:  # Python's own `finally` would also go on tracing after the budget had run out.
-            self._tracer.evaluate(node.always, env)
+        except Jumped as pending:  # Python's own `finally` would also go on tracing after the budget had run out.
+            self._finally_after(pending, node, env)
             raise
         return self._tracer.evaluate(node.always, env)
+
+    def _finally_after(self, pending: Jumped, node: form.Try, env: Environment) -> None:
+        """Evaluates a `finally` while a jump is under way. One that returns, breaks or continues drops the error."""
+        try:
+            self._tracer.evaluate(node.always, env)
+        except Jumped as jump:
+            if pending.kind == "raise" and jump.kind != "raise":
+                self._trace.note_catch(pending.value, node.at)
+            raise
 
     def _try_body(self, node: form.Try, env: Environment) -> Jumped | None:
         """Returns the jump that ends a try block, if any. The plan may make a block fail that would not by itself."""
