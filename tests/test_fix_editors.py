@@ -9,7 +9,7 @@ from infrawise_py.fix.editors.editor import Splice, spliced
 from infrawise_py.fix.editors.hcl import HclEditor
 from infrawise_py.fix.editors.toml import TomlEditor
 from infrawise_py.fix.writes import Uneditable, Write
-from infrawise_py.model.patches import Encoded
+from infrawise_py.model.patches import Block, Encoded, Kept
 from tests.tables import cases
 
 
@@ -60,6 +60,23 @@ EDITS = {
     "a policy between two arguments": (
         "hcl", block("a = 1", "tags = {", "}"), "resource.q.a.p", Encoded({"n": 1}), block("a = 1", "", "p = jsonencode({", "  n = 1", "})", "", "tags = {", "}")),
     "an object on one line": ("hcl", "a = { b = 1 }\n", "a.c", {"d": ["x", 2], "e": None}, 'a = { b = 1, c = { d = ["x", 2], e = null } }\n'),
+    "a number at the end of a text": ("toml", 'a = "m=1 n=2"\n', "a.n", 5, 'a = "m=1 n=5"\n'),
+    "a number after a quote": ("yaml", "ab: '30'\n", "ab", 360, "ab: '360'\n"),
+    "a table in a flow table": ("yaml", "t:\n  a: {b: null}\n", "t.a.b", {"c": 1}, "t:\n  a: {b: {c: 1}}\n"),
+    "a list whose last item is a flow list": ("yaml", "a:\n  - [x]\n", "a", ["w"], "a:\n  - [x]\n  - w\n"),
+    "an item of a JSON list on many lines": ("json", '{"a": [\n  "x"\n]}', "a", ["w"], '{"a": [\n  "x",\n  "w"\n]}'),
+    "other letters in YAML": ("yaml", "a: 1\n", "b", "é è", 'a: 1\nb: "é è"\n'),
+    "other letters in TOML": ("toml", "a = 1\n", "b", "é", 'a = 1\nb = "é"\n'),
+    "a table in a spaced table": ("yaml", "a: 1\n\nb: 2\n", "c", 3, "a: 1\n\nb: 2\nc: 3\n"),
+    "a block in an object": ("hcl", "a = {\n  b = 1\n}\n", "a.c", Block({"d": Block({"e": 1})}), "a = {\n  b = 1\n\n  c = {\n    d = {\n      e = 1\n    }\n  }\n}\n"),
+    "a block in an object on one line": ("hcl", "a = { b = 1 }\n", "a.c", Block({"d": Encoded({"e": 1})}), "a = { b = 1, c = { d = jsonencode({ e = 1 }) } }\n"),
+    "what is kept": ("hcl", block("a = 1"), "resource.q.a.b", [Kept(1), "${x}"], block("a = 1", 'b = [1, "$${x}"]')),
+    "after tags on one line": ("hcl", block("a = 1", "tags = {}"), "resource.q.a.c", 2, block("a = 1", "tags = {}", "c    = 2")),
+    "after a list on many lines": ("hcl", block("a = 1", "b = [", "]"), "resource.q.a.c", 2, block("a = 1", "b = [", "]", "", "c = 2")),
+    "three neighbours are aligned": ("hcl", block("a = 1", "b = 1", "c = 1", "", "tags = {", "}", "depends_on = [", "]"), "resource.q.a.de", 2, block("a  = 1", "b  = 1", "c  = 1", "de = 2", "", "tags = {", "}", "depends_on = [", "]")),
+    "a policy before the last line": ("hcl", block("a = 1") + "# End.\n", "resource.q.a.p", Encoded({"n": 1}), block("a = 1", "", "p = jsonencode({", "  n = 1", "})") + "# End.\n"),
+    "a policy before an empty line": (
+        "hcl", block("a = 1", "", "tags = {", "}"), "resource.q.a.p", Encoded({"n": 1}), block("a = 1", "", "p = jsonencode({", "  n = 1", "})", "", "tags = {", "}")),
 }  # fmt: skip
 
 
@@ -96,3 +113,16 @@ def test_splices_may_touch_but_not_overlap():
     assert spliced("abcd", [Splice(0, 2, "x"), Splice(2, 3, "y")]) == "xyd"
     with pytest.raises(Uneditable, match="two edits overlap"):
         spliced("abcd", [Splice(0, 2, "x"), Splice(1, 3, "y")])
+
+
+NEW = {
+    "after its neighbour": ("a:\n  x: 1\nb:\n  x: 2\n", "a:\n  x: 1\nc: 3\nb:\n  x: 2\n"),
+    "spaced as the others are": ("a:\n  x: 1\n\nb:\n  x: 2\n", "a:\n  x: 1\n\nc: 3\n\nb:\n  x: 2\n"),
+}
+
+
+@cases(("text", "expected"), NEW)
+def test_where_a_new_declaration_goes(text, expected):
+    assert (
+        spliced(text, DocumentEditor(text, is_json=False).splices([Write("file", ("c",), 3, after=("a",))])) == expected
+    )

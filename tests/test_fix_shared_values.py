@@ -2,6 +2,9 @@
 
 # ruff: noqa: E501 (its tables hold one case a row)
 
+import subprocess
+from pathlib import Path
+
 from msgspec.structs import replace
 
 from infrawise_py.scan import fix
@@ -94,9 +97,88 @@ SHARED = {
     "a service's variable that an included function uses": ({
         "serverless.yml": service("${self:custom.wait}", "custom:\n  wait: 30").replace("functions:\n", "functions:\n  x: ${file(x.yml)}\n"),
         "x.yml": "plugin: ${self:custom.wait}\n"}, ["serverless.yml: VisibilityTimeout: 360"]),
+    "a variable that is handed to a local": ({"main.tf": hcl("local.wait", WAIT + "locals {\n  wait = var.wait\n}\n")}, ["main.tf: default = 360"]),
+    "a variable that another block takes under its name": (
+        {"main.tf": hcl("var.wait", WAIT + 'locals {\n  a = 1\n}\nresource "x_y" "z" {\n  wait = var.wait\n}\n')}, FLOOR),
+    "a module that is called by a module": ({
+        "m/main.tf": MODULE["m/main.tf"], "n/main.tf": module().replace("./m", "../m"), "main.tf": module().replace("./m", "./n")}, ["n/main.tf: wait   = 360"]),
+    "the only unit's input": (MODULE | {"live/dev/terragrunt.hcl": 'terraform {\n  source = "../../m"\n}\ninputs = {\n  wait = 40\n}\n'}, ["live/dev/terragrunt.hcl: wait = 360"]),
+    "a value that a condition chooses": (
+        {"t.yaml": sam("VisibilityTimeout: !If [Always, 30, 40]", "Conditions: {Always: !Equals [a, a]}")}, ["VisibilityTimeout is computed at t.yaml:8"]),
+    "a new timeout that is ignored": (
+        {"main.tf": hcl("30\n  lifecycle {\n    ignore_changes = [visibility_timeout_seconds]\n  }")}, ["ignore_changes would keep a new visibility_timeout_seconds from what is deployed"]),
+    "another setting that is ignored": ({"main.tf": hcl("30\n  lifecycle {\n    ignore_changes = [jobs, tags]\n  }")}, ["main.tf: visibility_timeout_seconds = 360"]),
 }  # fmt: skip
 
 
 @cases(("files", "expected"), SHARED)
 def test_a_shared_value_keeps_its_number(files, expected):
     assert outcome(files) == expected
+
+
+def safe_outcome(files, path=".", **options):
+    write(files)
+    autofix = fix(path, only=only_visibility, **options)
+    return [*autofix.texts, *autofix.left.values()]
+
+
+def read_back(file):
+    return [f"something else in {file} depends on VisibilityTimeout, and would change with it"]
+
+
+def looping(over):
+    return f'resource "x_y" "z" {{\n  for_each = {over}\n  n = each.value.visibility_timeout_seconds\n}}\n'
+
+
+def reading(reference):
+    return {"serverless.yml": service(30, f"custom:\n  plugin: ${{self:resources.Resources.{reference}}}")}
+
+
+READERS = {
+    "an output": ({"main.tf": hcl(30), "more.tf": output("aws_sqs_queue.jobs.visibility_timeout_seconds")}, read_back("more.tf")),
+    "a comment": ({"main.tf": hcl(30), "more.tf": "# aws_sqs_queue.jobs.visibility_timeout_seconds\n"}, ["main.tf"]),
+    "a loop over the queue": ({"main.tf": hcl(30, looping("aws_sqs_queue.jobs"))}, read_back("main.tf")),
+    "a loop over something else": ({"main.tf": hcl(30, looping("{}"))}, ["main.tf"]),
+    "a service's variable": (reading("Jobs.Properties.VisibilityTimeout"), read_back("serverless.yml")),
+    "one of another setting": (reading("Jobs.Properties.RedrivePolicy"), ["serverless.yml"]),
+}  # fmt: skip
+
+
+@cases(("files", "expected"), READERS)
+def test_a_setting_that_is_read_back_is_not_safe_to_edit(files, expected):
+    assert safe_outcome(files) == expected
+
+
+def refused(why, file="t.yaml"):
+    return [f"{file} is not edited, since {why}"]
+
+
+IGNORING = {"t.yaml": sam(), ".gitignore": "t.yaml\n"}
+CALLER = {"a/main.tf": module().replace("./m", "../m"), "m/main.tf": hcl(30)}
+# The files, the path and the options of the run, and the edited files or the refusals.
+OWNED = {
+    "an ignored file that is named": (IGNORING, "t.yaml", {}, ["t.yaml"]),
+    "the same, where those must stay": (IGNORING, "t.yaml", {"edit_ignored": False}, refused("git ignores it")),
+    "another file is ignored": (IGNORING | {".gitignore": "u.yaml\n"}, "t.yaml", {"edit_ignored": False}, ["t.yaml"]),
+    "rules that cannot be understood": (IGNORING | {".gitignore": "!\n"}, "t.yaml", {"edit_ignored": False}, refused("git ignores it")),
+    "a notice that it is generated": ({"t.yaml": "# Do not edit.\n" + sam()}, ".", {}, refused("it is generated or fetched")),
+    "a folder of built code": ({"cdk.out/t.yaml": sam()}, "cdk.out/t.yaml", {}, refused("it is generated or fetched", "cdk.out/t.yaml")),
+    "a module in an excluded folder": (CALLER, ".", {"exclude": ["m/"]}, refused("it is excluded", "m/main.tf")),
+}  # fmt: skip
+
+
+@cases(("files", "path", "options", "expected"), OWNED)
+def test_which_files_are_the_users_to_edit(files, path, options, expected):
+    assert safe_outcome(files, path, **options) == expected
+
+
+@cases(("rules", "expected"), {"ignored": ("t.yaml", refused("git ignores it")), "not ignored": ("u.yaml", ["t.yaml"])})
+def test_git_has_the_last_word_on_what_it_ignores(rules, expected):
+    subprocess.run(["git", "init", "-q"], check=True)
+    files = {"t.yaml": sam(), ".git/info/exclude": rules, ".gitignore": "*.json"}
+    assert safe_outcome(files, "t.yaml", edit_ignored=False) == expected
+
+
+def test_a_file_that_is_not_utf_8_is_left():
+    Path("t.yaml").write_text(sam(), "utf-16")
+    assert safe_outcome({}) == refused("it cannot be read as UTF-8")

@@ -7,10 +7,13 @@ from pathlib import Path
 
 import pytest
 
+from infrawise_py.fix.snippets import snippet
 from infrawise_py.model.fixes import Change, SettingLocation
+from infrawise_py.model.patches import Block, Kept, Note, Update
 from infrawise_py.model.resource import Generated, Written
 from infrawise_py.render.fix_code import code
 from tests.build import arn, fn, q
+from tests.tables import cases
 
 JOBS, DEAD, WORKER = "aws_sqs_queue.jobs", "aws_sqs_queue.dead", "aws_lambda_function.worker"
 NEWS, POLL = "aws_sns_topic.news", arn("lambda", "event-source-mapping:1234")
@@ -193,3 +196,21 @@ def test_the_snippet(name):
     language, changes = ROWS[name]
     snippet = code(changes, language, "cloudflare" if changes[0].location else "aws")
     assert (snippet.text if snippet else "(no code)") == EXPECTED[name].removesuffix("\n")
+
+
+CONSUMERS = ("queues", "consumers", 0)
+PRINTED = {
+    "TOML, each table once": (
+        "toml", [Update(CONSUMERS, {"a": 1, "b": "x"}), Note("Words."), Update(CONSUMERS, {"a": 1, "b": "x"}), Update(("t", 0), {"c": True})],
+        '[[queues.consumers]]\n# ...\na = 1\nb = "x"\n\n[[t]]\n# ...\nc = true'),
+    "JSON, from its last numbered item": ("json", [Update((*CONSUMERS, "inner"), {"a": 1})], '{\n  "inner": {\n    "a": 1\n  }\n}'),
+    "two patches of one block": (
+        "terraform", [Update(("resource", "q", "a"), {"b": Block({"c": 1})}), Update(("resource", "q", "a"), {"b": Block({"d": 2}), "e": Block({})})],
+        'resource "q" "a" {\n  # ...\n  b {\n    c = 1\n    d = 2\n  }\n\n  e {\n  }\n}'),
+    "what is kept in a program": ("pulumi", [Update(("a",), {"b": Kept(1)})], '// In the arguments of "a":\nb: 1,'),
+}  # fmt: skip
+
+
+@cases(("language", "patches", "expected"), PRINTED)
+def test_how_patches_are_printed(language, patches, expected):
+    assert snippet(patches, language) == expected
