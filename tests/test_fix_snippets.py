@@ -2,9 +2,7 @@
 
 # ruff: noqa: E501 (its tables hold one case a row)
 
-import re
-from pathlib import Path
-
+import msgspec
 import pytest
 
 from infrawise_py.fix.snippets import snippet
@@ -13,7 +11,7 @@ from infrawise_py.model.patches import Block, Kept, Note, Update
 from infrawise_py.model.resource import Generated, Written
 from infrawise_py.render.fix_code import code
 from tests.build import arn, fn, q
-from tests.tables import cases
+from tests.tables import cases, sections
 
 JOBS, DEAD, WORKER = "aws_sqs_queue.jobs", "aws_sqs_queue.dead", "aws_lambda_function.worker"
 NEWS, POLL = "aws_sns_topic.news", arn("lambda", "event-source-mapping:1234")
@@ -31,6 +29,12 @@ def new(queue, key=None, **written):
 def new_for_a_rule(queue, **written):
     statement = {"Resource": queue, "Condition": {"ArnEquals": {"aws:SourceArn": "Rule"}}}
     return change("new-queue", queue, "Attributes", {"Policy": {"Statement": [statement]}}, **written)
+
+
+def new_for_a_topic(queue, **written):
+    statement = {"Principal": {"Service": "sns.amazonaws.com"}, "Condition": {"ArnEquals": {"aws:SourceArn": "News"}}}
+    attributes = {"MessageRetentionPeriod": 60, "Policy": {"Statement": [statement]}}
+    return change("new-queue", queue, "Attributes", attributes, **written)
 
 
 def redrive(queue, target, **written):
@@ -76,6 +80,8 @@ def setting(language, path, value=5, **more):
 
 CAP, REPORTS = ("ScalingConfig", {"MaximumConcurrency": 5}), ("FunctionResponseTypes", ["ReportBatchItemFailures"])
 UNRESERVE, POLLERS = ("ReservedConcurrentExecutions", None), ("ProvisionedPollerConfig", {"MaximumPollers": 2})
+TOPIC, RULE = arn("sns", "news"), arn("events", "rule/nightly")
+BOTH_OUTCOMES = {"DestinationConfig": on_failure(q("dead")) | {"OnSuccess": {"Destination": TOPIC}}}
 IN_A_MODULE = 'module.worker.aws_lambda_event_source_mapping.this["jobs"]'
 MODULE_FUNCTION, MODULE_QUEUE = "module.worker.aws_lambda_function.this[0]", "module.jobs.aws_sqs_queue.this[0]"
 SQS_EVENT = made("functions", "worker", "sqs", anchor={"arn": "jobs"})
@@ -89,8 +95,41 @@ CHANGES = {
             mapping(POLL, *CAP), change("queue", q(), "VisibilityTimeout", 60), mapping(POLL, *REPORTS)],
         "updates of two mappings": [mapping(POLL, "MaximumRetryAttempts", -1), mapping(f"{POLL}5", "Enabled", False)],
         "updates of two queues": [change("queue", q(name), "VisibilityTimeout", 60) for name in ("jobs", "mail")],
+        "leaving provisioned mode": [mapping(POLL, "ProvisionedPollerConfig", {}), mapping(POLL, *CAP)],
+        "a reservation, and none": [change("function", fn(), "ReservedConcurrentExecutions", 0), change("function", fn("other"), *UNRESERVE)],
+        "managed encryption": [change("queue", q(), "SqsManagedSseEnabled", True)],
+        "permissions of each kind of sender": [
+            permit("events", "function", RULE, fn()), permit("s3", "function", "arn:aws:s3:::uploads", fn()), permit("sns", "function", TOPIC, fn(), "live")],
+        "a queue's policy and a topic's": [permit("sns", "queue", TOPIC, q()), permit("events", "topic", RULE, TOPIC)],
+        "a failure queue with its role's grant": [
+            change("new-queue", q("dead"), "Attributes", {"FifoQueue": True}, "arn:aws:iam::111111111111:role/team/worker"), invoke(fn(), q("dead"), qualifier="live")],
+        "a target on another bus": [targeted(arn("events", "rule/shop/nightly#first"), q("dead"))],
+        "a subscription": [subscribed(f"{TOPIC}:1", q("dead"), TOPIC, fn())],
     },
     "sam": {
+        "a deployed mapping": [change("mapping", POLL, *CAP, q("mail-jobs"), fn("send-mail"))],
+        "a deployed subscription of a queue": [subscribed(f"{TOPIC}:1", q("dead"), TOPIC, q("mail-jobs"))],
+        "a deployed function's two outcomes": [change("invoke-config", fn(), "EventInvokeConfig", BOTH_OUTCOMES)],
+        "a deployed alias's two outcomes": [change("invoke-config", f"{fn()}:live", "EventInvokeConfig", BOTH_OUTCOMES | {"Qualifier": "live"})],
+        "a declared function's two outcomes": [change("invoke-config", "Worker", "EventInvokeConfig", BOTH_OUTCOMES)],
+        "a subscription of its own": [subscribed("Own", "Dead", "News", "Worker")],
+        "a mapping of another template": [mapping("other.yaml#Poll", *CAP)],
+        "a target whose id has a variable": [targeted("Nightly#${Stage}", "Dead")],
+        "a topic's queue": [new_for_a_topic("Dead")],
+        "the queue of a parameter's topic": [new_for_a_topic("Dead", references={"News": {"Ref": "TopicArn"}})],
+        "a topic's permission": [permit("sns", "function", "News", "Worker")],
+        "a rule's permission": [permit("events", "function", "Nightly", "Worker")],
+        "a deployed bucket's permission": [permit("s3", "function", "arn:aws:s3:::uploads", fn())],
+        "a sender of another template": [permit("events", "function", "other.yaml#Nightly", "Worker")],
+        "a queue's first policy": [permit("sns", "queue", "News", "Jobs")],
+        "a deployed queue's policy": [permit("sns", "queue", TOPIC, q())],
+        "a topic's first policy": [permit("s3", "topic", "Uploads", "News")],
+        "a topic's present policy": [permit("events", "topic", "Nightly", "News", holder="Own")],
+        "a key that is named here": [new("Dead", "Key", references={"Key": {"Ref": "Key"}})],
+        "a key that has no name here": [new("Dead", "Key", references={"Key": None})],
+        "a key's alias": [new("Dead", "alias/own")],
+        "a deployed key, for code": [new("Dead", "alias/own", labels={q(): "Jobs"})],
+        "a key of code in another language": [new("Dead", "alias/own", language="sam")],
         "no reservation": [change("function", "Worker", *UNRESERVE)],
         "a reservation of 0": [change("function", "Worker", "ReservedConcurrentExecutions", 0)],
         "managed encryption": [change("queue", "Jobs", "SqsManagedSseEnabled", True)],
@@ -125,6 +164,12 @@ CHANGES = {
         "a schedule": [targeted("Rule#first", "Dead", generated=made("functions", "worker", "schedule"))],
         "a rule's queue": [new_for_a_rule("Dead", generated=made("functions", "worker", "schedule"))],
         "the queue of a rule whose id varies": [new_for_a_rule("Dead", generated=made("functions", "worker", "eventBridge", id=""))],
+        "a topic's queue": [new_for_a_topic("Dead", generated=made("functions", "worker", "sns"))],
+        "the author's invoke settings": [invoke("worker", "Dead", "Own", generated=made("functions", "worker"))],
+        "an event's permission": [permit("sns", "queue", "News", "Jobs", generated=made("functions", "worker", "sns"))],
+        "a topic's event that is overridden": [subscribed("Sub", "Dead", "News", "worker", generated=made("functions", "worker", "sns", RedrivePolicy="extensions"))],
+        "a construct's queue that is overridden": [change("queue", "Jobs", "VisibilityTimeout", 60, generated=made("constructs", "jobs", "queue", VisibilityTimeout="Resources"))],
+        "a construct's new target": [new("Dead"), redrive("Jobs", "Dead", generated=LIFT_QUEUE)],
         "a construct's retries": [redrive("Jobs", "Dead", generated=LIFT_QUEUE)],
         "a construct's queue": [change("queue", "Jobs", "VisibilityTimeout", 60, generated=LIFT_QUEUE)],
         "a construct's cap": [mapping("Poll", *CAP, generated=made("constructs", "jobs"))],
@@ -150,6 +195,12 @@ CHANGES = {
         "a queue's present policy": [permit("sns", "queue", NEWS, JOBS, holder="aws_sqs_queue_policy.own")],
         "a topic's first policy": [permit("events", "topic", "aws_cloudwatch_event_rule.nightly", NEWS)],
         "a queue that has no URL here": [permit("sns", "queue", NEWS, "jobs", references={"jobs": "${var.queue}"})],
+        "a target in the caller": [redrive(f"module.a.{JOBS}", DEAD)],
+        "a target beside it": [redrive(JOBS, DEAD)],
+        "a permission in a module": [permit("sns", "function", f"module.a.{NEWS}", f"module.a.{WORKER}")],
+        "a permission for each instance": [permit("sns", "function", f"{NEWS}[0]", f"{WORKER}[0]", repeat="count = 2")],
+        "a topic's present policy": [permit("events", "topic", "aws_cloudwatch_event_rule.nightly", NEWS, holder="aws_sns_topic_policy.own")],
+        "a deployed queue's policy": [permit("sns", "queue", arn("sns", "our-daily-news"), q())],
         "a module's two queues": [
             change("queue", id, "MessageRetentionPeriod", 60, module="sqs") for id in (MODULE_QUEUE, MODULE_QUEUE.replace("this", "dlq"))],
         "a module's receives": [redrive(MODULE_QUEUE, DEAD, module="sqs")],
@@ -177,6 +228,7 @@ CHANGES = {
         "declared invoke settings": [invoke("worker", q("dead"), "own")],
         "a permission": [permit("sns", "function", "news", "mail-worker")],
         "a queue's first policy": [permit("sns", "queue", "news", "jobs")],
+        "a topic's first policy": [permit("events", "topic", "nightly", "news")],
         "a topic's present policy": [permit("events", "topic", "nightly", "news", holder="own")],
         "a setting in blocks": [setting("pulumi", NESTED)],
         "a setting with an example": [setting("pulumi", NESTED, example="retry_config {}")],
@@ -187,15 +239,18 @@ CHANGES = {
 ROWS = {
     f"{language}: {name}": (language, changes) for language in CHANGES for name, changes in CHANGES[language].items()
 }
-_, *PARTS = re.split(r"(?m)^==== (.*)\n", Path(__file__).with_name("snippets.txt").read_text())
-EXPECTED = dict(zip(PARTS[::2], PARTS[1::2], strict=True))
+EXPECTED = sections("snippets.txt")
+
+
+def printed(language, changes):
+    saved = msgspec.json.decode(msgspec.json.encode(changes), type=list[Change])  # As a saved report has them.
+    snippet = code(saved, language, "cloudflare" if changes[0].location else "aws")
+    return snippet.text if snippet else "(no code)"
 
 
 @pytest.mark.parametrize("name", ROWS | EXPECTED)
 def test_the_snippet(name):
-    language, changes = ROWS[name]
-    snippet = code(changes, language, "cloudflare" if changes[0].location else "aws")
-    assert (snippet.text if snippet else "(no code)") == EXPECTED[name].removesuffix("\n")
+    assert printed(*ROWS[name]) == EXPECTED[name]
 
 
 CONSUMERS = ("queues", "consumers", 0)

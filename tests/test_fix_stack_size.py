@@ -11,6 +11,7 @@ from infrawise_py.scan import fix
 from tests.code import of, poller_yaml, queue_yaml, template, write
 from tests.tables import cases
 from tests.test_fix_deploys import SWITCH
+from tests.test_fix_fitting import RULE
 
 CONSUMER = queue_yaml() + poller_yaml(5)
 TOPIC = "{Type: AWS::SNS::Topic}"
@@ -50,6 +51,7 @@ SIZES = {
     "a queue that is switched off": (plain("  More: {Type: AWS::SQS::Queue, Condition: IsProd}\n", SWITCH), IN_A_TEMPLATE + 2),
     "a loop": (plain(f"  Fn::ForEach::L: [N, [a, b, c], {{'A${{N}}': {TOPIC}, 'B${{N}}': {TOPIC}}}]\n", LOOPS), IN_A_TEMPLATE + 6),
     "a loop over a parameter": (plain(f"  Fn::ForEach::L: [N, !Ref Names, {{'A${{N}}': {TOPIC}}}]\n", LOOPS), IN_A_TEMPLATE + 20),
+    "a queue that is there": (plain("  More: {Type: AWS::SQS::Queue, Properties: {RedrivePolicy: {deadLetterTargetArn: a}}}\n"), IN_A_TEMPLATE + 1),
     "a table": (sam("SimpleTable"), IN_A_TEMPLATE + 1),
     "a REST API": (sam("Api"), IN_A_TEMPLATE + 3),
     "a REST API with a domain": (sam("Api", "Domain: {DomainName: a}"), IN_A_TEMPLATE + 11),
@@ -77,6 +79,7 @@ SIZES = {
     "an HTTP route, with a domain in Globals": (event("HttpApi", head="Globals: {HttpApi: {Domain: {}}}"), IN_A_TEMPLATE + 12),
     "a service": (service(), IN_A_SERVICE),
     "a service's second function": (service(more="  other: {timeout: 5}\n"), IN_A_SERVICE + 4),
+    "a service's construct": (service(more="constructs: {mail: {type: queue, worker: {}}}\n"), IN_A_SERVICE + 11),
     "a service's route": (service("{httpApi: 'GET /a'}"), IN_A_SERVICE + 6),
     "a service's schedule": (service("{schedule: rate(1 day)}"), IN_A_SERVICE + 3),
 }  # fmt: skip
@@ -95,3 +98,11 @@ def test_a_new_queue_is_added_up_to_the_limit(files, size, monkeypatch):
     autofix = fix(".", unsafe=True, only=only_missing_dlq)
     reasons = {autofix.left[finding.id] for finding in of(autofix.before, "missing-dlq")}
     assert reasons == {f"the new resources could take the stack past CloudFormation's limit of {size - 1}"}
+
+
+def test_a_queue_that_comes_with_a_policy_counts_twice(monkeypatch):
+    write({"t.yaml": RULE})
+    monkeypatch.setattr(limits, "MAX_TEMPLATE_RESOURCES", 3)
+    assert fix(".", unsafe=True).diff
+    monkeypatch.setattr(limits, "MAX_TEMPLATE_RESOURCES", 2)
+    assert not fix(".", unsafe=True).diff

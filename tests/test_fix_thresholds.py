@@ -2,6 +2,7 @@
 
 # ruff: noqa: E501 (its tables hold one case a row)
 
+import msgspec
 import pytest
 
 from infrawise_py.model.facts import attempt
@@ -34,6 +35,10 @@ from tests.build import (
 from tests.tables import cases
 
 RESERVATION = "ReservedConcurrentExecutions"
+
+
+def as_saved(step):
+    return msgspec.json.decode(msgspec.json.encode(step), type=Change)
 
 
 def visibility(seconds):
@@ -154,6 +159,7 @@ HAZARDS = {
     "whole batches, idempotently": (whole_batches(idempotent=True), receives(5), None),
     "whole batches, and a longer visibility": (whole_batches(idempotent=False), visibility(100), None),
     "partial batches": (consumer(queue(receives=2), mapping(idempotent=False)), receives(5), None),
+    "a longer visibility without a DLQ, beside an alarm on age": (without_a_dlq(AGE_ALARM), visibility(100), ALARM),
     "10 receives": (consumer(queue(receives=10)), visibility(100), None),
     "11 receives": (consumer(queue(receives=11)), visibility(100), CHOSEN),
     "as long as the slowest function needs": (consumer(queue(visibility=7200, receives=2)), receives(5), None),
@@ -176,6 +182,7 @@ HAZARDS = {
 
 @cases(("inventory", "step", "expected"), HAZARDS)
 def test_the_harm_of_a_change(inventory, step, expected):
+    step = as_saved(step)
     outcome = attempt(AWS.hazard, inventory, step, AWS.altered(inventory, [step]))
     assert (outcome.gap.reason if outcome.gap else outcome.value) == expected
 
@@ -219,7 +226,7 @@ PREREQUISITES = {
 
 @cases(("inventory", "step", "first"), PREREQUISITES)
 def test_what_comes_before_a_change(inventory, step, first):
-    assert with_prerequisites(inventory, Fix("Do it.", (step,))).changes == (*first, step)
+    assert with_prerequisites(inventory, Fix("Do it.", (as_saved(step),))).changes == (*first, step)
 
 
 def test_the_advice_names_the_prerequisites_in_their_order():
@@ -263,6 +270,11 @@ RESERVATIONS = {
     "as many as a database takes": (before_a_database(20), 20, True),
     "one more than a database takes": (before_a_database(20), 21, False),
     "far more than a database takes": (before_a_database(20), 40, False),
+    "all of a database that a function without mappings reserves": (
+        account(function(reserved=5, references=(HOST,)), database(20)),
+        20,
+        True,
+    ),
     "a database without a limit": (before_a_database(None), 40, True),
     "as many as a neighbor leaves": (before_a_database(20, *NEIGHBOR), 17, True),
     "one more than a neighbor leaves": (before_a_database(20, *NEIGHBOR), 18, False),

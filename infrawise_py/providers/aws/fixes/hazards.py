@@ -143,9 +143,8 @@ def _stalls_on_a_bad_record(after: _After, change: Change) -> str | None:
     queue = after.queue(mapping.source)
     if attempt(read, queue.dead_letter_target).value or not _is_fifo(mapping, queue):
         return None
-    if read(queue.dead_letter_target) is None:
-        return f"a message that always fails would stall its FIFO group, since {queue.name} has no dead-letter queue"
-    return None
+    read(queue.dead_letter_target)  # It is unset, or else unread, which ends the reasoning here.
+    return f"a message that always fails would stall its FIFO group, since {queue.name} has no dead-letter queue"
 
 
 def _reorders_a_group(after: _After, change: Change) -> str | None:

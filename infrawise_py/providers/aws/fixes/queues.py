@@ -22,6 +22,7 @@ from infrawise_py.providers.aws.resources import Function, Mapping, Queue
 _NOT_OF_THE_NAME = re.compile(
     r'\[(?:"[^"]*"|\d+)\]|\bmodule\.[\w-]+(?=\S*?\.aws_)|\b(data\.)?aws_\w+\.|\b(var|module)\.|\.fifo\b|!ImportValue'
 )
+_MAIN_OF_A_MODULE = re.compile(r"\bmodule\.([\w-]+)(?:\[[^]]*\])?\.aws_\w+\.this\b")
 
 
 def new_queue(
@@ -78,7 +79,7 @@ def _identify(inventory: AwsInventory, name: str, beside: Resource, fifo: bool) 
     scope = inventory.scope
     for arn, label in beside.written.labels.items():
         name = name.replace(inventory.name(arn), label, 1) if name.startswith(inventory.name(arn)) else name
-    words = re.findall(r"[A-Za-z0-9]+", _NOT_OF_THE_NAME.sub(" ", name))
+    words = _words(name)
     language = beside.written.language or scope.language
     if language == "pulumi":
         return "-".join(re.findall(r"[A-Za-z0-9]+", re.sub(r" \(.*?\)", "", name)))
@@ -87,6 +88,8 @@ def _identify(inventory: AwsInventory, name: str, beside: Resource, fifo: bool) 
         if beside.written.module:  # It goes beside the call, and is named after that.
             owner = addresses.parse(owner.module.removesuffix("."))
             words = [*re.findall(r"[A-Za-z0-9]+", owner.label), words[-1]]
+        else:  # Many modules call their main resource `this`, so from outside it goes by the call's name.
+            words = _words(_MAIN_OF_A_MODULE.sub(r"\1", name.replace(owner.module, "")))
         label = "_".join(words)
         if label[0].isdigit():
             label = f"_{label}"
@@ -100,6 +103,10 @@ def _identify(inventory: AwsInventory, name: str, beside: Resource, fifo: bool) 
     if len(stem + suffix) > limits.MAX_QUEUE_NAME:
         stem = f"{stem[: limits.MAX_QUEUE_NAME - 14]}-{hashlib.sha256(stem.encode()).hexdigest()[:8]}"
     return arns.build("sqs", scope.region or "", scope.account or "", stem + suffix)
+
+
+def _words(name: str) -> list[str]:
+    return re.findall(r"[A-Za-z0-9]+", _NOT_OF_THE_NAME.sub(" ", name))
 
 
 @remembered
