@@ -9,6 +9,7 @@ from infrawise_py.providers.aws.live.failures import Failure
 from infrawise_py.providers.aws.live.gateway import Gateway
 from infrawise_py.providers.aws.live.options import ReadOptions
 from infrawise_py.providers.aws.live.replies import Context
+from tests import virtual_time
 from tests.build import ACCOUNT, NOW, REGION, fn
 
 DENIED, GONE = Failure("denied"), Failure("not-found")
@@ -22,23 +23,29 @@ _USUAL = {
 
 
 class CannedAws:
-    """Answers each operation with a raw reply, a failure, or what a function makes of the request. Most are empty."""
+    """Answers each operation with a raw reply, a failure, or what a function makes of the request. Most are empty.
+
+    Each answer takes a second of virtual time, so `sent_at` counts the answers that a call waited for.
+    """
 
     def __init__(self, **replies):
         self._replies = _USUAL | replies
         self.requests = []
+        self.sent_at = []
         self.notices = []
 
     async def send(self, call, params):
         self.requests.append((call.operation, params))
-        reply = self._replies.get(call.operation, {})
+        self.sent_at.append(round(virtual_time.now()))
+        await asyncio.sleep(1)
+        reply = self._replies.get(call.name) or self._replies.get(call.operation, {})
         if callable(reply):
             reply = reply(params)
         return reply if isinstance(reply, Failure) else call.decode(dict(reply), Context(ACCOUNT, REGION))
 
     def crawl(self, **options):
-        gateway = Gateway(self, ACCOUNT, REGION, ReadOptions(**options))
-        self.reading = asyncio.run(Crawl(gateway, NOW, around=options.get("focus")).run(self.notices.append))
+        self.gateway = Gateway(self, ACCOUNT, REGION, ReadOptions(**options))
+        self.reading = virtual_time.run(Crawl(self.gateway, NOW, around=options.get("focus")).run(self.notices.append))
         return self.reading.inventory
 
     @property
@@ -56,6 +63,10 @@ def crawled(**replies):
 def by(parameter, replies, otherwise=GONE):
     """Picks the reply by one parameter of the request."""
     return lambda params: replies.get(params.get(parameter), otherwise)
+
+
+def by_queue(**replies):
+    return by("QueueUrl", dict(zip(queue_urls(*replies)["QueueUrls"], replies.values(), strict=True)))
 
 
 def configuration(name="worker", **fields):

@@ -2,18 +2,24 @@
 
 import json
 import os
+import re
 from importlib import import_module
 
+import msgspec
 import pytest
 
 from examples import member_role
 from infrawise_py.checking import engine
 from infrawise_py.providers.aws.arns import short_name
+from infrawise_py.providers.aws.live.recording import recorded_calls
 from infrawise_py.providers.aws.provider import AWS
 from infrawise_py.providers.aws.rules import all_rules
 from infrawise_py.render.phrases import step_text
+from infrawise_py.report.stored import save
 from infrawise_py.scan import lint
+from tests.build import ACCOUNT, REGION
 from tests.conftest import ROOT, invoke
+from tests.every_service import every_service
 
 COMMANDS = {
     "docs/rules.md": "rules --format markdown",
@@ -82,14 +88,50 @@ def test_what_each_rules_cases_say():
     hold_current("tests/snapshots/findings.txt", "\n".join(lines) + "\n")
 
 
+def listed(saved):
+    lines = [f"{use}: {' '.join(gaps)}" for use, gaps in {"any use": saved.handed_out, **saved.handed_out_for}.items()]
+    for kind, listing in saved.listings.items():
+        lines += [f"{kind}: {listing.incomplete or ''}".strip(), *(f"  {json.dumps(item)}" for item in listing.items)]
+    return lines
+
+
 @pytest.mark.parametrize("name", ["template.yaml", "main.tf"])
 def test_the_model_of_every_form(name, monkeypatch):
     monkeypatch.chdir(ROOT / "tests/every_form")
     (saved,) = lint(name).inventory
-    lines = [f"{use}: {' '.join(gaps)}" for use, gaps in {"any use": saved.handed_out, **saved.handed_out_for}.items()]
-    for kind, listing in saved.listings.items():
-        lines += [f"{kind}: {listing.incomplete or ''}".strip(), *(f"  {json.dumps(item)}" for item in listing.items)]
-    hold_current(f"tests/snapshots/model-{name}.txt", "\n".join(lines) + "\n")
+    hold_current(f"tests/snapshots/model-{name}.txt", "\n".join(listed(saved)) + "\n")
+
+
+def shortened(lines):
+    return re.sub(rf"arn:aws:|{REGION}:{ACCOUNT}:|https://sqs[^/]*/{ACCOUNT}/", "", "\n".join(lines)) + "\n"
+
+
+def test_the_calls_of_a_scan_and_how_many_answers_each_waits_for():
+    lines = []
+    for options in (
+        {},
+        {"all_functions": True, "fast": True},
+        *({"focus": name} for name in ("hook", "dead", "Consume")),
+    ):
+        aws = every_service()
+        aws.crawl(**options)
+        calls = sorted(
+            (at, name, json.dumps(params)) for at, (name, params) in zip(aws.sent_at, aws.requests, strict=True)
+        )
+        lines += [json.dumps(options), *(f"  {at} {name} {params}" for at, name, params in calls)]
+    hold_current("tests/snapshots/calls.txt", shortened(lines))
+
+
+def test_what_a_scan_keeps_of_each_reply():
+    aws = every_service()
+    aws.crawl(all_functions=True, owner_keys=("team",))
+    lines = (msgspec.json.encode(call).decode() for call in recorded_calls(aws.gateway))
+    hold_current("tests/snapshots/recorded-calls.txt", shortened(lines))
+
+
+def test_the_model_of_every_service():
+    saved = save(every_service().crawl(all_functions=True, owner_keys=("team",)))
+    hold_current("tests/snapshots/model-scan.txt", shortened(listed(saved)))
 
 
 def test_the_member_role_follows_the_policy():
