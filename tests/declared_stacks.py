@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from infrawise_py.providers.aws.settings import dig
 from infrawise_py.render import render
 from tests.declared_model import why_unread
 
@@ -46,3 +47,16 @@ def answer(item, key):
     """Returns a stored value. For one that is unread, it returns the reason after a question mark."""
     reason = why_unread(item, key)
     return f"? {reason}" if reason else item.get(key)
+
+
+def asked(report, question):
+    """Answers "LISTING KEY..." for each item of a listing, and ". KEY" for each scope. A key may be a dotted path."""
+    listing, *keys = question.split()
+    if listing == ".":
+        return [dig(scope, *keys[0].split(".")) for scope in stored_scopes(report)]
+    answers = {}
+    for scope in stored_scopes(report):
+        for item in scope["listings"][listing].get("items", []):
+            values = [dig(item, *key.split(".")) if "." in key else answer(item, key) for key in keys]
+            answers[item["arn"]] = values[0] if len(values) == 1 else values
+    return answers

@@ -95,7 +95,7 @@ def listed(saved):
     return lines
 
 
-@pytest.mark.parametrize("name", ["template.yaml", "main.tf"])
+@pytest.mark.parametrize("name", ["template.yaml", "main.tf", "serverless.yml"])
 def test_the_model_of_every_form(name, monkeypatch):
     monkeypatch.chdir(ROOT / "tests/every_form")
     (saved,) = lint(name).inventory

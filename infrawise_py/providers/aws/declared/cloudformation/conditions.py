@@ -41,6 +41,8 @@ def _equal_texts(left: str, right: str, choices: Choices, never_empty: Collectio
         return None
     if right == "" and left in never_empty:
         return False
+    if not placeholders.is_unknown(right) and not placeholders.may_be(left, right):  # No input would make it so.
+        return False
     if placeholders.sole_label(left) and not placeholders.is_unknown(right):
         return choices.equal(left, right)
     unnamed = f"text made from {placeholders.first_name(left) or ''}"

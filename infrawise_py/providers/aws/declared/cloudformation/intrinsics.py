@@ -77,8 +77,8 @@ class Resolver:
             return [item for item in map(self._value, data) if item is not None]
         if not isinstance(data, Table):
             return data
-        if "Fn::Transform" in data:
-            return placeholders.undecided("Fn::Transform", [_ANY_RESOURCE] if len(data) > 1 else [])
+        if "Fn::Transform" in data:  # What it puts here may name any resource.
+            return placeholders.undecided("Fn::Transform", [_ANY_RESOURCE])
         name = next(iter(data), "")
         if len(data) == 1 and (name == "Ref" or name.startswith("Fn::")):
             return self._checked_call(name, data[name], data.origins[name])

@@ -26,7 +26,7 @@ _PACKAGED_TEMPLATES = r"[^/]+/cloudformation-template-(create|update)-stack\.jso
 _PSEUDO_PARAMETERS = {"accountId": "AWS::AccountId", "region": "AWS::Region", "partition": "AWS::Partition"}
 # The provider's other settings are not resolved, so what only they rest on is never asked for.
 _USED_PROVIDER_SETTING = re.compile(
-    r"timeout|memorySize|runtime|environment|(stackT|t)ags|stackName|vpc|apiGateway|httpApi|role|iam\w*|kmsKeyArn"
+    r"timeout|memorySize|runtime|environment|(stackT|t)ags|stackName|vpc|apiGateway|httpApi|ecr|role|iam\w*|kmsKeyArn"
 )
 
 
