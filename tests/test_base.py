@@ -345,3 +345,26 @@ def test_the_standard_streams_are_replaced_and_left_open(monkeypatch, capfd):
     os.write(1, b"1")
     os.write(2, b"2")
     assert capfd.readouterr() == ("out\n1", "2")
+
+
+def test_a_file_system_without_extended_attributes_keeps_the_rest(monkeypatch):
+    original = Path("original")
+    original.touch(0o640)
+    with Path("copy").open("wb") as copy:
+        monkeypatch.setattr(os, "listxattr", Mock(side_effect=OSError(errno.ENOTSUP, "")), raising=False)
+        writing.copy_attributes(original, copy.fileno())
+        assert Path("copy").stat().st_mode == original.stat().st_mode
+        if sys.platform == "linux":
+            monkeypatch.setattr(os, "listxattr", Mock(side_effect=OSError(errno.EIO, "")))
+            with pytest.raises(OSError, match=f"Errno {errno.EIO}"):
+                writing.copy_attributes(original, copy.fileno())
+
+
+@pytest.mark.parametrize(("wanted", "made"), [(0o600, 0o644), (0o644, 0o600)], ids=["wider", "narrower"])
+def test_a_file_system_that_ignores_a_new_mode_is_found_out(monkeypatch, wanted, made):
+    for name, mode in (("original", wanted), ("copy", made)):
+        Path(name).touch()
+        Path(name).chmod(mode)
+    monkeypatch.setattr(os, "fchmod", lambda *_: None)
+    with Path("copy").open("wb") as copy, pytest.raises(OSError, match="does not keep them"):
+        writing.copy_attributes(Path("original"), copy.fileno())

@@ -1,5 +1,7 @@
 """Tests the engine, the judging of variants and the configuration, on rules and models made for the purpose."""
 
+# ruff: noqa: E501 (its tables hold one case a row)
+
 import random
 from collections import Counter
 from dataclasses import replace
@@ -20,6 +22,9 @@ from infrawise_py.model.verdicts import Dormant, Worse
 from infrawise_py.providers import platforms
 from infrawise_py.providers.catalog import load_config
 from infrawise_py.providers.google.provider import GoogleInventory
+from tests.build import consumer, fn, function, mapping, q, queue, report_of
+from tests.code import linted, of
+from tests.tables import cases
 
 RULE = RuleMaker()("a-rule", lambda _: Many())(lambda _inventory, _subject: None)
 CODE, ACCOUNT = Deliveries(Scope(source="a")), Deliveries(Scope(account="1"))
@@ -156,7 +161,7 @@ class Stage(Variant):
 
 
 @pytest.mark.parametrize(
-    ("extra", "ending"), [(1, ": s2"), (10, "; s11"), (11, "; s11; and 1 more"), (13, "; and 3 more")]
+    ("extra", "ending"), [(1, ": s2"), (10, "; s11"), (11, "; s11; and 1 more"), (25, "; and 15 more")]
 )
 def test_the_deployments_past_the_limit_are_named(extra, ending, monkeypatch):
     for module in (variants, assess):
@@ -167,3 +172,79 @@ def test_the_deployments_past_the_limit_are_named(extra, ending, monkeypatch):
     assert note.startswith("the deployments of a past the first 2: s2")
     assert note.endswith(ending)
     assert report.scopes[0].deployments == ["s0", "s1"]
+
+
+def judged(setting, **tags):
+    """Gives the severity of a finding on a queue that two functions share, and how its suppression is counted."""
+    shared = consumer(function("other"), mapping(to="other"), queue(dlq=None), tags_read=True)
+    Path("infrawise.toml").write_text(setting)
+    report = report_of(shared, load_config(), tags={fn(name): {"team": team} for name, team in tags.items()} or None)
+    (finding,) = (finding for finding in report.findings if (finding.rule, finding.resource) == ("missing-dlq", q()))
+    return "suppressed" if finding.suppressed else finding.severity, [use.matched for use in report.suppressions]
+
+
+def override(to, selector=""):
+    return f'[[severity]]\nrule = "missing-dlq"\nto = "{to}"\n{selector}\n'
+
+
+def suppress(selector):
+    return f'[[suppress]]\nreason = "r"\nrule = "missing-dlq"\n{selector}\n'
+
+
+OF_OPS = 'tags = {team = "ops"}'
+TRIAGE = {
+    "suppressed by its queue": (suppress('resource = "jobs"'), {}, ("suppressed", [1])),
+    "not by one of its functions": (suppress('resource = "worker"'), {}, ("medium", [0])),
+    "by all of them": (suppress(OF_OPS), {"worker": "ops", "other": "ops"}, ("suppressed", [1])),
+    "not by a tag whose key sorts earlier": (suppress('tags = {a = "ops"}'), {"worker": "ops", "other": "ops"}, ("medium", [0])),
+    "not in another region": (suppress('region = "us-east-1"'), {}, ("medium", [0])),
+    "raised by one of its functions": (override("high", 'resource = "worker"'), {}, ("high", [])),
+    "the first override counts": (override("low") + override("high"), {}, ("low", [])),
+    "not lowered by one of its functions": (override("low", 'resource = "worker"'), {}, ("medium", [])),
+    "unread tags keep it from going lower": (override("high", OF_OPS) + override("low"), {}, ("medium", [])),
+    "tags that were read do not": (override("high", OF_OPS) + override("low"), {"worker": "web"}, ("low", [])),
+}  # fmt: skip
+
+
+@cases(("setting", "tags", "expected"), TRIAGE)
+def test_what_the_configuration_makes_of_a_shared_finding(setting, tags, expected):
+    assert judged(setting, **tags) == expected
+
+
+def test_a_configuration_that_nests_too_deeply():
+    Path("infrawise.toml").write_text("a = " + "[" * 20_000)
+    with pytest.raises(InfrawiseError, match="is not valid TOML: it is nested too deeply"):
+        load_config()
+
+
+TWO_SWITCHES = """
+Parameters: {A: {Type: String}, B: {Type: String}, Owner: {Type: String, Default: x, AllowedValues: [x, y]}, Wait: {Type: Number}}
+Conditions: {IsA: !Equals [!Ref A, "on"], IsB: !Equals [!Ref B, "on"], Never: !Equals [a, b]}
+Resources:
+  Dead: {Type: AWS::SQS::Queue}
+  Jobs:
+    Type: AWS::SQS::Queue
+    Properties: {VisibilityTimeout: !If [IsB, 5, 600], Tags: [{Key: team, Value: !Ref Owner}]}
+  Slow: {Type: AWS::SQS::Queue, Properties: {VisibilityTimeout: !Ref Wait}}
+  Worker: {Type: AWS::Lambda::Function, Properties: {Timeout: 60}}
+  Poll: {Type: AWS::Lambda::EventSourceMapping, Condition: IsA, Properties: {EventSourceArn: !GetAtt Jobs.Arn, FunctionName: !Ref Worker}}
+  Other: {Type: AWS::Lambda::EventSourceMapping, Properties: {EventSourceArn: !GetAtt Slow.Arn, FunctionName: !Ref Worker}}
+  Idle: {Type: AWS::Lambda::EventSourceMapping, Condition: Never, Properties: {EventSourceArn: !GetAtt Dead.Arn, FunctionName: !Ref Worker}}
+"""
+
+
+@cases("options", {"as written": {}, "with a parameter": {"parameters": {"A": "on"}}})
+def test_all_that_a_report_keeps_of_one_rule_across_cases(options):
+    report = linted({"t.yaml": TWO_SWITCHES}, **options)
+    (finding,), (checks,), (scope,) = of(report), report.checks, report.scopes
+    (coverage,) = (entry for entry in report.coverage if entry.rule == finding.rule)
+    assert (finding.when, finding.owner, finding.other_owners) == (
+        ["B=on"] if options else ["A=on and B=on"],
+        "x",
+        ["y"],
+    )
+    assert (finding.site, finding.related, scope.status) == ("t.yaml:6", ["Poll", "Worker"], "complete")
+    assert (coverage.status, coverage.checked, coverage.unknown, [*coverage.reasons.values()]) == ("partial", 1, 1, [1])
+    assert (checks.is_picked, len(checks.deployment.pins)) == (bool(options), len(options))
+    assert checks.not_created == (["the mapping Idle"] if options else ["the mapping Idle", "the mapping Poll"])
+    assert {(harm.severity, harm.values) for harm in finding.fails_in[0].harms} == {("high", finding.values)}

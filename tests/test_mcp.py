@@ -8,6 +8,7 @@ from pathlib import Path
 
 import jsonschema
 import pytest
+from msgspec.structs import replace
 
 from benchmarks.estate import Estate, refusal
 from infrawise_py.base.errors import InfrawiseError
@@ -16,8 +17,10 @@ from infrawise_py.mcp_server.tools import Tools
 from infrawise_py.render import render
 from infrawise_py.scan import merge
 from tests.build import DENIED, account, consumer, function, kinesis, mapping, push, queue, report_of, version
+from tests.code import write
 from tests.conftest import INFRAWISE, ROOT
 from tests.mcp_client import Local, ask, connected
+from tests.test_fix import sam
 from tests.test_formats import large_report
 
 
@@ -261,7 +264,7 @@ def test_findings_are_filtered_and_paged(demo, arguments, total, next_offset):
 
 @pytest.mark.parametrize(
     ("sizes", "limit", "count"),
-    [([2000, 2000, 3], None, 2), ([2000, 2001], None, 1), ([5000, 3], None, 1), ([5000, 5000, 3], 2, 2)],
+    [([2000, 2000, 3], None, 2), ([2000, 2001, 3], None, 1), ([5000, 3], None, 1), ([5000, 5000, 3], 2, 2)],
     ids=["exactly full", "a byte over", "one long line", "a limit overrules the size"],
 )
 def test_a_page_holds_4000_bytes(sizes, limit, count):
@@ -273,3 +276,42 @@ def test_notes_are_few_and_short():
     assert answers.brief(["x" * 240] * 5) == ["x" * 240] * 5
     assert answers.brief(["x" * 241] * 6) == ["x" * 240 + "..."] * 5 + ["And 1 more."]
     assert answers.brief(["x"] * 12)[-1] == "And 7 more."
+
+
+def test_a_page_ends_where_the_next_starts():
+    assert answers.page(range(9), str, 3, 3) == (["3", "4", "5"], 6)
+    assert answers.page(range(9), str, 6, 3) == (["6", "7", "8"], None)
+
+
+def test_a_resource_s_answer_has_the_findings_that_concern_it():
+    report = report_of(consumer(function(reserved=10), queue(visibility=5)))
+    session, said = Local.of(report), [f"high visibility-timeout: {report.findings[0].message}"]
+    assert session.ask("get_queue", queue="jobs")["findings"] == said
+    assert session.ask("get_consumer_contract", function="worker")["findings"] == said
+    assert session.ask("get_queue", queue="dead")["findings"] == []
+
+
+def test_arguments_at_their_limits_are_taken_even_as_text():
+    session = Local.of(report_of(consumer()))
+    assert session.ask("get_lambda_overview", offset="0", limit="500")["total"] == 1
+    assert "length" not in session.ask("get_queue", queue="q" * 2048)
+    assert "length" in session.ask("get_queue", queue="q" * 2049)
+    assert "<= 500" in session.ask("get_lambda_overview", limit=501)
+    assert "unknown field `level`" in session.ask("get_lambda_overview", level=1)
+
+
+def test_only_an_answer_from_the_stored_model_says_what_that_assumes():
+    report = report_of(consumer())
+    report = replace(report, scopes=[replace(report.scopes[0], model_assumes="On=true")])
+    assert answers.provenance(report).unread == ["For 111111111111/eu-west-1, this assumes On=true."]
+    assert answers.provenance(report, uses_the_model=False).unread == []
+
+
+def test_a_lint_gives_a_patch_only_when_asked_and_only_for_files_that_git_tracks():
+    write({"t.yaml": sam(), "u.yaml": sam(), ".gitignore": "u.yaml"})
+    session = Local.of(None)
+    assert "diff" not in session.ask("lint_path", path="t.yaml")
+    answer = session.ask("lint_path", path="t.yaml", diff=True)
+    assert "+      VisibilityTimeout: 360" in answer["diff"]
+    assert answer["diffNotes"][0] == "This fixes 1 finding, in t.yaml."
+    assert not session.ask("lint_path", path="u.yaml", diff=True)["diff"]

@@ -4,7 +4,8 @@ import pytest
 
 from infrawise_py.iac.choices import Choices
 from infrawise_py.iac.declared import Value
-from infrawise_py.iac.eval.budget import Budget
+from infrawise_py.iac.eval.budget import Budget, OverBudget
+from infrawise_py.providers.azure.arm_syntax import MAX_DEPTH
 from infrawise_py.providers.azure.expressions import Evaluator
 from infrawise_py.providers.azure.template import unknown_parameter
 from tests.platforms.code import UNREAD, arm, host, modelled, named, trigger
@@ -92,9 +93,23 @@ VALUES = {
     "length(createArray(input()))": "1",
     "first(concat('ab', input()))": "a",
     "createObject('a', input(), 'b', 2).b": "2",
+    "union(createArray(2, 1, 2), createArray(3, 1))": ["2", "1", "3"],
+    'length(union(json(\'[{"a": 1, "b": 2}]\'), json(\'[{"b": 2, "a": 1}]\')))': "1",
+    'union(json(\'{"a": {"b": 1, "c": [1]}}\'), json(\'{"a": {"c": [2]}}\'))': {"a": {"b": "1", "c": ["2"]}},
+    'union(json(\'{"a": 1, "b": {}}\'), json(\'{"a": {}, "b": 2}\'))': {"a": {}, "b": "2"},
+    'shallowMerge(json(\'[{"a": {"b": 1}}, {"a": {"c": 2}}]\'))': {"a": {"c": "2"}},
+    "equals(createArray(1), createArray(1))": "true",
+    "equals(createArray(1), createArray(2))": "false",
+    "equals(createArray(input()), createArray(input()))": "true",
+    "equals(null(), 'a')": "false",
+    "equals(null(), concat('a', input()))": "false",
+    "createArray(4)['000000000']": "4",
+    "createArray(4)['0000000000']": None,
 }
 NOT_KNOWN = [
     *("", "add(1,", "add(1, 2))", "add", "createArray(1)[0", "createArray(1).", "(1)", "1 2"),
+    *("equals(createArray(input()), createArray(1))", "toLower(createArray())"),
+    "union(createObject('a', input()), createObject('a', createObject('b', 1))).a.c",
     *("add(1)", "add('a', 1)", "int('18446744073709551616')", "createObject('a')", "format('{1}', 'a')", "json('{')"),
     *("if(true(), 1)", "uniqueString('a')", "ours.double(1)", "last('')"),
     *("add(input(), 1)", "toUpper(input())", "toLower(input())", "length(input())", "empty(input())"),
@@ -168,12 +183,25 @@ def deployment(template, **properties):
 
 
 def copied(count):
-    return queue("[copyIndex('Loop', 2)]", "[if(copyIndex(), 'x', 'bus/jobs')]", copy={"name": "loop", "count": count})
+    return queue(
+        "[copyIndex('Loop', 2)]", "[if(equals(copyIndex(), 0), 'bus/jobs', 'x')]", copy={"name": "loop", "count": count}
+    )
 
 
 INNER = {"expressionEvaluationOptions": {"scope": "Inner"}}
 MODULE = {"parameters": {"n": {"defaultValue": 7}}, "resources": [queue("[parameters('n')]")]}
 OUTER = {"parameters": {"n": {"defaultValue": 3}}}
+FIRST_SIZE = {"parameters": {"n": {}}, "resources": [queue("[parameters('n')[1]]")]}
+SIZES = {"copy": [{"name": "value", "count": 2, "input": "[copyIndex('value', 4)]"}]}
+COUNTED = {"copy": [{"name": "value", "count": 2, "input": "[copyIndex(7)]"}]}
+PASSES_SIX = "[createObject('n', createObject('value', 6))]"
+OUTPUT = "[reference(resourceId('Microsoft.Resources/deployments', 'd')).outputs.n.value]"
+
+
+def named_deployment(name, output):
+    return deployment({"resources": [], "outputs": {"n": {"value": output}}}) | {"name": name}
+
+
 LOOP = {"copy": [{"name": "sizes", "count": 3, "input": "[mul(copyIndex('sizes'), 4)]"}]}
 
 
@@ -195,6 +223,18 @@ LOOP = {"copy": [{"name": "sizes", "count": 3, "input": "[mul(copyIndex('sizes')
         "a passed value": (arm(deployment(MODULE, parameters={"n": {"value": 4}}, **INNER)), 4),
         "a computed entry": (arm(deployment(MODULE, parameters={"n": "[createObject('value', 5)]"}, **INNER)), 5),
         "a vault's value": (arm(deployment(MODULE, parameters={"n": {"reference": {}}}, **INNER)), UNREAD),
+        "the most copies": (arm(copied(800)), 2),
+        "a copy after one that is off": (
+            arm(queue("[copyIndex(3)]", copy={"count": 2}, condition="[equals(copyIndex(), 1)]")),
+            4,
+        ),
+        "a loop in a property": (arm(deployment(FIRST_SIZE, parameters={"n": SIZES}, **INNER)), 5),
+        "the same, within a resource's loop": (
+            arm(deployment(FIRST_SIZE, parameters={"n": COUNTED}, **INNER) | {"copy": {"count": 1}}),
+            7,
+        ),
+        "computed parameters": (arm(deployment(MODULE, parameters=PASSES_SIX, **INNER)), 6),
+        "an output": (arm(named_deployment("c", 1), named_deployment("d", 2), queue(OUTPUT)), 2),
         "a linked template": (arm(deployment(None), queue(6)), 6),
     },
 )
@@ -223,3 +263,36 @@ def test_a_parameter_file(entry, expected):
 
 def test_two_choices_on_one_input_are_not_taken_as_equal():
     assert evaluated("[equals(if(input(), 1, 2), if(input(), 2, 1))]") == UNREAD
+
+
+@named(("opening", "closing"), {"calls": ("string(", ")"), "indexes": ("json('[0]')[", "]")})
+def test_how_deeply_an_expression_may_nest(opening, closing):
+    def nested(depth):
+        return evaluated(f"[{opening * depth}0{closing * depth}]")
+
+    assert (nested(MAX_DEPTH - 1), nested(MAX_DEPTH + 1)) == ("0", UNREAD)
+
+
+@pytest.mark.parametrize(
+    ("expression", "needs"),
+    [
+        ("createArray(1)[input()]", "parameter input"),
+        ("union(createObject(), input())", "parameter input"),
+        ("if(input(), 1, 2)", "parameter input"),
+        ("uniqueString(input())", "parameter input"),
+        ("uniqueString('a')", "uniqueString()"),
+    ],
+)
+def test_an_unknown_value_names_what_it_waits_for(expression, needs):
+    evaluate = Evaluator({"input": lambda: unknown_parameter("input")}, Choices({}), Budget("main.json"))
+    assert Value(evaluate(f"[{expression}]")).gap.needs == needs
+
+
+@pytest.mark.parametrize("call", ["range(0, 5000)", "string(large())", "large()[input()]"])
+def test_a_call_pays_for_what_it_builds_or_reads(call):
+    functions = {"large": lambda: ["a"] * 5000, "input": lambda: unknown_parameter("input")}
+    evaluate = Evaluator(functions, Choices({}), Budget("main.json", 1000))
+    assert evaluate("[length(large())]") == "5000"
+    assert evaluate("[large()[0]]") == "a"
+    with pytest.raises(OverBudget):
+        evaluate(f"[{call}]")

@@ -68,6 +68,11 @@ def test_a_worker(files, expected):
     check_model(files, "w", expected)
 
 
+def through_names(count):
+    aliases = "".join(f"const n{number + 1} = n{number}\n" for number in range(1, count))
+    return f"import n1 from 'sdk'\n{aliases}export default {{ queue: n{count} }}"
+
+
 def exported(body):
     return f"import sdk from 'sdk'\nexport default {{ async queue(delivered) {{ {body} }} }}"
 
@@ -85,6 +90,9 @@ def exported(body):
         "a package's handler": ("import sdk from 'sdk'\nconst app = sdk()\nexport default { queue: app.run }", UNREAD),
         "a class": ("export default class { async queue(batch) {} }", False),
         "an assignment": ("const app = {}\napp.queue = async (batch) => {}\nexport default app", False),
+        "a package's handler, by four names": (through_names(4), UNREAD),
+        "the same, by five": (through_names(5), False),
+        "a package's other member": ("import sdk from 'sdk'\nexport default { fetch: sdk, queue() {} }", False),
         "no handler": ("export default { queue: 'jobs' }", UNREAD),
         "a missing file": ("import { a } from './a'\nexport default { queue() { a() } }", UNREAD),
         "an asset": ("import a from './a.html'\nexport default { queue() { return a } }", False),
@@ -92,3 +100,20 @@ def exported(body):
 )
 def test_whether_a_worker_settles_each_message(source, expected):
     check_model(jobs() | {"index.js": source}, "jobs", {"settles_each": expected})
+
+
+@named(("last", "expected"), {"ack": ("export const b = (message) => message.ack()", True), "none": ("", UNREAD)})
+def test_the_search_goes_on_past_a_file_that_does_not_parse(last, expected):
+    main = "import { a } from './a'\nimport { b } from './b'\nexport default { queue() {} }"
+    check_model(jobs() | {"index.js": main, "a.js": "const = ;", "b.js": last}, "jobs", {"settles_each": expected})
+
+
+def test_a_loop_keeps_to_its_environment_and_prefers_its_own_file():
+    def staged(*consumers):
+        return {"queues": {"consumers": list(consumers)}}
+
+    back = sends("z", "jobs")
+    files = {"wrangler.json": wrangler(env={"a": staged(back), "b": staged(sends("jobs", "z"))})}
+    check_model(files, "jobs", {"loop": ()})
+    files = {"wrangler.json": wrangler(sends("jobs", "z"), back), "a/wrangler.json": wrangler({"queue": "z"}, name="a")}
+    check_model(files, "jobs", {"loop": ("jobs", "z")})

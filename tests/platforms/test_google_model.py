@@ -79,6 +79,16 @@ def pushed_to(endpoint):
             {"dead_letter": "far", "lacks": (PUBLISHER,), "grants_here": False},
         ),
         "a grant to all": (DEAD + subscription(TO_DEAD) + grant("project", "roles/owner", '"allUsers"'), {"lacks": ()}),
+        "a grant to anyone else": (
+            DEAD + subscription(TO_DEAD) + grant("project", "roles/owner", '"projectViewer:p"'),
+            {"lacks": (PUBLISHER, SUBSCRIBER)},
+        ),
+        "a topic that is looked up": (
+            block("google_pubsub_topic", "jobs", 'name = "jobs"')
+            + 'data "google_pubsub_topic" "found" { name = "jobs" }\n'
+            + subscription(topic="data.google_pubsub_topic.found.id"),
+            {"source": TOPIC},
+        ),
         "a grant to a user": (
             DEAD + subscription(TO_DEAD) + grant("project", "roles/owner", '"user:${var.open}"'),
             {"lacks": (PUBLISHER, SUBSCRIBER)},
@@ -102,11 +112,17 @@ def test_the_lifetime_of_a_holder_of_dead_letters(ttl, expected):
     check_model(code, "google_pubsub_subscription.held", {"idle_lifetime": expected, "reads_dead_letters": True})
 
 
+EITHER = 'dead_letter_topic = coalesce(lookup(var.open, "a"), google_pubsub_topic.dead.id)'
+CHOSEN_TOPIC = INPUTS + DEAD + subscription(nested("dead_letter_policy", EITHER), label="sender", topic='"other"')
+
+
 @named(
     ("code", "expected"),
     {
         "named as a holder": (subscription(topic='"orders-dlq"'), UNREAD),
         "named so, with dead letters of its own": (DEAD + subscription(TO_DEAD, topic='"orders-dlq"'), False),
+        "maybe fed": (CHOSEN_TOPIC + subscription(topic='"dead"'), UNREAD),
+        "beside one that may be fed": (CHOSEN_TOPIC + subscription(), False),
         "fed by a remote module": (
             subscription() + 'module "m" {\nsource = "git::https://example.test/m"\n'
             'subscriptions = [{ dead_letter_topic = "jobs" }]\n}',
@@ -227,6 +243,11 @@ def attached(instances):
             attached('["p:eu:main", "p:eu:far", ""]'),
             {"databases": ("google_sql_database_instance.db", "far")},
         ),
+        "unknown databases": (attached("var.open ? [var.open] : []"), {"databases": UNREAD}),
+        "a name after a reference": (
+            attached('[google_sql_database_instance.db.connection_name, "p:eu:far"]'),
+            {"databases": ("google_sql_database_instance.db", "far")},
+        ),
         "a database by reference": (
             attached("[google_sql_database_instance.db.connection_name]"),
             {"databases": ("google_sql_database_instance.db",)},
@@ -263,3 +284,12 @@ def test_the_connections_of_each_tier():
     code = service() + "".join(database(f'tier = "{tier}"').replace('"db"', f'"{tier}"') for tier in limits)
     wanted = {f"google_sql_database_instance.{tier} limit": limit for tier, limit in limits.items()}
     assert modelled(code, wanted) == wanted
+
+
+@named(
+    ("name", "expected"), {"its own": ('"max_connections"', 7), "another": ('"a"', 25), "unknown": ("var.open", UNREAD)}
+)
+def test_a_database_s_flag(name, expected):
+    flag = nested("database_flags", f"name = {name}", 'value = "7"')
+    code = INPUTS + service() + database(f'tier = "db-f1-micro"\n{flag}')
+    check_model(code, "google_sql_database_instance.db", {"limit": expected})

@@ -5,7 +5,7 @@ the wrong kind raises whatever Python does, and the evaluator takes its result a
 """
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import reduce
 from typing import Any, TypeAlias
 
@@ -59,9 +59,21 @@ def _concat(*parts: Data) -> Data:
 
 
 def _union(*parts: Data) -> Data:
+    """Joins arrays, keeping each item once, or merges objects at every depth."""
     if any(isinstance(argument, list) for argument in parts):
-        return _concat(*parts)
-    known = Table(entry for argument in parts for entry in Value(getattr(argument, "known", argument)).entries())
+        return list({json.dumps(item, sort_keys=True): item for item in _concat(*parts)}.values())
+    return _merged(parts, is_deep=True)
+
+
+def _merged(parts: Sequence[Data], *, is_deep: bool) -> Data:
+    known = Table()
+    for argument in parts:
+        for key, value in Value(getattr(argument, "known", argument)).entries():
+            earlier = known.get(key)
+            may_be_an_object = isinstance(earlier, dict) or placeholders.is_unknown(earlier)
+            if is_deep and may_be_an_object and isinstance(value.data, dict | PartlyKnown):
+                value = value._replace(data=_merged([earlier, value.data], is_deep=True))
+            known.put(key, value)
     unknown_objects = [argument for argument in parts if isinstance(argument, str)]
     if not unknown_objects:
         return known
@@ -100,7 +112,7 @@ TOLERANT = dict[str, Function](
     createobject=lambda *parts: dict(zip(parts[::2], parts[1::2], strict=True)),
     array=_array,
     union=_union,
-    shallowmerge=lambda parts: _union(*parts),
+    shallowmerge=lambda parts: _merged(parts, is_deep=False),
     tryget=lambda whole, *keys: reduce(part, keys, whole),
     coalesce=lambda *options: next((option for option in options if option is not None), None),
     first=_first,
