@@ -3,13 +3,13 @@
 import json
 import os
 import re
-from importlib import import_module
 
 import msgspec
 import pytest
 
 from examples import member_role
 from infrawise_py.checking import engine
+from infrawise_py.model.facts import unseal
 from infrawise_py.providers.aws.arns import short_name
 from infrawise_py.providers.aws.live.recording import recorded_calls
 from infrawise_py.providers.aws.provider import AWS
@@ -20,6 +20,7 @@ from infrawise_py.scan import lint
 from tests.build import ACCOUNT, REGION
 from tests.conftest import ROOT, invoke
 from tests.every_service import every_service
+from tests.rules import cases_of
 
 COMMANDS = {
     "docs/rules.md": "rules --format markdown",
@@ -75,17 +76,31 @@ def test_the_body_of_the_page(monkeypatch):
     hold_current("tests/snapshots/page-body.html", page[page.index("<body>") :])
 
 
-def test_what_each_rules_cases_say():
-    lines = []
-    for rule in all_rules().values():
-        for name, (inventory, *_) in import_module(f"tests.rules.test_{rule.id.replace('-', '_')}").CASES.items():
-            for found in engine.run(rule, inventory, AWS.completed).found:
-                verdict, fix = found.verdict, found.verdict.fix
-                changes = (f"{step_text(change)}: {json.dumps(change.value)[:80]}" for change in fix.changes)
-                about = " ".join(map(short_name, found.concerns))
-                parts = (about, verdict.values, verdict.message, fix.advice, fix.caution, fix.choice, *changes)
-                lines += [f"{rule.id}, {name}: {verdict.severity}", *(f"  {part}" for part in parts if part)]
-    hold_current("tests/snapshots/findings.txt", "\n".join(lines) + "\n")
+def described(found):
+    verdict, fix = found.verdict, found.verdict.fix
+    changes = (f"{step_text(change)}: {json.dumps(change.value)[:80]}" for change in fix.changes)
+    about = " ".join(map(short_name, found.concerns))
+    facts = (f"{fact.name}={unseal(fact, None)} from {fact.origin}" for fact in found.evidence)
+    evidence = "; ".join(dict.fromkeys(facts)).replace(" from test", "")
+    parts = (about, verdict.values, verdict.message, evidence, fix.advice, fix.caution, fix.choice, *changes)
+    return [f"  {verdict.severity}{', safe to fix' if fix.safe else ''}", *(f"    {part}" for part in parts if part)]
+
+
+@pytest.mark.parametrize("id", all_rules())
+def test_what_a_rules_cases_say(id):
+    rule, lines = all_rules()[id], []
+    for name, (inventory, *_) in cases_of(id).items():
+        result = engine.run(rule, inventory, AWS.completed)
+        others = {
+            **dict.fromkeys(result.passed, "passed"),
+            **dict.fromkeys(result.outside, "passed over"),
+            **{subject: why.name.lower() for subject, why in result.dormant.items()},
+            **{subject: f"blocked, since {gap.reason}" for subject, gap in result.unknown.items()},
+        }
+        lines += [name, *(line for found in result.found for line in described(found))]
+        lines += (f"  {short_name(subject)}: {outcome}" for subject, outcome in others.items())
+        lines += (f"  there may be more, since {gap.reason}" for gap in result.listing_gaps)
+    hold_current(f"tests/snapshots/findings/{id}.txt", shortened(lines))
 
 
 def listed(saved):

@@ -1,5 +1,7 @@
 """scan --source on renamed and duplicated services: nothing crosses between them, and the right joins are made."""
 
+# ruff: noqa: E501 (its tables hold one case a row)
+
 import string
 import tempfile
 from contextlib import chdir
@@ -296,3 +298,102 @@ def test_unnamed_queues_are_told_apart_by_their_roles():
     ids = {resource.name: resource.written.labels.get(arn) for arn, resource in reading.inventory.resources.items()}
     assert (ids["a"], ids["b"]) == ("aws_sqs_queue.undelivered", "aws_sqs_queue.failed")
     assert reading.inventory.resources[sender.arn].written.labels[sender.source] == "aws_sns_topic.news"
+
+
+def stacks_joined(live, deployed, files):
+    sources = live.sources(files)
+    return {stack: sources[arns[0]] for stack, arns in deployed.items() if sources[arns[0]]}
+
+
+UNNAMED = {"a/template.yaml": template()}
+NAMED_SHOP = UNNAMED | {"a/samconfig.toml": samconfig("shop")}
+MORE_QUEUES = "".join(f"      Q{n}: {{Type: AWS::SQS::Queue}}\n" for n in range(3))
+STAGED = "    Parameters: {Stage: {Type: String, Default: a, AllowedValues: [a, b]}}" + template()
+STACKS = {
+    "its name outweighs a function's chosen one": (NAMED_SHOP, {"shop": {"Worker": "chosen"}}, {"shop": "a/template.yaml"}),
+    "ids alone do not": (UNNAMED, {"shop": {"Worker": "chosen"}}, {}),
+    "a file that is named after one of two": ({"shop.cfn.yaml": template()}, {"shop": {}, "search": {}}, {"shop": "shop.cfn.yaml"}),
+    "the name of a stack beats the name of a file": (NAMED_SHOP | {"shop.yaml": template()}, {"shop": {}}, {"shop": "a/template.yaml"}),
+    "two templates that fit alike": (UNNAMED | {"b/template.yaml": template()}, {"shop": {}}, {}),
+    "a stack with just over half of the template": ({"t.yaml": template() + MORE_QUEUES[: -len(MORE_QUEUES) // 3]}, {"shop": {}}, {"shop": "t.yaml"}),
+    "a stack with half of it": ({"t.yaml": template() + MORE_QUEUES}, {"shop": {}}, {}),
+    "the same, with a name of its own": ({"t.yaml": template(Jobs="jobs") + MORE_QUEUES}, {"shop": {"Jobs": "jobs"}}, {"shop": "t.yaml"}),
+    "the same, with a name that the stack's makes": (
+        {"t.yaml": template(Jobs="!Sub '${AWS::StackName}-jobs'") + MORE_QUEUES}, {"shop": {"Jobs": "shop-jobs"}}, {}),
+    "a stage of a service that a name picks": (
+        {"shop.yaml": template()}, {"shop-dev": {}, "mail-dev": {}}, {"shop-dev": "shop.yaml"}),
+    "a value that no environment deploys claims no stack": (
+        {"template.yaml": STAGED, "samconfig.toml": samconfig("shop") + 'parameter_overrides = "Stage=a"'}, {"other": {}}, {}),
+    "a function that polls another queue": ({"t.yaml": template(Jobs="jobs")}, {"shop": {"Jobs": "other"}}, {}),
+}  # fmt: skip
+
+
+@cases(("files", "stacks", "expected"), STACKS)
+def test_which_stacks_are_a_templates(files, stacks, expected):
+    live = Live()
+    assert (
+        stacks_joined(live, {stack: live.deploy(stack, **names) for stack, names in stacks.items()}, files) == expected
+    )
+
+
+def in_stack(resource, stack, logical_id):
+    return {resource.arn: {"aws:cloudformation:stack-name": stack, "aws:cloudformation:logical-id": logical_id}}
+
+
+def test_a_stack_of_queues_alone_is_found_by_their_names():
+    queues = [build.queue(f"shop-{id}-a8Zt41LmQ0cV", dlq=None) for id in ("Jobs", "Dead")]
+    resources = joined_to({"t.yaml": template()}, *queues, tags={}).inventory.resources
+    assert [(resources[queue.arn].stack, resources[queue.arn].logical_id) for queue in queues] == [
+        ("shop", "Jobs"),
+        ("shop", "Dead"),
+    ]
+
+
+@pytest.mark.parametrize(("stage", "drift"), [("dev", [("timeout", 10, 6)]), ("prod", [])])
+def test_another_stage_of_a_service_does_not_drift(stage, drift):
+    worker = build.function(f"shop-{stage}-worker", memory_size=1024, runtime=None)
+    tags = in_stack(worker, f"shop-{stage}", "WorkerLambdaFunction")
+    joined_worker = joined_to(
+        {"serverless.yml": SERVICE.replace("STAGE", "dev")}, worker, tags=tags
+    ).inventory.resources[worker.arn]
+    assert (joined_worker.written.source, [(d.name, d.live, d.declared) for d in joined_worker.drift]) == (
+        "serverless.yml",
+        drift,
+    )
+
+
+def test_drift_is_from_the_default_deployment_and_only_where_none_agrees():
+    code = "    Parameters: {T: {Type: Number, Default: 5, AllowedValues: [5, 6]}}" + NAMED.replace(
+        "Timeout: 10", "Timeout: !Ref T"
+    )
+    files = {"template.yaml": code, "samconfig.toml": '[default.deploy.parameters]\nparameter_overrides = "T=5"'}
+
+    def drift(timeout):
+        resources = joined_to(files, build.function(timeout=timeout)).inventory.resources
+        return [(drift.live, drift.declared, drift.origin) for drift in resources[build.fn()].drift]
+
+    assert (drift(6), drift(7)) == ([], [(7, 5, "samconfig.toml:2")])
+
+
+QUEUES = "Resources: {Jobs: {Type: AWS::SQS::Queue, Properties: {QueueName: jobs}}}\nOutputs: {A: {Value: !GetAtt Jobs.Arn, Export: {Name: jobs}}}"
+IMPORTING = NAMED.replace("!GetAtt Jobs.Arn", "!ImportValue jobs")
+
+
+@cases(
+    ("consumer", "polled", "is_joined"),
+    {
+        "by its bare id": (
+            IMPORTING.replace("Jobs: {", "Own: {").replace("QueueName: jobs", "QueueName: own"),
+            "jobs",
+            True,
+        ),
+        "beside a queue of the same id": (IMPORTING.replace("QueueName: jobs", "QueueName: own"), "jobs", True),
+        "not for its own queue of that id": (NAMED.replace("QueueName: jobs", "QueueName: own"), "jobs", False),
+    },
+)
+def test_a_mapping_on_another_templates_queue(consumer, polled, is_joined):
+    polling = build.mapping(polled)
+    resources = joined_to(
+        {"a.yaml": QUEUES, "b.yaml": consumer}, build.function(), build.queue(), polling
+    ).inventory.resources
+    assert resources[polling.arn].written.source == ("b.yaml" if is_joined else None)

@@ -1,7 +1,13 @@
 import pytest
 
 from infrawise_py.providers.aws.rules.api_timeout import check
-from tests.build import account, expect, function, mapping, push
+from tests.build import (
+    account,
+    expect,
+    function,
+    mapping,
+    push,
+)
 
 CASES = {
     "measured, and quick": (
@@ -20,6 +26,8 @@ CASES = {
     "30 behind 29": (account(function(timeout=30), push("api")), "quiet"),
     "asynchronous": (account(function(timeout=900), push("api", asynchronous=True)), "quiet"),
     "alias unread": (account(function(timeout=900), push("api", qualifier="live")), "unknown"),
+    "under a second": (account(function(timeout=3), push("api", timeout_millis=500)), "medium", "to 1 s"),
+    "beside a pipe": (account(function(timeout=60), push("api"), push("pipe")), "medium", "Serve it from"),
 }
 
 

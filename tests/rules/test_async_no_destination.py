@@ -2,7 +2,16 @@ import pytest
 
 from infrawise_py.providers.aws.resources import InvokeConfig
 from infrawise_py.providers.aws.rules.async_no_destination import check
-from tests.build import DENIED, account, consumer, expect, function, push, q, version
+from tests.build import (
+    DENIED,
+    account,
+    consumer,
+    expect,
+    function,
+    push,
+    q,
+    version,
+)
 
 CASES = {
     "only a recurring schedule": (consumer(push("scheduler", recurring=True)), "low", "next run"),
@@ -28,6 +37,7 @@ CASES = {
     ),
     "synchronous": (consumer(push("api")), "quiet"),
     "denied": (account(function(invoke_configs=DENIED), push("sns")), "unknown"),
+    "off, beside a route": (account(function(), push("sns", active=False), push("api")), "passed"),
 }
 
 

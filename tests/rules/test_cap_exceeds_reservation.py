@@ -2,7 +2,13 @@ import pytest
 
 from infrawise_py.model.verdicts import Dormant
 from infrawise_py.providers.aws.rules.cap_exceeds_reservation import check
-from tests.build import account, consumer, expect, function, mapping
+from tests.build import (
+    account,
+    consumer,
+    expect,
+    function,
+    mapping,
+)
 
 CASES = {
     "six are summed": (consumer(function(reserved=5), *(mapping(name) for name in "abcde")), "medium", "+ 10)"),
@@ -30,6 +36,11 @@ CASES = {
     "no caps at all": (consumer(function(reserved=5), mapping(cap=None)), Dormant.MOOT),
     "one fits, one has none": (consumer(function(reserved=10), mapping("b", cap=None)), "passed"),
     "zero keeps it dormant": (consumer(function(reserved=0)), Dormant.SWITCHED_OFF),
+    "a disabled mapping adds nothing": (consumer(function(reserved=10), mapping("b", state="Disabled")), "passed"),
+    "reserving 0": (consumer(function(reserved=0)), Dormant.SWITCHED_OFF),
+    "no cap at all": (consumer(function(reserved=5), mapping(cap=None)), Dormant.MOOT),
+    "six caps": (consumer(function(reserved=20), *map(mapping, "abcde")), "medium", "10 + 10"),
+    "seven caps": (consumer(function(reserved=20), *map(mapping, "abcdef")), "medium", "allow 70, so"),
 }
 
 

@@ -2,7 +2,16 @@ import pytest
 
 from infrawise_py.model.verdicts import Dormant
 from infrawise_py.providers.aws.rules.dlq_retention import check
-from tests.build import DAY, DENIED, account, consumer, dlq, expect, q, queue
+from tests.build import (
+    DAY,
+    DENIED,
+    account,
+    consumer,
+    dlq,
+    expect,
+    q,
+    queue,
+)
 
 CASES = {
     "used up by the retries": (consumer(dlq(retention=300)), "high", "60 × 5"),
@@ -21,6 +30,9 @@ CASES = {
     ),
     "its values": (consumer(dlq(retention=299)), "high", "= 300 s", "[DLQ 299 s, retries 300 s]"),
     "the DLQ is gone": (account(queue(), missing=[q("dead")]), Dormant.MOOT),
+    "the longest, behind longer retries": (consumer(queue(visibility=43_200, receives=99)), "passed"),
+    "as long as the retries": (consumer(dlq(retention=300)), "high"),
+    "a second longer than the retries": (consumer(dlq(retention=301)), "medium"),
 }
 
 

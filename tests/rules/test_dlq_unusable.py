@@ -3,8 +3,18 @@ from msgspec.structs import replace
 
 from infrawise_py.model.verdicts import Dormant
 from infrawise_py.providers.aws.rules.dlq_unusable import check
-from tests.build import DENIED, consumer, dlq, expect, push, q
+from tests.build import (
+    DENIED,
+    attachment,
+    consumer,
+    dlq,
+    expect,
+    in_code,
+    push,
+    q,
+)
 
+RIVALS = (attachment("A", "a"), attachment("B", "b"))
 CASES = {
     "its policy": (consumer(push("sns", dead_letter_admission="refuses")), "medium", "policy of dead"),
     "its key": (consumer(dlq(kms_key="alias/aws/sqs"), push("eventbridge")), "medium", "alias/aws/sqs"),
@@ -46,6 +56,12 @@ CASES = {
     "managed": (consumer(replace(push("eventbridge", dead_letter_admission="refuses"), managed=True)), "passed"),
     "switched off": (consumer(push("eventbridge", active=False)), Dormant.SWITCHED_OFF),
     "the queue is gone": (consumer(push("sns", dead_letter_target=q("gone")), missing=[q("gone")]), Dormant.MOOT),
+    "two policies that overwrite each other": (
+        consumer(push("sns", dead_letter_target=q(), dead_letter_admission="refuses"), *RIVALS),
+        Dormant.MOOT,
+    ),
+    "a policy that admits it": (consumer(push("sns")), "passed"),
+    "an output": (in_code(dlq(), push("sns", dead_letter_admission="no policy here")), "medium", "in this code"),
 }
 
 

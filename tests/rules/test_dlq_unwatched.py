@@ -1,7 +1,16 @@
 import pytest
 
 from infrawise_py.providers.aws.rules.dlq_unwatched import check
-from tests.build import account, alarm, consumer, dlq, expect, mapping, queue
+from tests.build import (
+    account,
+    alarm,
+    consumer,
+    dlq,
+    expect,
+    in_code,
+    mapping,
+    queue,
+)
 
 CASES = {
     "no action": (consumer(alarm(actions=())), "verify", "has no action"),
@@ -11,6 +20,7 @@ CASES = {
     "alarm": (consumer(), "quiet"),
     "polled": (account(queue(), dlq(), mapping("dead")), "quiet"),
     "alarms denied": (account(queue(), dlq(), gaps=["alarms"]), "unknown"),
+    "in code": (in_code(queue(), dlq()), "verify"),
 }
 
 

@@ -1,4 +1,5 @@
 import pytest
+from msgspec.structs import replace
 
 from infrawise_py.providers.aws.rules.downstream_exhaustion import check
 from tests.build import (
@@ -9,8 +10,10 @@ from tests.build import (
     database,
     expect,
     function,
+    kinesis,
     mapping,
     queue,
+    stream,
 )
 
 
@@ -61,6 +64,25 @@ CASES = {
         "high",
         "at least 10",
         "to 9 in all",
+    ),
+    "a stream, held by a reservation": (
+        account(function(references=(HOST,)), kinesis(), stream(shards=50), database(10)),
+        "high",
+        "provisioned concurrency",
+    ),
+    "two streams, with room for one invocation each": (
+        account(
+            *(function(name, references=(HOST,)) for name in "ab"),
+            *(kinesis(to=to) for to in "ab"),
+            stream(),
+            database(2),
+        ),
+        "high",
+    ),
+    "a database that is named by the configuration": (
+        account(replace(function(), downstreams={database().arn: 3}), mapping(), database(20)),
+        "high",
+        "10 × 3",
     ),
 }
 

@@ -1,7 +1,19 @@
 import pytest
 
 from infrawise_py.providers.aws.rules.missing_dlq import check
-from tests.build import DENIED, account, consumer, dlq, expect, function, mapping, push, q, queue
+from tests.build import (
+    DENIED,
+    account,
+    consumer,
+    dlq,
+    expect,
+    function,
+    in_code,
+    mapping,
+    push,
+    q,
+    queue,
+)
 
 CASES = {
     "polled": (account(function(), mapping(), queue(dlq=None)), "medium", "jobs-dlq"),
@@ -17,6 +29,8 @@ CASES = {
     "a rule's DLQ": (account(function(), dlq(), push("eventbridge")), "quiet"),
     "unpolled, and push sources denied": (account(dlq(), gaps=["schedules"]), "unknown"),
     "another queue is unread": (account(function(), mapping(), queue(dlq=None), queue("b", dlq=DENIED)), "unknown"),
+    "FIFO": (account(function(), mapping("a.fifo"), queue("a.fifo", dlq=None)), "medium", "pass the one that failed"),
+    "unpolled, in code": (in_code(dlq()), "verify", "outside this code"),
 }
 
 

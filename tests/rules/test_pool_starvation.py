@@ -1,7 +1,17 @@
 import pytest
 
 from infrawise_py.providers.aws.rules.pool_starvation import check
-from tests.build import DENIED, account, consumer, expect, function, kinesis, mapping, stream
+from tests.build import (
+    DENIED,
+    account,
+    consumer,
+    expect,
+    fn,
+    function,
+    kinesis,
+    mapping,
+    stream,
+)
 
 CASES = {
     "open ramp": (consumer(mapping(cap=None), function("checkout")), "verify", "3.3 minutes", "checkout"),
@@ -32,6 +42,8 @@ CASES = {
         "on all of them",
         "minutes. No change",
     ),
+    "a reserved function takes nothing from a pool of 1": (consumer(function(reserved=5), pool=1), "passed"),
+    "a function that is gone takes nothing": (account(mapping(cap=None), missing=[fn()]), "passed"),
 }
 
 

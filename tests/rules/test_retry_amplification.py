@@ -4,7 +4,19 @@ from infrawise_py.checking import engine
 from infrawise_py.providers.aws.provider import AWS
 from infrawise_py.providers.aws.resources import InvokeConfig
 from infrawise_py.providers.aws.rules.retry_amplification import check
-from tests.build import DENIED, consumer, expect, fn, function, kinesis, mapping, push, q, queue
+from tests.build import (
+    DENIED,
+    account,
+    consumer,
+    expect,
+    fn,
+    function,
+    kinesis,
+    mapping,
+    push,
+    q,
+    queue,
+)
 
 CASES = {
     "a layer of two is named": (
@@ -78,6 +90,28 @@ CASES = {
         ),
         "verify",
         "= 100",
+    ),
+    "a stream that retries without limit counts once": (
+        account(
+            function(references=(q(),)),
+            kinesis(maximum_retry_attempts=-1),
+            queue(receives=500),
+            mapping(to="b"),
+            function("b"),
+        ),
+        "passed",
+    ),
+    "a function that is gone, before those that multiply": (
+        account(
+            mapping("a", "gone"),
+            *(queue(name, receives=10) for name in "ab"),
+            *(mapping(name, name) for name in "ab"),
+            function("a", references=(q("b"),)),
+            function("b"),
+            missing=[fn("gone")],
+        ),
+        "verify",
+        "100 runs",
     ),
 }
 

@@ -3,7 +3,15 @@ from msgspec.structs import replace
 
 from infrawise_py.model.verdicts import Dormant
 from infrawise_py.providers.aws.rules.sqs_overpull import check
-from tests.build import DENIED, account, consumer, expect, function, mapping, queue
+from tests.build import (
+    DENIED,
+    account,
+    consumer,
+    expect,
+    function,
+    mapping,
+    queue,
+)
 
 
 def elsewhere(name):
@@ -86,6 +94,7 @@ CASES = {
     ),
     "zero keeps it dormant": (consumer(function(reserved=0), mapping(cap=None)), Dormant.SWITCHED_OFF),
     "zero with a cap": (consumer(function(reserved=0)), "passed"),
+    "stopped by a reservation of 0": (consumer(function(reserved=0), mapping(cap=None)), Dormant.SWITCHED_OFF),
 }
 
 

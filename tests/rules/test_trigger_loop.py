@@ -1,7 +1,19 @@
 import pytest
 
+from infrawise_py.providers.aws.resources import InvokeConfig
 from infrawise_py.providers.aws.rules.trigger_loop import check
-from tests.build import DENIED, account, consumer, expect, function, kinesis, mapping, push, q, queue
+from tests.build import (
+    DENIED,
+    account,
+    consumer,
+    expect,
+    function,
+    kinesis,
+    mapping,
+    push,
+    q,
+    queue,
+)
 
 CASES = {
     "its own bucket": (consumer(push("s3", echoes=True)), "verify", "16 rounds"),
@@ -14,6 +26,20 @@ CASES = {
     "an unread edge could close one": (consumer(function(references=DENIED)), "unknown"),
     "an unread edge that nothing leads to": (consumer(push("sns", q(), dead_letter_target=DENIED)), "quiet"),
     "edges unread": (consumer(gaps=["subscriptions"]), "unknown"),
+    "an inferred loop that an unread edge could make sure": (
+        consumer(function(references=(q(),), dead_letter_target=DENIED)),
+        "unknown",
+    ),
+    "through a destination": (
+        consumer(function(invoke_configs=(InvokeConfig(on_success=q()),)), push("sns")),
+        "medium",
+    ),
+    "a destination of a function that nothing invokes asynchronously": (
+        consumer(function(invoke_configs=(InvokeConfig(on_success=q()),))),
+        "passed",
+    ),
+    "a bucket that it does not name": (consumer(push("s3")), "passed"),
+    "a bucket that it names, switched off": (consumer(push("s3", echoes=True, active=False)), "passed"),
 }
 
 

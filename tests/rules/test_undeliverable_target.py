@@ -1,7 +1,18 @@
 import pytest
 
 from infrawise_py.providers.aws.rules.undeliverable_target import check
-from tests.build import DENIED, account, consumer, expect, fn, push, q, queue, topic
+from tests.build import (
+    DENIED,
+    account,
+    consumer,
+    expect,
+    fn,
+    in_code,
+    push,
+    q,
+    queue,
+    topic,
+)
 
 CASES = {
     "a topic under AWS's key": (
@@ -25,6 +36,18 @@ CASES = {
     "sends as a role": (consumer(queue(kms_key="alias/aws/sqs"), push("eventbridge", q(), uses_role=True)), "quiet"),
     "another account": (consumer(push("sns", "arn:aws:sqs:eu-west-1:222222222222:theirs")), "unknown"),
     "key policy denied": (consumer(queue(kms_key="k", key_admits=DENIED), push("sns", q())), "unknown"),
+    "a key that may be granted, and a policy that another stack may attach": (
+        in_code(queue(kms_key="alias/aws/sqs"), push("sns", q(), admission="no policy here", key_grantor="Role")),
+        "verify",
+    ),
+    "a key and a policy that may both be granted": (
+        in_code(queue(kms_key="alias/aws/sqs"), push("sns", q(), admission="refuses", key_grantor="A", grantor="B")),
+        "verify",
+    ),
+    "a key that may be granted, and a policy that refuses": (
+        in_code(queue(kms_key="alias/aws/sqs"), push("sns", q(), admission="refuses", key_grantor="Role")),
+        "high",
+    ),
 }
 
 

@@ -2,7 +2,17 @@ import pytest
 
 from infrawise_py.model.verdicts import Dormant
 from infrawise_py.providers.aws.rules.unreserved_poller import check
-from tests.build import DENIED, account, consumer, expect, function, kinesis, mapping, queue, stream
+from tests.build import (
+    DENIED,
+    account,
+    consumer,
+    expect,
+    function,
+    kinesis,
+    mapping,
+    queue,
+    stream,
+)
 
 CASES = {
     "kafka": (consumer(mapping("topic", kind="kafka")), "verify", "one invocation per partition"),
@@ -45,6 +55,8 @@ CASES = {
     "never fewer than five with a queue": (consumer(mapping(cap=2), kinesis(), stream(shards=1)), "verify", "Takes 5 "),
     "kafka starts at 20": (account(function(), mapping("topic", kind="kafka")), "verify", "; 20 is a starting point"),
     "zero keeps it dormant": (consumer(function(reserved=0), mapping(cap=None)), Dormant.SWITCHED_OFF),
+    "a stream, in a spent pool": (account(function(), kinesis(), stream(), pool=100), "verify", "one for each shard"),
+    "a queue beside it": (consumer(mapping(cap=None), kinesis(), stream(), pool=100), "verify", "Cap each SQS mapping"),
 }
 
 

@@ -1,7 +1,15 @@
 import pytest
 
 from infrawise_py.providers.aws.rules.visibility_timeout import check
-from tests.build import account, consumer, expect, function, mapping, queue, version
+from tests.build import (
+    account,
+    consumer,
+    expect,
+    function,
+    mapping,
+    queue,
+    version,
+)
 
 CASES = {
     "below the timeout": (consumer(queue(visibility=9)), "high", "to 60 s"),
@@ -19,6 +27,12 @@ CASES = {
     ),
     "six timeouts": (consumer(), "quiet"),
     "queue in another account": (account(function(), mapping()), "unknown"),
+    "more than enough": (consumer(queue(visibility=61)), "passed"),
+    "a slower consumer beside it": (
+        consumer(queue(visibility=59), function("slow", timeout=20), mapping(to="slow")),
+        "medium medium",
+        "its slowest consumer needs",
+    ),
 }
 
 
