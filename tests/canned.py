@@ -1,6 +1,7 @@
 """Crawls an account made of canned replies, in process. They pass through the real redaction and decoding."""
 
 import asyncio
+import json
 from collections import Counter
 
 from infrawise_py.model.facts import gap_of, unseal
@@ -41,7 +42,9 @@ class CannedAws:
         reply = self._replies.get(call.name) or self._replies.get(call.operation, {})
         if callable(reply):
             reply = reply(params)
-        return reply if isinstance(reply, Failure) else call.decode(dict(reply), Context(ACCOUNT, REGION))
+        if isinstance(reply, Failure):
+            return reply
+        return call.decode(json.loads(json.dumps(reply)), Context(ACCOUNT, REGION))  # As fresh as the SDK's would be.
 
     def crawl(self, **options):
         self.gateway = Gateway(self, ACCOUNT, REGION, ReadOptions(**options))

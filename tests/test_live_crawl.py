@@ -1,15 +1,17 @@
 """What a crawl reads and leaves out as a whole, what it does without, and how a recording of it replays."""
 
+import asyncio
 from pathlib import Path
 
 import msgspec
 import pytest
 
-from infrawise_py.checking.config import Config
+from infrawise_py.checking.config import Config, Downstream
 from infrawise_py.lint.source import read_source
-from infrawise_py.model.facts import Fact, gap_of
+from infrawise_py.model.facts import Fact, Gap, gap_of
 from infrawise_py.providers.aws.live import gateway
-from infrawise_py.providers.aws.live.allowlist import allowlist
+from infrawise_py.providers.aws.live.allowlist import allowlist, iam_policy
+from infrawise_py.providers.aws.live.crawler import Crawl
 from infrawise_py.providers.aws.live.failures import PREDATES, Failure, classify
 from infrawise_py.providers.aws.live.options import ReadOptions
 from infrawise_py.providers.aws.live.recording import (
@@ -26,6 +28,7 @@ from infrawise_py.providers.aws.live.services.functions import LIST_ALIASES
 from infrawise_py.providers.aws.runs.replay import read_recording
 from infrawise_py.providers.aws.runs.where import Where
 from infrawise_py.report.stored import save
+from infrawise_py.report.types import Shard
 from infrawise_py.scan import InfrawiseError
 from tests.build import ACCOUNT, NOW, REGION, arn, fn, q
 from tests.canned import (
@@ -41,7 +44,7 @@ from tests.canned import (
     queue_urls,
     value,
 )
-from tests.every_service import every_service, redrive, watching
+from tests.every_service import CLICKS, every_service, redrive, watching
 from tests.tables import cases
 from tests.virtual_time import run
 
@@ -328,3 +331,90 @@ def test_the_reservations_that_an_explanation_adds(name, read):
     aws = every_service()
     aws.crawl(explains=name)
     assert [params["FunctionName"] for params in aws.asked("GetFunctionConcurrency")] == ["worker", "new", *read]
+
+
+def test_a_service_that_is_left_out_takes_with_it_the_calls_that_only_it_leads_to():
+    senders = ("sns", "events", "s3", "scheduler", "apigateway")
+    whole, part = iam_policy(ReadOptions(skip=senders)), iam_policy(ReadOptions(skip=(*senders, "cloudwatch")))
+    assert {*whole["Statement"][0]["Action"]} - {*part["Statement"][0]["Action"]} == {
+        "cloudwatch:DescribeAlarms",
+        "kms:DescribeKey",
+        "kms:GetKeyPolicy",
+    }
+    assert not any(action.startswith("sts:") for action in whole["Statement"][0]["Action"])
+
+
+@cases(
+    ("changed", "options", "gap"),
+    {
+        "left out": ({}, {"skip": ("events",)}, Gap("events was left out with --skip", skipped=True)),
+        "all denied": ({"ListRules": DENIED}, {}, Gap("ListRules was denied")),
+        "one bus of two": (
+            {"ListRules": by("EventBusName", {"shop": DENIED}, {"Rules": [{"Name": "a"}]})},
+            {},
+            Gap("ListRules was denied", broke_off=True),
+        ),
+    },
+)
+def test_how_much_of_a_listing_is_missing(changed, options, gap):
+    assert every_service(**changed).crawl(**options).rule_targets.gap == gap
+
+
+def test_what_is_unread_by_design_does_not_count_against_a_scan():
+    schedules = {"Schedules": [{"Name": "s", "Target": {"Arn": arn("sns", "news")}}]}
+    listed = mappings(arn("dynamodb", "table/a/stream/1"), KMSKeyArn="key")
+    inventory = CannedAws(ListSchedules=schedules, ListEventSourceMappings=listed, ListFunctions=functions()).crawl()
+    facts = (inventory.schedules.known()[0].dead_letter_target, inventory.mappings.known()[0].dead_filters)
+    assert [gap_of(fact).by_design for fact in facts] == [True, True]
+
+
+def test_a_crawl_that_is_cancelled_leaves_no_call_under_way():
+    aws = every_service()
+
+    async def scenario():
+        calls = gateway.Gateway(aws, ACCOUNT, REGION, ReadOptions())
+        with pytest.raises(TimeoutError):
+            await asyncio.wait_for(Crawl(calls, NOW).run(print), 1.5)
+        return {exchange.answer.done() or bool(exchange.answer.cancelling()) for exchange in calls.exchanges.values()}
+
+    assert run(scenario()) == {True}
+
+
+@pytest.mark.parametrize(("limit", "is_read"), [(None, True), (5, False)])
+@pytest.mark.parametrize("is_polled", [True, False])
+def test_a_configured_database_is_read_only_for_its_limit_behind_a_mapping(limit, is_read, is_polled):
+    aws = CannedAws(ListFunctions=functions(), ListEventSourceMappings=mappings(q()) if is_polled else {})
+    aws.crawl(downstreams=(Downstream(database="orders", limit=limit),))
+    assert aws.calls["DescribeDBInstances"] == (is_read and is_polled)
+
+
+def test_the_subscriptions_of_people_are_not_read_where_no_queue_may_be_their_dlq():
+    queues = by_queue(jobs=attributes(RedrivePolicy=redrive("jobs")), sqs=attributes(), dead=attributes())
+    aws = every_service(ListQueues=queue_urls("jobs"), GetQueueAttributes=queues)
+    aws.crawl()
+    assert aws.calls["GetSubscriptionAttributes"] == 2
+
+
+@cases(
+    ("focus", "queues", "listed_by"),
+    {
+        "a topic": (arn("sns", "news"), [], "EventSourceArn"),
+        "a stream": (CLICKS, [], "EventSourceArn"),
+        "a function": (fn(), [], "FunctionName"),
+        "a queue": (q(), [q()], "EventSourceArn"),
+    },
+)
+def test_what_is_asked_first_about_each_kind_of_resource(focus, queues, listed_by):
+    aws = CannedAws(ListEventSourceMappings=mappings(focus, to=fn("other")))
+    aws.crawl(focus=focus)
+    assert aws.asked("ListEventSourceMappings")[0] == {listed_by: focus}
+    assert aws.calls["ListDeadLetterSourceQueues"] == len(queues)
+    assert [arn for params in aws.asked("GetResources") for arn in params["ResourceARNList"]] == queues
+
+
+def test_a_shards_recording_replays_as_that_shard_and_goes_on_after_a_refused_scope():
+    refusal = gateway.unread_entry(LIST_ALIASES, "role", DENIED, "1/*")
+    scopes = [RecordedScope("1", "*", refusal=refusal), RecordedScope("2", REGION)]
+    report = replay(Recording(1, NOW, ReadOptions(), scopes, Shard(index=2, count=3)))
+    assert ([scope.key for scope in report.scopes], report.shard) == (["1/*", f"2/{REGION}"], Shard(index=2, count=3))
+    assert report.unread[0] == refusal

@@ -250,3 +250,13 @@ def test_a_configured_downstream(entry, expected):
     inventory = scanned("", downstreams=(entry,))
     databases = [inventory.resources[used] for used in inventory.function(fn()).downstreams]
     assert [(database.name, value(database.max_connections)) for database in databases] == expected
+
+
+@pytest.mark.parametrize(("waiting", "is_estimated"), [("writer", True), ("reader1", False), ("zone-b", False)])
+def test_a_clusters_group_awaits_a_reboot_only_on_the_member_that_says_so(waiting, is_estimated):
+    shop = cluster("shop", "reader1", "writer", "zone-b")
+    for member in shop["DBClusterMembers"]:
+        if member["DBInstanceIdentifier"] == waiting:
+            member["DBClusterParameterGroupStatus"] = "pending-reboot"
+    (database,) = scanned(host("shop.cluster-abc"), DescribeDBClusters={"DBClusters": [shop]}).databases.known()
+    assert value(database.estimated) is is_estimated

@@ -351,6 +351,70 @@ def test_what_a_qualifier_runs(qualifier, listing, expected, is_missing):
     assert (f"{fn()}:{qualifier}" in inventory.missing) is is_missing
 
 
+@pytest.mark.parametrize(("first", "second"), [(q("dead"), ""), ("", q("dead"))])
+def test_a_weighted_alias_has_a_dlq_if_one_of_its_versions_does(first, second):
+    versions = {n: configuration(DeadLetterConfig={"TargetArn": to}) for n, to in {"1": first, "2": second}.items()}
+    inventory = crawled(
+        ListFunctions=functions(),
+        ListEventSourceMappings=mappings(q(), to=f"{fn()}:live"),
+        ListAliases=aliases(v2=0.5),
+        GetFunctionConfiguration=by("Qualifier", versions),
+    )
+    assert value(inventory.invoked(fn(), "live").dead_letter_target) == q("dead")
+
+
+@pytest.mark.parametrize("metadata", [{"Arn": KEY}, {}])
+def test_a_keys_policy_is_asked_for_by_its_arn_if_that_is_known(metadata):
+    aws = CannedAws(
+        ListSubscriptions=subscribed(q()),
+        GetQueueAttributes=attributes(KmsMasterKeyId="alias/own"),
+        DescribeKey={"KeyMetadata": metadata},
+    )
+    aws.crawl()
+    assert [params["KeyId"] for params in aws.asked("GetKeyPolicy")] == [metadata.get("Arn", "alias/own")]
+
+
+def from_account(account):
+    return json.dumps(
+        {
+            "Statement": json.loads(allowing("sns"))["Statement"]
+            | {"Condition": {"StringEquals": {"aws:SourceAccount": account}}}
+        }
+    )
+
+
+OPT_IN = f"arn:aws:sns:ap-east-1:{ACCOUNT}:news"
+
+
+@cases(
+    ("topic", "policy", "expected"),
+    {
+        "another account's topic, admitted": (FOREIGN.format("sns"), from_account("2" * 12), ("allows", None)),
+        "another account's topic, refused": (FOREIGN.format("sns"), from_account(ACCOUNT), ("refuses", None)),
+        "an opt-in region's, by its own name": (
+            OPT_IN,
+            allowing("sns.ap-east-1"),
+            ("allows", "sns.ap-east-1.amazonaws.com"),
+        ),
+        "an opt-in region's, by the usual name": (OPT_IN, allowing("sns"), ("refuses", "sns.ap-east-1.amazonaws.com")),
+    },
+)
+def test_a_topic_that_sends_from_elsewhere(topic, policy, expected):
+    inventory = crawled(ListSubscriptions=subscribed(q(), topic=topic), GetQueueAttributes=attributes(Policy=policy))
+    (subscription,) = inventory.subscriptions.known()
+    assert (value(subscription.admission), subscription.principal) == expected
+
+
+@pytest.mark.parametrize(("reply", "reason"), [(DENIED, "GetTopicAttributes was denied"), (GONE, "it does not exist")])
+def test_a_topic_that_cannot_be_read(reply, reason):
+    inventory = crawled(
+        ListRules={"Rules": [{"Name": "nightly", "Arn": RULE}]},
+        ListTargetsByRule={"Targets": [{"Id": "t", "Arn": TOPIC}]},
+        GetTopicAttributes=reply,
+    )
+    assert value(inventory.topic(TOPIC).kms_key) == f"unread: {reason}"
+
+
 def test_a_function_that_is_deleted_under_the_scan_is_dropped():
     inventory = crawled(
         ListFunctions=functions(), ListSubscriptions=subscribed(fn(), "lambda"), ListFunctionEventInvokeConfigs=GONE

@@ -9,6 +9,7 @@ import msgspec
 import pytest
 
 from benchmarks.estate import REGIONS, Estate, operation, refusal
+from infrawise_py.base import log
 from infrawise_py.base.errors import InfrawiseError
 from infrawise_py.base.observer import Observer
 from infrawise_py.checking.config import Config
@@ -16,7 +17,7 @@ from infrawise_py.lint.source import read_source
 from infrawise_py.providers.aws.live.options import ReadOptions
 from infrawise_py.providers.aws.live.recording import RecordedScope, Recording, save_recording
 from infrawise_py.providers.aws.runs import live, worker
-from infrawise_py.providers.aws.runs.job import Job, Target
+from infrawise_py.providers.aws.runs.job import Event, Job, Planned, Target
 from infrawise_py.providers.aws.runs.live import read_live
 from infrawise_py.providers.aws.runs.replay import read_recording
 from infrawise_py.providers.aws.runs.where import Where
@@ -154,6 +155,29 @@ def test_all_regions_of_one_account(serve, impatient, monkeypatch, denied, scope
     monkeypatch.delenv("AWS_DEFAULT_REGION")
     report, _, _ = scanned(SilentWorkers(), all_regions=True, workers=2)
     assert {scope.region: scope.status for scope in report.scopes} == scopes
+
+
+@pytest.mark.parametrize("record", [False, True])
+@pytest.mark.parametrize("verbose", [False, True])
+def test_a_worker_records_and_logs_only_if_its_job_says_so(serve, impatient, monkeypatch, record, verbose):
+    serve(Estate(0).answer)
+    enabled, lines = [], []
+    monkeypatch.setattr(log, "enable", lambda: enabled.append(True))
+    target = Target("1" * 12, "shop", REGIONS[:1])
+    usual = {"options": FEW_CALLS, "config": Config(), "read_at": NOW, "home_region": REGIONS[0], "regions": 1}
+    asked = {name: True for name, is_asked in {"record": record, "verbose": verbose}.items() if is_asked}
+    with ThreadPoolExecutor() as pool:
+        job = msgspec.json.encode(Job(targets=(target,), **usual, **asked))
+        pool.submit(worker.work, job, lines.append, read_source).result()
+    planned, finished = (msgspec.json.decode(line, type=Event) for line in lines)
+    assert (planned, finished.report.scopes[0].account_name) == (Planned(target.account, target.regions), "shop")
+    assert (bool(finished.recorded.calls), bool(enabled)) == (record, verbose)
+
+
+def test_a_refused_role_is_named(serve, impatient):
+    serve(refusing(Estate(0), AssumeRole="AccessDenied"))
+    report, _, _ = scanned(SilentWorkers(), **sweep_of(1))
+    assert [entry.resource for entry in report.unread] == ["arn:aws:iam::000000000000:role/audit"]
 
 
 def test_one_scope_counts_its_progress_in_calls(serve, impatient):
