@@ -5,7 +5,7 @@ SOURCES := $(shell find infrawise_py -name '*.py')
 .PHONY: demo test lint fmt bench mutants snapshots dist-check
 
 demo: .venv/compiled
-	$(BIN)/infrawise scan --demo
+	$(BIN)/infrawise scan --demo --metrics
 
 test: .venv/compiled
 	$(BIN)/pytest -q -n auto

@@ -33,6 +33,22 @@ def scans():
             show(f"scan, {size} functions, {way}", seconds, f"{seconds / yardstick:.2f} × boto3{floor}")
 
 
+def metrics():
+    ways = {
+        "CLI": lambda *flags: cli("scan", "-f", "json", *flags),
+        "Python API": lambda *flags: took(api.scan, metrics=bool(flags)),
+        "MCP, first call": lambda *flags: asyncio.run(through_mcp(list(flags), ("list_findings", {})))[0],
+    }
+    for size in (20, 500):
+        for way, work in ways.items():
+            with served(size):
+                plain = work()
+            with served(size) as estate:
+                seconds = work("--metrics")
+            figures = f"{seconds / plain:.2f} × a plain scan, {estate.billed} metrics billed"
+            show(f"scan --metrics, {size} functions, {way}", seconds, figures)
+
+
 def sweeps():
     for size in (0, 100):
         with served(size, accounts=25, regions=4) as estate:
@@ -132,7 +148,7 @@ def growth():
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
-        live = (start_up, scans, sweeps, lookups, incidents)
+        live = (start_up, scans, metrics, sweeps, lookups, incidents)
         for part in (*live, fixes, lint, at_scale, deployments, services, handlers, platforms, simulations, growth):
             if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
                 part()

@@ -5,6 +5,7 @@ import random
 import re
 import threading
 import time
+import zlib
 from collections import Counter
 from urllib.parse import parse_qs, unquote, urlsplit
 
@@ -48,6 +49,20 @@ def account_of(request):
     return re.sub(r"\D", "", request.signed("key")) or str(FIRST_ACCOUNT)
 
 
+def busy_series(query, params):
+    """Answers for a consumer that is busy all day, which costs the most. One in twenty fails every run."""
+    stat = query["MetricStat"]
+    metric, names = stat["Metric"]["MetricName"], [pair["Value"] for pair in stat["Metric"]["Dimensions"]]
+    is_failing = metric == "Errors" and zlib.crc32(names[0].encode()) % 20 == 0
+    value = 0
+    if stat["Stat"] != "Sum":
+        value = 2
+    elif is_failing or metric == "Invocations" or metric.startswith("NumberOfMessages"):
+        value = stat["Period"]
+    times = list(range(int(params["StartTime"]), int(params["EndTime"]), stat["Period"]))
+    return {"Id": query["Id"], "Timestamps": times, "Values": [value] * len(times), "StatusCode": "Complete"}
+
+
 class Estate:
     """Three functions in ten poll a queue. Every account and region holds the same ones."""
 
@@ -65,6 +80,7 @@ class Estate:
         self.accounts = [str(FIRST_ACCOUNT + n) for n in range(accounts)]
         self.regions, self.latency, self.quotas = REGIONS[:regions], latency, QUOTAS if quotas else {}
         self.calls, self.throttled, self.session_seconds = Counter(), 0, 3600
+        self.billed = 0
         self._buckets, self._lock = {}, threading.Lock()
 
     def floor(self):
@@ -157,6 +173,9 @@ class Estate:
                     "RedrivePolicy": json.dumps(policy) if receives else "",
                 }
                 return {"Attributes": attributes}
+            case "GetMetricData":
+                self.billed += len(params["MetricDataQueries"])
+                return {"MetricDataResults": [busy_series(query, params) for query in params["MetricDataQueries"]]}
             case "ListAccounts":
                 return page("Accounts", self.accounts, 20, lambda id: {"Id": id, "State": "ACTIVE"}, "NextToken")
             case "GetCallerIdentity":

@@ -6,6 +6,7 @@ import uuid
 import zipfile
 from collections import defaultdict
 from contextlib import suppress
+from datetime import UTC, datetime, timedelta
 from functools import cached_property
 
 from botocore.exceptions import ClientError
@@ -163,7 +164,12 @@ class Account:
         )
         return created["DBInstance"]["Endpoint"]["Address"]
 
-    def measure(self, namespace, metric, value, **dimensions):
+    def measure(self, namespace, metric, *values, every=300, **dimensions):
+        """Writes a point for each value, `every` seconds apart. The last one is now, and None writes none."""
         named = [{"Name": name, "Value": text} for name, text in dimensions.items()]
-        datum = {"MetricName": metric, "Dimensions": named, "Value": value}
-        self["cloudwatch"].put_metric_data(Namespace=namespace, MetricData=[datum])
+        now, data = datetime.now(UTC), []
+        for age, value in enumerate(reversed(values)):
+            if value is not None:
+                moment = now - timedelta(seconds=age * every)
+                data.append({"MetricName": metric, "Dimensions": named, "Value": value, "Timestamp": moment})
+        self["cloudwatch"].put_metric_data(Namespace=namespace, MetricData=data)

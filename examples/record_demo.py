@@ -2,10 +2,20 @@
 
 import json
 import os
+import random
+from itertools import accumulate
 
 from examples.account import Account
 from examples.local_aws import LocalAws, environment
 from infrawise_py.scan import DEMO, scan
+
+QUEUE_METRICS = {
+    "sent": "NumberOfMessagesSent",
+    "received": "NumberOfMessagesReceived",
+    "deleted": "NumberOfMessagesDeleted",
+    "visible": "ApproximateNumberOfMessagesVisible",
+    "age": "ApproximateAgeOfOldestMessage",
+}
 
 
 def build_shop(shop):
@@ -49,26 +59,58 @@ def build_shop(shop):
         for name in names.split():
             shop.tag(shop["lambda"].get_function_configuration(FunctionName=name)["FunctionArn"], {"team": team})
 
-    shop.measure("AWS/Lambda", "Errors", 0, FunctionName="send-email")
-    shop.measure("AWS/Lambda", "Throttles", 412, FunctionName="send-email")
-    shop.measure("AWS/Lambda", "ConcurrentExecutions", 64, FunctionName="process-order")
-    shop.measure("AWS/Lambda", "Duration", 4200, FunctionName="process-order")
-    shop.measure("AWS/Lambda", "Duration", 104_000, FunctionName="render-invoice")
-    shop.measure("AWS/SQS", "ApproximateAgeOfOldestMessage", 250_000, QueueName="refunds")
+
+def measure_shop(shop):
+    """Writes the last four hours of the shop's metrics, in five-minute points."""
+    chance = random.Random(1)
+
+    def about(level, points=48):
+        return [round(level * chance.uniform(0.85, 1.15)) for _ in range(points)]
+
+    def function(name, **series):
+        for metric, values in series.items():
+            shop.measure("AWS/Lambda", metric, *values, FunctionName=name)
+
+    def queue(name, **series):
+        for metric, values in series.items():
+            shop.measure("AWS/SQS", QUEUE_METRICS[metric], *values, QueueName=name)
+
+    # A newsletter overran the reservation, and what was throttled is in the dead-letter queue.
+    sent, throttles = about(40, 42) + about(260, 6), [0] * 42 + [1, 3, 2, 4, 2, 2]
+    handled = [arrived - throttled for arrived, throttled in zip(sent, throttles, strict=True)]
+    function("send-email", Invocations=handled, Errors=[0] * 48, Throttles=throttles, Duration=about(900))
+    function("send-email", ConcurrentExecutions=[1] * 42 + [2] * 6)
+    queue("emails", sent=sent, received=sent, deleted=handled, age=[1] * 48)
+    queue("emails-dlq", visible=[None] * 42 + list(accumulate(throttles[42:])))
+
+    # Every run has failed for an hour and a half, and each event is dropped after its third.
+    dropped = about(12, 18)
+    failed = [3 * events for events in dropped]
+    function("reorder-stock", Invocations=about(12, 30) + failed, Errors=[0] * 30 + failed, Duration=about(300))
+    function("reorder-stock", AsyncEventsDropped=dropped)
+
+    orders, invoices = about(300), about(20)
+    function("process-order", Invocations=orders, Duration=about(3700), ConcurrentExecutions=about(56))
+    queue("orders", sent=orders, received=orders, deleted=orders, age=[4] * 48)
+    function("render-invoice", Invocations=invoices, Duration=about(22_000))
+    queue("invoices", sent=invoices, received=invoices, deleted=invoices, age=[25] * 48)
+    function("checkout", Invocations=orders, Duration=about(400))
 
 
 def main():
     aws = LocalAws()
     try:
         os.environ.update(environment(aws.url))
-        build_shop(Account(aws))
+        shop = Account(aws)
+        build_shop(shop)
+        measure_shop(shop)
         scan(record=DEMO, all_functions=True, metrics=True)
     finally:
         aws.close()
     # It holds the replies for those two options, and plays as a default scan unless they are given.
     recording = json.loads(DEMO.read_text())
     recording["options"] = {"ownerKeys": recording["options"]["ownerKeys"]}
-    DEMO.write_text(json.dumps(recording, indent=1) + "\n")
+    DEMO.write_text(json.dumps(recording).replace('{"operation"', '\n{"operation"') + "\n")  # A line for each call.
 
 
 if __name__ == "__main__":

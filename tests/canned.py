@@ -1,7 +1,7 @@
 """Crawls an account made of canned replies, in process. They pass through the real redaction and decoding."""
 
 import asyncio
-import json
+import pickle
 from collections import Counter
 
 from infrawise_py.model.facts import gap_of, unseal
@@ -44,7 +44,9 @@ class CannedAws:
             reply = reply(params)
         if isinstance(reply, Failure):
             return reply
-        return call.decode(json.loads(json.dumps(reply)), Context(ACCOUNT, REGION))  # As fresh as the SDK's would be.
+        return call.decode(
+            pickle.loads(pickle.dumps(reply)), Context(ACCOUNT, REGION)
+        )  # As fresh as the SDK's would be.
 
     def crawl(self, **options):
         self.gateway = Gateway(self, ACCOUNT, REGION, ReadOptions(**options))

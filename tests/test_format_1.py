@@ -29,6 +29,9 @@ ADDED_SINCE = {
     *("admission", "deadLetterAdmission", "recurring", "echoes", "actions", "relayed"),
     *("owner", "stack", "logicalId", "drift", "errors", "ownerUnread", "tagsRead"),
     *("principal", "grantor", "deadLetterGrantor", "keyGrantor"),
+    *("invocations", "failures", "throttling", "slowness", "lagging", "dropped", "deadLetterErrors", "recursion"),
+    *("destinationFailures", "discarded", "silence", "backlog", "duplicates", "deadLettered", "messagesSent"),
+    *("ageing", "redelivery", "refusals", "recentMinutes"),
     *(key for key in Mapping.__struct_encode_fields__ if key.startswith("handler")),
 }
 
@@ -90,13 +93,22 @@ def test_every_call_is_still_asked_as_it_was_recorded():
     scopes = (scope for path in recordings for scope in json.loads(path.read_text())["scopes"])
     recorded = {call["operation"] for scope in scopes for call in scope.get("calls", ())}
     never_recorded = {"sts:AssumeRole", "sts:GetCallerIdentity", "ec2:DescribeRegions", "organizations:ListAccounts"}
-    assert allowlist().keys() - recorded == never_recorded | {"lambda:GetPolicy", "sqs:ListDeadLetterSourceQueues"}
+    made_since = {"lambda:GetPolicy", "sqs:ListDeadLetterSourceQueues", "cloudwatch:ListMetrics"}
+    assert allowlist().keys() - recorded == never_recorded | made_since
 
 
 def test_a_later_recording_replays_to_its_report():
     replayed, saved = scan(replay=FOLDER / "0.2.0/recording.json"), load_report(FOLDER / "0.2.0/scan.json")
     assert replayed.complete
     assert {finding.id for finding in saved.findings} <= {finding.id for finding in replayed.findings}
+
+
+def test_a_recording_of_totals_replays_with_the_findings_that_it_had():
+    replayed = scan(replay=FOLDER / "0.2.0/measured-recording.json")
+    found = "".join(f"{f.id} {f.rule} {f.severity}: {f.values}\n" for f in replayed.findings)
+    assert (replayed.complete, replayed.decided) == (True, True)
+    assert found == (FOLDER / "0.2.0/measured-findings.txt").read_text()
+    assert "throttled 412 times in the last 7 days" in render(replayed, "json")
 
 
 def test_the_reason_for_a_gap_is_stored():

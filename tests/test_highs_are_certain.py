@@ -15,6 +15,7 @@ from infrawise_py.providers.aws.rules import all_rules
 from infrawise_py.scan import lint, scan
 from tests.code import fragment, linted, of, poller_yaml, queue_yaml, status, template, write
 from tests.twins import QUIET, UNKNOWN, templates, terraform
+from tests.twins.measurements import MEASUREMENTS
 from tests.twins.models import MODELS
 from tests.twins.neighbours import NEIGHBOURS
 from tests.twins.templates import TEMPLATES
@@ -37,10 +38,10 @@ def outcome(report, rule):
 def test_every_rule_that_can_be_high_has_twins():
     sources = {id: inspect.getsource(sys.modules[rule.check.__module__]) for id, rule in RULES.items()}
     can_be_high = {id for id, source in sources.items() if "Severity.HIGH" in source}
-    assert can_be_high == {twin.rule for twin in (*MODELS, *TEMPLATES, *TERRAFORM)}
+    assert can_be_high == {twin.rule for twin in (*MODELS, *MEASUREMENTS, *TEMPLATES, *TERRAFORM)}
 
 
-@pytest.mark.parametrize("twin", MODELS, ids=named)
+@pytest.mark.parametrize("twin", [*MODELS, *MEASUREMENTS], ids=named)
 def test_a_twin_in_the_model(twin):
     def judged(inventory):
         result = engine.run(RULES[twin.rule], inventory, AWS.completed)

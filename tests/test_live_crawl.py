@@ -129,6 +129,7 @@ def test_which_calls_a_recording_of_the_first_release_may_lack():
 
     first = msgspec.convert({"recordingVersion": 1, "readAt": NOW, "options": {}, "scopes": []}, Recording)
     assert lacking(first.reads) == {
+        "cloudwatch:ListMetrics",
         "kms:DescribeKey",
         "kms:GetKeyPolicy",
         "lambda:GetPolicy",

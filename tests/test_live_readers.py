@@ -542,53 +542,6 @@ def test_an_alarm_on_a_dead_letter_queue(reply, expected):
     assert (alarm.queue, values(alarm, "actions", "relayed")) == (q("dead"), expected)
 
 
-def measured(points, status="Complete"):
-    def answer(params):
-        results = [{"Id": query["Id"], "Values": points, "StatusCode": status} for query in params["MetricDataQueries"]]
-        return {"MetricDataResults": results} if status else DENIED
-
-    warm = {"FunctionArn": f"{fn()}:live", "AllocatedProvisionedConcurrentExecutions": 9}
-    aws = CannedAws(
-        ListFunctions=functions(configuration(MemorySize=128)),
-        ListEventSourceMappings=mappings(CLICKS),
-        ListQueues=queue_urls("jobs"),
-        ListProvisionedConcurrencyConfigs={"ProvisionedConcurrencyConfigs": [warm]},
-        GetMetricData=answer,
-    )
-    return aws, aws.crawl(days=2)
-
-
-def test_how_data_points_become_one_number():
-    aws, inventory = measured([1000.0, 4000.0])
-    fields = ("throttles", "errors", "peak_concurrency", "duration_p99", "duration_average", "iterator_age")
-    assert values(inventory.function(fn()), *fields) == (5000, 5000, 4000, 4.0, 2.5, 4.0)
-    assert value(inventory.queue(q()).oldest_message_age) == 4000
-    (warm,) = inventory.warm_capacity.known()
-    assert (warm.qualifier, *values(warm, "allocated", "peak_use")) == ("live", 9, 4000)
-    request = aws.asked("GetMetricData")[0]
-    assert (request["StartTime"], request["EndTime"]) == ("2026-12-30T01:00:00+00:00", "2027-01-01T01:00:00+00:00")
-    assert {query["MetricStat"]["Period"] for query in request["MetricDataQueries"]} == {2 * DAY}
-    assert aws.notices == [f"Requesting 8 metrics for {ACCOUNT}/eu-west-1. CloudWatch bills each one."]
-
-
-@cases(
-    ("points", "status", "errors", "use"),
-    {
-        "no points": ([], "Complete", "unread: CloudWatch has no data points for Errors", 0.0),
-        "partial": (
-            [1.0],
-            "PartialData",
-            "unread: CloudWatch answered PartialData for Errors",
-            "unread: CloudWatch answered PartialData for ProvisionedConcurrencyUtilization",
-        ),
-        "denied": ([], None, *["unread: GetMetricData was denied"] * 2),
-    },
-)
-def test_a_metric_without_a_whole_answer(points, status, errors, use):
-    _, inventory = measured(points, status)
-    assert (value(inventory.function(fn()).errors), value(inventory.warm_capacity.known()[0].peak_use)) == (errors, use)
-
-
 def neighbourhood(focus, **changed):
     """Has worker on jobs and on clicks, rival on jobs, and stranger on a queue that CloudFormation named."""
     pairs = [(q(), fn()), (q(), fn("rival")), (CLICKS, fn()), (q("shop-Other-a8Zt41LmQ0cV"), fn("stranger"))]

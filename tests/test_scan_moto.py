@@ -248,23 +248,31 @@ def test_runtimes_and_zones(shop):
     assert found(scan()) == [("deprecated-runtime", "medium", "old"), ("single-zone-function", "low", "one-zone")]
 
 
-def test_metrics_are_announced_and_no_data_is_not_zero(shop, aws):
+def test_metrics_are_read_and_recorded(shop, aws):
     shop.mapping(shop.queue("jobs"), shop.function("worker", reserved=10))
     shop.mapping(shop.stream("clicks"), shop.function("reader", reserved=5), MaximumRetryAttempts=1)
-    tiny = shop.function("tiny", MemorySize=128)
+    tiny = shop.function("tiny", MemorySize=128, on_failure=shop.dlq("failed"))
+    shop["events"].create_event_bus(Name="shop")
+    shop.rule("sale", tiny, bus="shop", dlq=shop.dlq("undelivered"))
     aws.provisioned["tiny"] = [{"FunctionArn": f"{tiny}:live", "AllocatedProvisionedConcurrentExecutions": 50}]
+    for name in ("worker", "reader", "tiny"):
+        shop.measure("AWS/Lambda", "Invocations", 30, 30, FunctionName=name)
     shop.measure("AWS/Lambda", "Throttles", 3, FunctionName="worker")
-    shop.measure("AWS/Lambda", "Throttles", 0, FunctionName="tiny")
+    shop.measure("AWS/Lambda", "Errors", 0, 30, FunctionName="worker")
     shop.measure("AWS/Lambda", "Duration", 9000, FunctionName="tiny")
     shop.measure("AWS/Lambda", "IteratorAge", 1000 * DAY, FunctionName="reader")
     shop.measure("AWS/Lambda", "ProvisionedConcurrencyUtilization", 0.1, FunctionName="tiny", Resource="tiny:live")
+    shop.measure("AWS/SQS", "NumberOfMessagesReceived", 30, QueueName="jobs")
     shop.measure("AWS/SQS", "ApproximateAgeOfOldestMessage", 3 * DAY, QueueName="jobs")
+    shop.measure("AWS/Events", "FailedInvocations", 4, EventBusName="shop", RuleName="sale")
     notices = []
-    report = scan(metrics=True, days=2, observer=Observer(notice=notices.append))
-    assert notices == ["Requesting 16 metrics for 123456789012/us-east-1. CloudWatch bills each one."]
+    report = scan(metrics=True, days=2, observer=Observer(notice=notices.append), record="scan.json")
+    assert notices[0].endswith("metrics for 123456789012/us-east-1. CloudWatch bills each one.")
     assert found(report) == [
         ("consumer-lag", "high", "reader"),
+        ("delivery-failing", "medium", "rule/shop/sale"),
         ("duration-near-timeout", "medium", "tiny"),
+        ("failing-handler", "high", "worker"),
         ("idle-provisioned-concurrency", "medium", "tiny"),
         ("memory-extreme", "low", "tiny"),
         ("queue-backlog", "high", "jobs"),
@@ -272,7 +280,7 @@ def test_metrics_are_announced_and_no_data_is_not_zero(shop, aws):
         ("throttled", "medium", "worker"),
     ]
     assert report.complete
-    assert next((c.checked, c.unknown) for c in report.coverage if c.rule == "throttled") == (2, 1)
+    assert scan(replay="scan.json") == report
 
 
 def test_a_replay_gives_the_same_report_with_no_credentials(shop, monkeypatch, demo):

@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 from benchmarks.estate import Estate, operation, refusal
-from infrawise_py.providers.aws.rules._shared import NEAR_TIMEOUT
+from infrawise_py.providers.aws.limits import NEAR_TIMEOUT
 from infrawise_py.scan import InfrawiseError, lint, scan, why
 from tests import build
 from tests.build import DENIED, consumer, function, mapping, measured, queue, report_of
@@ -103,7 +103,7 @@ def test_a_subscription_s_dead_letter_queue(shop, impatient):
 )
 def test_metrics_tell_failing_from_throttled_from_slow(shop, impatient, measured, first):
     shop.mapping(shop.queue("jobs", receives=1), shop.function("worker", reserved=2), cap=None)
-    for metric, value in measured.items():
+    for metric, value in (measured | {"Invocations": 40}).items():
         shop.measure("AWS/Lambda", metric, value, FunctionName="worker")
     diagnosis = why("jobs-dlq", metrics=True)
     assert causes(diagnosis)[0] == first

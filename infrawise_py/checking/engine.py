@@ -16,6 +16,7 @@ from msgspec.structs import replace
 from infrawise_py.model.facts import EVIDENCE_LIMIT, Fact, Gap, Many, attempt
 from infrawise_py.model.fixes import Change, Fix
 from infrawise_py.model.inventory import AnyInventory, Inventory
+from infrawise_py.model.symptoms import Symptom
 from infrawise_py.model.verdicts import CoverageStatus, Dormant, Severity, Worse
 from infrawise_py.report.identity import finding_id
 
@@ -49,6 +50,7 @@ class Verdict(Struct, frozen=True, kw_only=True):
     resource: str | None = None  # The subject, unless another resource is where the fault lies.
     related: Sequence[str | None] = ()
     when: Sequence[str] = ()  # Where one inventory holds several deployments.
+    symptom: Symptom | None = None  # What a measured rule saw.
 
 
 @dataclass(frozen=True, eq=False)

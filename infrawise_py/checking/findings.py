@@ -10,6 +10,7 @@ from infrawise_py.checking.provider import Provider
 from infrawise_py.model.facts import Fact, unseal
 from infrawise_py.model.inventory import Inventory
 from infrawise_py.model.resource import Drift, Resource
+from infrawise_py.model.symptoms import Observed, Symptom, observed
 from infrawise_py.report.types import Evidence, Finding
 
 
@@ -50,7 +51,15 @@ def describe(found: Found, inventory: Inventory, provider: Provider[Any]) -> Fin
         owner=_owner(found, inventory),
         stack=None if resource is None else resource.stack,
         logical_id=None if resource is None else resource.logical_id,
+        traffic=None if inventory.measured_days is None else provider.traffic(inventory, found),
+        observed=_observed(found, inventory, provider),
     )
+
+
+def _observed(found: Found, inventory: Inventory, provider: Provider[Any]) -> Observed | None:
+    if found.verdict.symptom is not None:
+        return observed(found.verdict.symptom)
+    return None if inventory.measured_days is None else provider.harm_seen(inventory, found)
 
 
 def _declaration(found: Found, inventory: Inventory) -> Resource | None:
@@ -105,5 +114,7 @@ def _in_words(value: object) -> str:
 
 
 def _plain(value: object) -> object:
-    """Turns a tuple into the list that it would be once the report was saved and loaded."""
+    """Gives a value as it would be once the report was saved and loaded. A symptom is shown by its count."""
+    if isinstance(value, Symptom):
+        return value.count
     return msgspec.to_builtins(list(value)) if isinstance(value, tuple) else value

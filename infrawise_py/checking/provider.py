@@ -16,6 +16,7 @@ from infrawise_py.model.fixes import Altered, Change, Fix, SettingSpec
 from infrawise_py.model.inventory import AnyInventory
 from infrawise_py.model.patches import CodeAt, Patch
 from infrawise_py.model.resource import Resource
+from infrawise_py.model.symptoms import Observed
 from infrawise_py.report.checks import SwitchedOff
 from infrawise_py.report.types import Finding, FunctionEntry
 
@@ -50,6 +51,9 @@ class Provider(Generic[AnyInventory]):
     # Says what harm a change would do, given its result. Like a rule, it ends on an unread fact.
     hazard: Callable[[AnyInventory, Change, Altered], str | None]
     settings: Sequence[SettingSpec] = delivery.SETTINGS  # Those that a fix may change.
+    # These two say what the measurements show around a finding: how much passes through it, and its harm happening.
+    traffic: Callable[[AnyInventory, Found], int | None] = lambda _inventory, _found: None
+    harm_seen: Callable[[AnyInventory, Found], Observed | None] = lambda _inventory, _found: None
     presenter: Presenter[AnyInventory] = field(kw_only=True)
     planner: Planner[AnyInventory] = field(kw_only=True, default_factory=Planner)
 

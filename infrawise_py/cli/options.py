@@ -58,7 +58,7 @@ Fast = Annotated[
     bool, Option("--fast", help="Read reservations with GetFunction: faster, but that permission also hands out code.")
 ]
 Skip = Annotated[list[str] | None, Option("--skip", metavar="SERVICE", help="Leave a service out. Repeatable.")]
-Metrics = Annotated[bool, Option("--metrics", help="Also read CloudWatch metrics, which AWS bills.")]
+Metrics = Annotated[bool, Option("--metrics", help="Also find what is failing now. AWS bills the metrics.")]
 FixFormatOption = Annotated[
     FixFormat, Option(case_sensitive=False, help="How to write fixes. Those in code use its own language.")
 ]
@@ -81,7 +81,9 @@ class Source:
     ] = False
     skip: Skip = None
     metrics: Metrics = False
-    days: Annotated[int | None, Option(metavar="N", help="The period of --metrics. [default: 7]")] = None
+    days: Annotated[
+        int | None, Option(metavar="N", help="The days that show --metrics what is usual. [default: 7]")
+    ] = None
     rate: Annotated[float | None, Option(metavar="N", help="At most this many requests a second, per quota.")] = None
     record: Annotated[Path | None, Option(metavar="FILE", help="Save the redacted replies.")] = None
     replay: Annotated[Path | None, Option(metavar="FILE", help="Read a recording instead of AWS.")] = None

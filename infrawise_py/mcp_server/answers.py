@@ -72,6 +72,9 @@ class FindingLine(Record, frozen=True, kw_only=True):
     message: str
     fix: str
     owner: str | None = None
+    traffic: int | None = None  # Messages or invocations in the last day, if metrics were read.
+    observed_since: datetime | None = None  # Set where they show its harm, as is the next if that has stopped.
+    observed_until: datetime | None = None
 
 
 class Overview(Paged, frozen=True, kw_only=True):
@@ -173,6 +176,9 @@ def finding_line(finding: Finding) -> FindingLine:
         message=phrases.statement(finding),
         fix=finding.fix.advice,
         owner=finding.owner,
+        traffic=finding.traffic,
+        observed_since=None if finding.observed is None else finding.observed.since,
+        observed_until=None if finding.observed is None else finding.observed.until,
     )
 
 

@@ -52,10 +52,15 @@ def _findings(report: Report) -> str:
         if number := summary.by_severity.get(severity):
             counts.append(f"{number} to verify" if severity is Severity.VERIFY else f"{number} {severity}")
     if counts:
-        return f"{count(summary.findings, 'finding')}: {', '.join(counts)}."
+        return f"{count(summary.findings, 'finding')}: {', '.join(counts)}.{_observed(report)}"
     if summary.scopes and summary.failed_scopes == summary.scopes:
         return "Nothing could be checked."
     return "No findings." if report.decided and report.complete else "No findings in what could be checked."
+
+
+def _observed(report: Report) -> str:
+    observed = sum(finding.observed is not None for finding in report.open_findings)
+    return f" Observed in the metrics: {observed}." if observed else ""
 
 
 def _failures(report: Report) -> str:

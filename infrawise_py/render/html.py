@@ -2,13 +2,10 @@
 
 import base64
 import hashlib
-from importlib.resources import files
 
-from jinja2 import Environment, StrictUndefined
 from markupsafe import Markup
 from msgspec.structs import replace
 
-from infrawise_py.base.words import printable
 from infrawise_py.checking.presenter import Pool
 from infrawise_py.model.inventory import Inventory
 from infrawise_py.model.verdicts import Severity
@@ -18,6 +15,7 @@ from infrawise_py.providers.naming import evidence_label, short_name
 from infrawise_py.render import Style, coverage, drawing, headline, omissions, outline, phrases, tables
 from infrawise_py.render.drawing import Picture
 from infrawise_py.render.fix_code import with_code
+from infrawise_py.render.templates import page_file, template
 from infrawise_py.report.owners import Owners
 from infrawise_py.report.types import Finding, Report
 
@@ -28,11 +26,8 @@ def render(report: Report, style: Style) -> str:
     inventories = every_inventory(report)
     pictures = _pictures(report, inventories)
     index = _SearchIndex(report, pictures)
-    script = _page_file("page.js")
-    environment = Environment(
-        autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True, finalize=_printable_value
-    )
-    return environment.from_string(_page_file("page.html")).render(
+    script = page_file("page.js")
+    return template("page.html").render(
         report=with_code(replace(report, findings=_in_reading_order(report)), style),
         index=index,
         accounts=tables.by_account(report),
@@ -40,7 +35,7 @@ def render(report: Report, style: Style) -> str:
         pictures=pictures,
         pools=_pools(inventories),
         no_owner=NO_OWNER,
-        styles=Markup(_page_file("page.css")),
+        styles=Markup(page_file("page.css")),
         script=Markup(script),
         script_hash=Markup(base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()),
         # The template takes its wording from the same functions as the other formats.
@@ -51,7 +46,6 @@ def render(report: Report, style: Style) -> str:
         outline=outline,
         phrases=phrases,
         evidence_label=evidence_label,
-        short_name=short_name,
     )
 
 
@@ -82,10 +76,6 @@ class _SearchIndex:
         return " ".join(dict.fromkeys(words)).lower()
 
 
-def _page_file(name: str) -> str:
-    return files(__package__).joinpath("page", name).read_text("utf-8")
-
-
 def _pictures(report: Report, inventories: list[Inventory]) -> list[Picture]:
     """Draws each consumer that the report's filter keeps. A filter leaves the inventories whole."""
     pictures = [picture for inventory in inventories for picture in drawing.pictures(inventory)]
@@ -102,16 +92,9 @@ def _pools(inventories: list[Inventory]) -> list[Pool]:
 
 
 def _in_reading_order(report: Report) -> list[Finding]:
-    """Sorts the mediums by consumer. The others keep their order, which is by rule."""
+    """Puts observed harm first, and sorts the mediums by consumer. The others keep their order, which is by rule."""
     mediums = (finding for finding in report.findings if finding.severity is Severity.MEDIUM)
     positions: dict[str, int] = {}
     for position, (_, findings) in enumerate(outline.by_consumer(mediums, report)):
         positions |= {finding.id: position for finding in findings}
-    return sorted(report.findings, key=lambda finding: positions.get(finding.id, 0))
-
-
-def _printable_value(value: object) -> object:
-    """Spells out control characters in each value that the template prints. Markup is our own, and stays."""
-    if type(value) is str and not value.isprintable():
-        return "\n".join(map(printable, value.split("\n")))
-    return value
+    return sorted(report.findings, key=lambda finding: (finding.observed is None, positions.get(finding.id, 0)))

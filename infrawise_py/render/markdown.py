@@ -53,10 +53,10 @@ def render(report: Report, style: Style) -> str:
 def _chapters(report: Report, style: Style) -> Iterator[_Chapter]:
     coder = Coder(report, style)
     for section in outline.sections(outline.shown(report)):
-        opening = f"### {outline.HEADINGS[section.severity]}\n\n"
+        opening = f"### {section.heading}\n\n"
         if section.severity is Severity.VERIFY:
             opening += "These are not defects, and never fail a build.\n\n"
-        if section.severity is Severity.HIGH or style.details:
+        if section.is_urgent or style.details:
             entries = _by_variant(section, report, coder)
         elif section.severity is Severity.MEDIUM:
             entries = _by_consumer(section, report, coder)

@@ -28,6 +28,16 @@ class Section(NamedTuple):
 
     severity: Severity
     rules: list[list[Variant]]
+    is_observed: bool = False  # The measurements show the harm of each.
+
+    @property
+    def heading(self) -> str:
+        return f"{HEADINGS[self.severity]}, observed" if self.is_observed else HEADINGS[self.severity]
+
+    @property
+    def is_urgent(self) -> bool:
+        """Tells whether its findings are shown with their evidence and commands."""
+        return self.is_observed or self.severity is Severity.HIGH
 
     @property
     def findings(self) -> list[Finding]:
@@ -52,17 +62,20 @@ def by_rule(findings: Iterable[Finding]) -> dict[str, tuple[Finding, ...]]:
 
 
 def sections(findings: Iterable[Finding]) -> list[Section]:
-    """Returns a section for each severity that has findings, the worst first."""
-    by_severity = group(findings, lambda finding: finding.severity)
-    return [
-        Section(severity, [_variants(of_one_rule) for of_one_rule in by_rule(by_severity[severity]).values()])
-        for severity in Severity
-        if severity in by_severity
-    ]
+    """Returns a section for each severity that has findings, the worst first. Those of observed harm lead."""
+    every_section, listed = [], list(findings)
+    for is_observed in (True, False):
+        alike = (finding for finding in listed if (finding.observed is not None) == is_observed)
+        by_severity = group(alike, lambda finding: finding.severity)
+        for severity in Severity:
+            if severity in by_severity:
+                rules = [_variants(of_one_rule) for of_one_rule in by_rule(by_severity[severity]).values()]
+                every_section.append(Section(severity, rules, is_observed))
+    return every_section
 
 
 def _variants(findings: Iterable[Finding]) -> list[Variant]:
-    variants = group(findings, lambda finding: f"{finding.values} {finding.when}")
+    variants = group(findings, lambda finding: finding.id if finding.observed else f"{finding.values} {finding.when}")
     return sorted(variants.values(), key=len, reverse=True)
 
 

@@ -80,8 +80,10 @@ def ownership(finding: Finding) -> str:
 
 
 def circumstances(finding: Finding) -> list[str]:
-    """Returns sentences on what the finding was before, when it holds, and how its site is reached."""
+    """Returns sentences on its observed harm, what it was before, when it holds, and how its site is reached."""
     sentences = []
+    if finding.observed is not None and finding.observed.message:
+        sentences.append(f"Observed: {finding.observed.message}")
     if finding.change == "worsened" and finding.reported_values:
         sentences.append(f"It was {finding.reported_values}.")
     if finding.when:

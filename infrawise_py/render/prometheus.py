@@ -7,6 +7,7 @@ from typing import NamedTuple
 from infrawise_py.base.words import inert, printable
 from infrawise_py.model.reading import READ_CODE, Unread
 from infrawise_py.model.verdicts import Severity
+from infrawise_py.providers.naming import short_name
 from infrawise_py.render import Style
 from infrawise_py.report.types import Finding, Report, ScopeEntry
 
@@ -46,12 +47,31 @@ def _gauges(report: Report) -> Iterator[_Gauge]:
     by_change = {_labels(change=change): number for change, number in (report.summary.by_change or {}).items()}
     yield _Gauge("findings_by_change", "Findings against the baseline.", by_change)
 
+    yield from _observations(report, where)
+
     unread = Counter(where[call.scope] + _unread_labels(call) for call in report.unread)
     yield _Gauge("unread_calls", "Calls that failed.", unread)
     decided = {_labels(rule=entry.rule): entry.checked for entry in report.coverage}
     yield _Gauge("checks", "Checks that were decided.", decided)
     undecided = {_labels(rule=entry.rule): entry.unknown for entry in report.coverage}
     yield _Gauge("unknown_checks", "Checks that could not be decided.", undecided)
+
+
+def _observations(report: Report, where: dict[str, Labels]) -> Iterator[_Gauge]:
+    """Gives a sample for each finding whose harm was measured, so that an alert can name the resource."""
+    if not any(scope.measured_days for scope in report.inventory):
+        return
+    counts, onsets, going_on = {}, {}, {}
+    for finding in report.open_findings:
+        if finding.observed is not None:
+            which = _labels(resource=short_name(finding.resource), id=finding.id)
+            labels = where[finding.scope] + _finding_labels(finding) + which
+            counts[labels] = finding.observed.count
+            onsets[labels] = int(finding.observed.since.timestamp())
+            going_on[labels] = int(finding.observed.until is None)
+    yield _Gauge("observed", "1 while a finding's harm goes on, and 0 once it has stopped.", going_on)
+    yield _Gauge("observed_since_timestamp_seconds", "When that harm began.", onsets)
+    yield _Gauge("observed_amount", "How much of it was measured, in what its rule counts.", counts)
 
 
 def _by_severity(report: Report, where: dict[str, Labels]) -> Counter[Labels]:

@@ -37,13 +37,17 @@ class Row(Struct, rename="camel"):
     owner: str | None
     stack: str | None
     logical_id: str | None
+    traffic: int | None
+    observed_since: datetime | None
+    observed_count: int | None
+    observed: str | None  # The harm in words, on a finding from settings.
 
 
 def rows(report: Report, style: Style) -> Iterator[Row]:
     """Yields a row for every finding, suppressed ones included."""
     scopes, coder = {scope.key: scope for scope in report.scopes}, Coder(report, style)
     for finding in report.findings:
-        scope, code = scopes.get(finding.scope), coder.fix(finding)
+        scope, code, observed = scopes.get(finding.scope), coder.fix(finding), finding.observed
         yield Row(
             read_at=report.read_at,
             id=finding.id,
@@ -68,4 +72,8 @@ def rows(report: Report, style: Style) -> Iterator[Row]:
             owner=finding.owner,
             stack=finding.stack,
             logical_id=finding.logical_id,
+            traffic=finding.traffic,
+            observed_since=None if observed is None else observed.since,
+            observed_count=None if observed is None else observed.count,
+            observed=None if observed is None else observed.message,
         )

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from infrawise_py.base.words import count
 from infrawise_py.model.verdicts import Severity
 from infrawise_py.providers.naming import short_name
-from infrawise_py.render import Style, coverage, headline, omissions, outline, phrases
+from infrawise_py.render import Style, charts, coverage, headline, omissions, outline, phrases
 from infrawise_py.render.fix_code import Coder
 from infrawise_py.render.outline import Section, Variant
 from infrawise_py.render.terminal import COLOURS, Lines
@@ -66,18 +66,18 @@ class _Page:
             self._lines.heading("--details shows every finding with its own fix. --plan orders the changes.", "dim")
 
     def _section(self, section: Section) -> None:
-        self._lines.heading(outline.HEADINGS[section.severity], f"bold underline {COLOURS[section.severity]}")
+        self._lines.heading(section.heading, f"bold underline {COLOURS[section.severity]}")
         if self._details:
             for finding in section.findings:
                 self._variant((finding,), in_full=True)
-        elif section.severity is Severity.HIGH:
-            self._highs(section)
+        elif section.is_urgent:
+            self._urgent(section)
         elif section.severity is Severity.MEDIUM:
             self._mediums(section.findings)
         else:
             self._one_line_for_each_rule(section.findings)
 
-    def _highs(self, section: Section) -> None:
+    def _urgent(self, section: Section) -> None:
         in_full = len(section.findings) <= MOST_HIGHS_IN_FULL
         for commonest, *others in section.rules:
             self._variant(commonest, in_full=in_full)
@@ -129,6 +129,8 @@ class _Page:
             first = replace(first, calls=[])  # The others may be called from elsewhere.
         for sentence in (first.message, *phrases.circumstances(first)):
             lines.say(sentence, 4)
+        if first.observed is not None and in_full:
+            charts.write_sparklines(lines, first.observed.series, 6)
         self._evidence(first, in_full=in_full)
         self._fix(first, in_full=in_full)
         if self._details:

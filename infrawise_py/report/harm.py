@@ -27,7 +27,7 @@ class Growth(NamedTuple):
     def compared(self, before: Finding, now: Finding, *, is_wider: bool) -> Finding:
         """Returns `now` marked as worsened or unchanged. `is_wider` says that it has reached another deployment."""
         last_reported = _as_a_whole(before).reported_values or before.values
-        if is_wider or self._has_grown_anywhere(before, now, last_reported):
+        if is_wider or _has_begun_anew(before, now) or self._has_grown_anywhere(before, now, last_reported):
             shown = last_reported if last_reported != now.values else None
             return replace(now, change="worsened", reported_values=shown, reported_severity=None)
         whole = self._remembering([_as_a_whole(before)], _as_a_whole(now))
@@ -86,6 +86,15 @@ class Growth(NamedTuple):
         return replace(
             now, reported_severity=severity if is_lowered else None, reported_values=since if creeps else None
         )
+
+
+def _has_begun_anew(before: Finding, now: Finding) -> bool:
+    """Tells whether harm is observed that the earlier report measured and did not see, or saw come to an end."""
+    if now.observed is None:
+        return False
+    if before.observed is None:
+        return before.traffic is not None
+    return before.observed.until is not None and now.observed.until is None
 
 
 def _as_a_whole(finding: Finding) -> Harm:

@@ -35,6 +35,7 @@ class Snapshot(Struct, kw_only=True):
     all_reservations: bool = field(name="allReservations", default=False)
     tags_read: bool | None = field(name="tagsRead", default=None)
     measured_days: int | None = field(name="measuredDays", default=None)
+    recent_minutes: int | None = field(name="recentMinutes", default=None)
     concurrency_limit: int | UnsetType = field(name="concurrencyLimit", default=UNSET)
     unreserved_pool: int | UnsetType = field(name="unreservedPool", default=UNSET)
     missing: list[tuple[str, str]] = field(name="missing", default_factory=list)

@@ -12,6 +12,7 @@ from infrawise_py.base.files import PathLike, read_versioned
 from infrawise_py.model.fixes import Change, Code, Fix
 from infrawise_py.model.reading import Record, Unread
 from infrawise_py.model.scope import ORIGINAL_PROVIDER, Scope
+from infrawise_py.model.symptoms import Observed
 from infrawise_py.model.verdicts import CoverageStatus, Severity
 from infrawise_py.report import stored
 from infrawise_py.report.checks import Checks, Failure
@@ -107,6 +108,8 @@ class Finding(Record, frozen=True, kw_only=True):
     logical_id: str | None = None
     other_owners: list[str] = []  # In a lint: the other owners of what it concerns, in any deployment.
     owner_unread: bool = False  # In some deployment, a tag that would name its owner is not known.
+    traffic: int | None = None  # With --metrics: its resource's messages or invocations in the recent window.
+    observed: Observed | None = None
     rule_severity: Severity | None = None
     suppressed: Suppressed | None = None
     change: Literal["new", "worsened", "unchanged"] | None = None

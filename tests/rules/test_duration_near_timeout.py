@@ -1,12 +1,12 @@
 import pytest
 
 from infrawise_py.providers.aws.rules.duration_near_timeout import check
-from tests.build import expect, function, measured, push
+from tests.build import DENIED, expect, function, measured, push
 
 CASES = {
     "above 80%": (measured(function(duration_p99=8.1)), "medium", "to 13 s"),
     "at 80%": (measured(function(duration_p99=8.0)), "quiet"),
-    "no data points": (measured(), "unknown"),
+    "denied": (measured(function(duration_p99=DENIED)), "unknown"),
     "its numbers": (
         measured(function(duration_p99=8.26)),
         "medium",

@@ -1,13 +1,13 @@
 import pytest
 
 from infrawise_py.providers.aws.rules.memory_extreme import check
-from tests.build import expect, function, measured
+from tests.build import DENIED, expect, function, measured
 
 CASES = {
     "small and slow": (measured(function(memory_size=128, duration_average=5)), "low"),
     "large and quick": (measured(function(memory_size=10_240, duration_average=0.1)), "low"),
     "small and quick": (measured(function(memory_size=128, duration_average=0.1)), "quiet"),
-    "no data points": (measured(function(memory_size=128)), "unknown"),
+    "denied": (measured(function(memory_size=128, duration_average=DENIED)), "unknown"),
 }
 
 

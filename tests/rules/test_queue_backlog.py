@@ -1,12 +1,12 @@
 import pytest
 
 from infrawise_py.providers.aws.rules.queue_backlog import check
-from tests.build import DAY, dlq, expect, measured, queue
+from tests.build import DAY, DENIED, dlq, expect, measured, queue
 
 CASES = {
     "past half": (measured(queue(oldest_message_age=2 * DAY + 1), dlq(oldest_message_age=13 * DAY)), "high"),
     "half": (measured(queue(oldest_message_age=2 * DAY), dlq(oldest_message_age=0)), "quiet"),
-    "no data points": (measured(), "unknown"),
+    "denied": (measured(queue(oldest_message_age=DENIED)), "unknown"),
 }
 
 

@@ -1,13 +1,13 @@
 import pytest
 
 from infrawise_py.providers.aws.rules.throttled import check
-from tests.build import expect, function, measured
+from tests.build import DENIED, expect, function, measured
 
 CASES = {
     "by its reservation": (measured(function(reserved=2, throttles=9)), "medium", "reservation of 2"),
     "by the pool": (measured(function(throttles=1)), "medium", "pool of 1000"),
     "none": (measured(function(throttles=0)), "quiet"),
-    "no data points": (measured(), "unknown"),
+    "denied": (measured(function(throttles=DENIED)), "unknown"),
 }
 
 

@@ -23,7 +23,7 @@ from infrawise_py.providers.aws.resources import (
     Version,
     WarmCapacity,
 )
-from infrawise_py.providers.aws.triggers import PUSH_LISTINGS, UNRESOLVED
+from infrawise_py.providers.aws.triggers import PUSH_LISTINGS, STREAM_KINDS, UNRESOLVED
 
 R = TypeVar("R", bound=Resource)
 
@@ -39,6 +39,8 @@ class AwsInventory(Inventory):
 
     all_reservations: bool = stored("allReservations", False)  # Unpolled functions' reservations were asked for too.
     tags_read: bool | None = stored("tagsRead", None)  # In a scan: whether the tags that name owners were read.
+    # The recent window of the measurements. A report that has measurements without it judged all of `measured_days`.
+    recent_minutes: int | None = stored("recentMinutes", None)
     concurrency_limit: Fact[int] = stored("concurrencyLimit", UNREAD, "ConcurrentExecutions")
     unreserved_pool: Fact[int] = stored("unreservedPool", UNREAD, "UnreservedConcurrentExecutions")
     functions: Many[Function] = stored("functions", UNLISTED)
@@ -102,6 +104,19 @@ class AwsInventory(Inventory):
     def timeout(self, mapping: Mapping) -> int:
         return read(self.invoked(mapping.function, mapping.qualifier).timeout)
 
+    def longest_timeout(self, function: Function) -> int:
+        """Returns the longest timeout that its mappings run with. A function's metrics cover all its versions."""
+        mappings = [mapping for mapping in read(self.mappings_of(function)) if mapping.is_active()]
+        return max([self.timeout(mapping) for mapping in mappings] or [read(function.timeout)])
+
+    def stream_mappings(self, function: Function) -> Many[Mapping]:
+        return self.mappings_of(function).where(lambda mapping: mapping.kind in STREAM_KINDS and mapping.is_active())
+
+    def longest_retention(self, function: Function) -> int:
+        """Returns the longest retention of the streams that a function reads, or 0 if it reads none."""
+        streams = (self.stream(mapping.source) for mapping in read(self.stream_mappings(function)))
+        return max((read(stream.retention) for stream in streams), default=0)
+
     def exists(self, arn: str) -> bool:
         """Tells whether a resource exists. Only a direct read makes it false: one that a listing lacks may be new."""
         if arn in self.missing:
@@ -142,6 +157,17 @@ class AwsInventory(Inventory):
             self._push_by_target.get(function.arn, ()), self.gap_around(function, self.push_triggers, "pushing")
         )
 
+    def is_only_trigger(self, mapping: Mapping) -> bool:
+        """Tells whether its function has no other active trigger, so that the function's metrics are its own."""
+        function = self.function(mapping.function)
+        triggers: Many[Mapping | PushTrigger] = self.mappings_of(function) + self.triggers_of(function)
+        return triggers.first(lambda trigger: trigger.arn != mapping.arn and trigger.is_active()) is None
+
+    def triggers_from(self, source: str) -> Many[PushTrigger]:
+        """Returns the subscriptions of a topic, or the targets of a rule."""
+        listing = self.subscriptions if arns.target_kind(source) == "topic" else self.rule_targets
+        return Many(self._push_by_source.get(source, ()), listing.gap)
+
     def active_mappings(self, *kinds: str) -> Many[Mapping]:
         """Returns the mappings of these kinds, or of any kind, that are not known to be disabled."""
         mappings = self.mappings.where(lambda mapping: is_kind(mapping.kind, kinds)) if kinds else self.mappings
@@ -177,6 +203,10 @@ class AwsInventory(Inventory):
     @cached_property
     def _push_by_target(self) -> dict[str, tuple[PushTrigger, ...]]:
         return group(self.push_triggers.known(), lambda trigger: trigger.target)
+
+    @cached_property
+    def _push_by_source(self) -> dict[str, tuple[PushTrigger, ...]]:
+        return group(self.push_triggers.known(), lambda trigger: trigger.source)
 
     def _find(self, kind: type[R], arn: str, listing: Many[R], **identity: str) -> R:
         """Returns the resource, or a stand-in whose facts all say why they are unread."""

@@ -28,6 +28,7 @@ DEFAULT_ASYNC_RETRIES = 2
 UNBOUNDED = -1
 KAFKA_QUEUE_MODE = "Queue"
 MEMORY_EXTREMES = (128, 10_240)
+NEAR_TIMEOUT = 0.8  # The share of its timeout past which a function has too little room.
 
 
 def invokes_per_poller(source_kind: str, consumption_mode: object) -> int:

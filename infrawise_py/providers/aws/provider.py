@@ -16,6 +16,7 @@ from infrawise_py.providers.aws.inventory import AwsInventory
 from infrawise_py.providers.aws.limits import AWS_DEFAULT
 from infrawise_py.providers.aws.planner import AwsPlanner
 from infrawise_py.providers.aws.presenter import AwsPresenter
+from infrawise_py.providers.aws.reasoning import observed
 from infrawise_py.providers.aws.resources import Function, Mapping, PushTrigger
 from infrawise_py.providers.aws.rules import all_rules
 from infrawise_py.providers.aws.settings import SETTINGS
@@ -97,6 +98,8 @@ AWS = PROVIDER = Provider(
     altered=altered,
     hazard=hazard,
     writer=Writer(languages.patches, fitted, cli.as_text),
+    traffic=observed.traffic,
+    harm_seen=observed.harm_seen,
     presenter=AwsPresenter(),
     planner=AwsPlanner(),
 )

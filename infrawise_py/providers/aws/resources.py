@@ -10,6 +10,8 @@ from msgspec import Struct, field, structs
 from infrawise_py.model.batch_handling import Dropping, Reporting
 from infrawise_py.model.facts import Fact, read
 from infrawise_py.model.resource import Resource, fact, refinement
+from infrawise_py.model.symptoms import Symptom
+from infrawise_py.providers.aws.symptoms import Backlog, Failures, Refusals, Silence, Slowness, Throttling
 from infrawise_py.providers.aws.triggers import PushKind, SourceKind, TargetKind
 
 # "no policy here" is for code that hands the target out, so that another stack may attach one.
@@ -49,12 +51,22 @@ class Function(Resource, frozen=True, kw_only=True):
     missing_key_actions: dict[str, tuple[str, ...]] = field(name="missingKeyActions", default_factory=dict)
     key_grantor: Fact[str | None] = refinement("keyGrantor", None)  # In code: what may grant it a key at run time.
     downstreams: dict[str, int] = field(name="downstreams", default_factory=dict)  # Connections an invocation holds.
+    # The rest are measured, over the recent window. A symptom is None where there was no such trouble.
+    invocations: Fact[int] = fact("invocations")
     throttles: Fact[int] = fact("throttles")
     errors: Fact[int] = fact("errors")
     peak_concurrency: Fact[int] = fact("peakConcurrency")
     duration_p99: Fact[float] = fact("durationP99")  # Seconds, as are the next two.
     duration_average: Fact[float] = fact("durationAverage")
     iterator_age: Fact[float] = fact("iteratorAge")
+    failures: Fact[Failures | None] = fact("failures")
+    throttling: Fact[Throttling | None] = fact("throttling")
+    slowness: Fact[Slowness | None] = fact("slowness")
+    lagging: Fact[Symptom | None] = fact("lagging")  # Its iterator age, past half of its streams' retention.
+    dropped: Fact[Symptom | None] = fact("dropped")  # Asynchronous events, whether or not a destination took them.
+    dead_letter_errors: Fact[Symptom | None] = fact("deadLetterErrors")
+    destination_failures: Fact[Symptom | None] = fact("destinationFailures")
+    recursion: Fact[Symptom | None] = fact("recursion")  # Invocations that Lambda dropped to end a loop.
 
 
 class Version(Resource, frozen=True, kw_only=True):
@@ -102,6 +114,12 @@ class Mapping(Resource, frozen=True, kw_only=True):
     extends_visibility: Fact[bool] = fact("handlerExtendsVisibility")
     idempotent: Fact[bool] = fact("handlerIsIdempotent")
     pool_size: Fact[int | None] = fact("handlerPoolSize")
+    # The rest are measured.
+    discarded: Fact[Symptom | None] = fact("discarded")  # Records that it gave up on, and no destination took.
+    silence: Fact[Silence | None] = fact("silence")
+    backlog: Fact[Backlog | None] = fact("backlog")
+    duplicates: Fact[Symptom | None] = fact("duplicates")  # Extra receives, while runs outlast the visibility timeout.
+    dead_lettered: Fact[Symptom | None] = fact("deadLettered")  # Since its function's throttles or failures began.
 
     def is_active(self) -> bool:
         return read(self.state) not in ("Disabled", "Disabling", "Deleting")
@@ -140,8 +158,13 @@ class Queue(Encrypted, frozen=True, kw_only=True):
     depth: Fact[int] = fact("depth")
     has_policy: Fact[bool] = fact("hasPolicy")
     deduplicates: Fact[bool] = fact("deduplicates")
-    oldest_message_age: Fact[float] = fact("oldestMessageAge")
     deployed_as: str | None = field(name="deployedAs", default=None)  # In code: the name that it gives it.
+    # The rest are measured.
+    messages_sent: Fact[int] = fact("messagesSent")
+    oldest_message_age: Fact[float] = fact("oldestMessageAge")
+    ageing: Fact[Symptom | None] = fact("ageing")  # That age, past half of the retention.
+    silence: Fact[Silence | None] = fact("silence")
+    redelivery: Fact[Symptom | None] = fact("redelivery")  # Receives that led to no delete.
 
 
 class Stream(Resource, frozen=True, kw_only=True):
@@ -176,6 +199,7 @@ class PushTrigger(Resource, frozen=True, kw_only=True):
     key_grantor: Fact[str | None] = refinement("keyGrantor", None)
     recurring: Fact[bool] = refinement("recurring", False)  # A schedule whose next run replaces a lost one.
     echoes: Fact[bool] = refinement("echoes", False)  # From a bucket that its function's environment names, unfiltered.
+    refusals: Fact[Refusals | None] = fact("refusals")  # Measured, of its rule or topic as a whole.
 
     def is_active(self) -> bool:
         return read(self.active)

@@ -17,7 +17,7 @@ from infrawise_py.model.resource import Resource
 from infrawise_py.model.scope import Scope
 from infrawise_py.providers.aws import arns
 from infrawise_py.providers.aws.inventory import AwsInventory
-from infrawise_py.providers.aws.live import delivery, neighbourhood
+from infrawise_py.providers.aws.live import delivery, measurement, neighbourhood
 from infrawise_py.providers.aws.live.focus import functions_behind
 from infrawise_py.providers.aws.live.gateway import Gateway
 from infrawise_py.providers.aws.live.listings import in_order, may_exist, present
@@ -31,7 +31,6 @@ from infrawise_py.providers.aws.live.services import (
     events,
     functions,
     kms,
-    metrics,
     permissions,
     pipes,
     rds,
@@ -56,7 +55,9 @@ _FactReader = Callable[[Gateway, str, Presence], Awaitable[Fact[object]]]
 
 def blank_inventory(scope: Scope, read_at: datetime, options: ReadOptions) -> AwsInventory:
     """Returns an inventory in which nothing has been read yet."""
-    return AwsInventory(scope, read_at, options.days, all_reservations=options.all_functions)
+    return AwsInventory(
+        scope, read_at, options.days, all_reservations=options.all_functions, recent_minutes=options.recent_minutes
+    )
 
 
 class Crawl:
@@ -72,6 +73,7 @@ class Crawl:
         self._presence = Presence()
         self._root_reader = RootReader(gateway, self._presence)
         self._inventory = blank_inventory(gateway.scope, read_at, self._options)
+        self._measurements: measurement.Measurements | None = None
 
     async def run(self, notify: Callable[[str], None]) -> Reading:
         """Reads the scope. `notify` takes the notices that the user should see before it ends."""
@@ -93,10 +95,10 @@ class Crawl:
         # Only --metrics reads provisioned concurrency, and a fix that could meet some says so.
         self._update(functions=roots.functions, mappings=roots.mappings, warm_capacity=Many())
         _, _, tags = await asyncio.gather(
-            self._read_triggers_and_targets(roots), self._read_pool(), self._read_tags(roots.queue_arns)
+            self._read_triggers_and_targets(roots, notify), self._read_pool(), self._read_tags(roots.queue_arns)
         )
-        if self._options.days is not None:
-            self._inventory = await metrics.measure(gateway, self._so_far(), self._options.days, notify)
+        if self._measurements is not None:
+            self._inventory = self._measurements.added_to(self._so_far())
             measured = self._inventory.functions.known()
             await self._read_reservations({function.arn for function in measured if unseal(function.throttles, 0)})
         self._inventory = with_owners(self._so_far(), tags or {}, self._options.owner_keys)
@@ -124,10 +126,14 @@ class Crawl:
             return await tagging.read_tags(self._gateway)
         return None
 
-    async def _read_triggers_and_targets(self, roots: Roots) -> None:
-        await asyncio.gather(self._read_streams(), self._read_functions_and_queues(roots))
+    async def _read_triggers_and_targets(self, roots: Roots, notify: Callable[[str], None]) -> None:
+        async def read_and_measure() -> None:
+            """Measures as soon as the queues are known, so that it is done while reservations wait for the quota."""
+            await asyncio.gather(streams_read, self._read_failure_paths(roots.queue_arns))
+            if (days := self._options.days) is not None:
+                self._measurements = await measurement.measure(self._gateway, self._so_far(), days, notify)
 
-    async def _read_functions_and_queues(self, roots: Roots) -> None:
+        streams_read = asyncio.ensure_future(self._read_streams())
         await self._read_push_triggers(roots)
         await self._read_unlisted_functions()
         polled = {mapping.function for mapping in self._inventory.mappings.known()}
@@ -137,7 +143,7 @@ class Crawl:
             needing_reservations = {function.arn for function in self._inventory.functions.known()}
         await asyncio.gather(
             self._read_reservations(needing_reservations),
-            self._read_failure_paths(roots.queue_arns),
+            read_and_measure(),
             self._read_zones(),
             self._read_databases(polled),
             delivery.with_admissions(self._gateway, self._so_far()),  # Starts the calls that are awaited below.

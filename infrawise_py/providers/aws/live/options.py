@@ -14,6 +14,7 @@ class ReadOptions(Struct, frozen=True, kw_only=True, rename="camel", omit_defaul
     all_functions: bool = False
     skip: tuple[str, ...] = ()
     days: int | None = None  # Set when metrics are read.
+    recent_minutes: int | None = None  # The window that is judged. A recording up to 0.2.0 has none.
     tag_keys: tuple[str, ...] = ()
     owner_keys: tuple[str, ...] = ()
     downstreams: tuple[Downstream, ...] = ()

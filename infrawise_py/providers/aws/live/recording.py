@@ -15,13 +15,16 @@ from infrawise_py.providers.aws.live.calls import ApiCall, Params, R
 from infrawise_py.providers.aws.live.failures import Failure
 from infrawise_py.providers.aws.live.gateway import Gateway, request_key
 from infrawise_py.providers.aws.live.options import ReadOptions
+from infrawise_py.providers.aws.live.recorded_metrics import RecordedMetrics
 from infrawise_py.providers.aws.live.replies import Raw, Reply, Withheld
+from infrawise_py.providers.aws.live.services.metrics import GET_METRIC_DATA
 from infrawise_py.providers.aws.live.services.tagging import GET_TAGS
 from infrawise_py.providers.aws.resources import Admission
 from infrawise_py.report.types import Shard
 
 RECORDING_VERSION = 1
-READS = 2  # Grows when a scan starts to make a call that it did not make before.
+READS = 3  # Grows when a scan starts to make a call that it did not make before.
+SERIES_READS = 3  # From here on, a metric is recorded as a series. Before, it was one total.
 
 
 class RecordedCall(Struct, omit_defaults=True):
@@ -90,16 +93,25 @@ class Replay:
         """Takes the recording's `reads`, and whether it holds the tags that are wanted now."""
         self._reads, self._has_tags = reads, has_tags
         self._answers: dict[bytes, Reply | Failure] = {}
+        self._metrics = RecordedMetrics()
         for recorded in scope.calls:
             call = allowlist().get(recorded.operation)
             if call is not None and self._is_usable(call):
                 try:
-                    answer = recorded.error or msgspec.convert(recorded.reply, call.reply, dec_hook=_decode_withheld)
+                    self._keep(call, recorded)
                 except msgspec.ValidationError as error:
                     raise InfrawiseError(f"The recording of {call.name} is damaged ({error}). Record again.") from None
-                self._answers[request_key(recorded.operation, recorded.params)] = answer
+
+    def _keep(self, call: ApiCall[Reply], recorded: RecordedCall) -> None:
+        if call is GET_METRIC_DATA:
+            self._metrics.add(recorded.params, recorded.error or msgspec.convert(recorded.reply, GET_METRIC_DATA.reply))
+        else:
+            answer = recorded.error or msgspec.convert(recorded.reply, call.reply, dec_hook=_decode_withheld)
+            self._answers[request_key(recorded.operation, recorded.params)] = answer
 
     async def send(self, call: ApiCall[R], params: Params) -> R | Failure:
+        if call.name == GET_METRIC_DATA.name:
+            return cast("R | Failure", self._metrics.answer(params))
         answer = self._answers.get(request_key(call.name, params))
         if answer is not None:
             return cast("R | Failure", answer)

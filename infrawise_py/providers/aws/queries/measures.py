@@ -7,8 +7,9 @@ from infrawise_py.model.facts import attempt, gap_of, read, unseal
 from infrawise_py.model.fixes import Fix
 from infrawise_py.model.verdicts import Severity
 from infrawise_py.providers.aws.inventory import AwsInventory
+from infrawise_py.providers.aws.limits import NEAR_TIMEOUT
+from infrawise_py.providers.aws.reasoning.measured import period
 from infrawise_py.providers.aws.resources import Function, Mapping
-from infrawise_py.providers.aws.rules._shared import NEAR_TIMEOUT, period
 from infrawise_py.report.diagnosis import Cause
 from infrawise_py.report.types import Evidence
 

@@ -2,19 +2,19 @@
 
 from collections.abc import Iterable
 
-from infrawise_py.base.words import span
 from infrawise_py.checking.engine import RuleMaker
 from infrawise_py.model.facts import Many, optional_text, read
 from infrawise_py.model.fixes import Change, Fix, first_fix
-from infrawise_py.providers.aws import arns, limits
+from infrawise_py.model.symptoms import Symptom, when
+from infrawise_py.providers.aws import arns
 from infrawise_py.providers.aws.fixes.changes import change
 from infrawise_py.providers.aws.fixes.queues import failure_queue, role_caution
 from infrawise_py.providers.aws.inventory import AwsInventory
+from infrawise_py.providers.aws.reasoning.measured import period
 from infrawise_py.providers.aws.resources import Admission, Function, Mapping, PushTrigger, Queue
 from infrawise_py.providers.aws.triggers import BATCHED_KINDS, SOURCE_NOUNS
 
 rule = RuleMaker[AwsInventory]()
-NEAR_TIMEOUT = 0.8  # The share of its timeout past which a function has too little room.
 
 
 def ends(*mappings: Mapping) -> list[str]:
@@ -57,11 +57,6 @@ def destination_fix(inventory: AwsInventory, mapping: Mapping, advice: str) -> F
     return first_fix(add, otherwise=Fix(advice))
 
 
-def period(inventory: AwsInventory) -> str:
-    """Returns the measured period in words, such as "the last 7 days"."""
-    return f"the last {span((inventory.measured_days or 0) * limits.DAY).removeprefix('1 ')}"
-
-
 def observed_peak(inventory: AwsInventory, function: Function) -> str:
     return optional_text(lambda: f" It peaked at {read(function.peak_concurrency)} in {period(inventory)}.")
 
@@ -73,6 +68,17 @@ def consumers_of(inventory: AwsInventory, queue: Queue) -> list[str]:
         target = consumer.function if isinstance(consumer, Mapping) else consumer.target
         readers += [target, consumer.arn]
     return readers
+
+
+def sources_of(inventory: AwsInventory, function: Function) -> list[str]:
+    """Returns the ARNs of a function's mappings, and of all that is known to send to it."""
+    mappings, triggers = inventory.mappings_of(function).known(), inventory.triggers_of(function).known()
+    return [*ends(*mappings), *(trigger.source for trigger in triggers)]
+
+
+def onset(symptom: Symptom | None, words: str) -> str:
+    """Returns a sentence of these words and the symptom's time. A report that has only totals has no symptom."""
+    return "" if symptom is None else f" {words} {when(symptom)}."
 
 
 def sender_name(inventory: AwsInventory, trigger: PushTrigger) -> str:

@@ -16,8 +16,9 @@ from infrawise_py.model.inventory import remembered
 from infrawise_py.model.verdicts import Severity, Worse, share
 from infrawise_py.providers.aws.fixes.changes import change
 from infrawise_py.providers.aws.inventory import AwsInventory, is_kind
+from infrawise_py.providers.aws.limits import NEAR_TIMEOUT
 from infrawise_py.providers.aws.resources import Function, PushTrigger
-from infrawise_py.providers.aws.rules._shared import NEAR_TIMEOUT, rule
+from infrawise_py.providers.aws.rules._shared import rule
 
 
 @rule(

@@ -1,9 +1,10 @@
 """Provisioned concurrency sits mostly unused.
 
-Its peak use stayed under 20% for the whole period, or it was never invoked. Warm capacity is billed whether or not it
-is used, and it is taken from the pool that other functions share.
+Its peak use stayed under 20% on all the days that were measured (--days), or it was never invoked. Warm capacity
+is billed whether or not it is used, and it is taken from the pool that other functions share.
 
-Severity: medium. Needs --metrics.
+Severity: medium. Needs --metrics. Capacity that was not invoked for two weeks writes no metric, so unless a trigger
+names an alias or a version of its function, it is found only with --all-functions.
 
 Lower it to a little above the observed peak.
 
@@ -17,8 +18,9 @@ from infrawise_py.model.facts import read
 from infrawise_py.model.fixes import Fix
 from infrawise_py.model.verdicts import Severity, Worse
 from infrawise_py.providers.aws.inventory import AwsInventory
+from infrawise_py.providers.aws.reasoning.measured import every_day
 from infrawise_py.providers.aws.resources import WarmCapacity
-from infrawise_py.providers.aws.rules._shared import period, rule
+from infrawise_py.providers.aws.rules._shared import rule
 
 
 @rule(
@@ -35,7 +37,7 @@ def check(inventory: AwsInventory, warm: WarmCapacity) -> Verdict | None:
     return Verdict(
         severity=Severity.MEDIUM,
         message=f"{warm.name} keeps {allocated} environments warm, and used at most {use:.0%} of them in "
-        f"{period(inventory)}.",
+        f"{every_day(inventory)}.",
         values=f"{allocated} warm, {use:.0%} used",
         resource=warm.function,
         fix=Fix(

@@ -14,11 +14,12 @@ https://docs.aws.amazon.com/lambda/latest/dg/configuration-memory.html
 from infrawise_py.checking.engine import Needs, Verdict
 from infrawise_py.model.facts import Many, read
 from infrawise_py.model.fixes import Fix
-from infrawise_py.model.verdicts import Severity
+from infrawise_py.model.verdicts import Dormant, Severity
 from infrawise_py.providers.aws.inventory import AwsInventory
 from infrawise_py.providers.aws.limits import MEMORY_EXTREMES
+from infrawise_py.providers.aws.reasoning.measured import NOT_MEASURED, measurement, period, was_idle
 from infrawise_py.providers.aws.resources import Function
-from infrawise_py.providers.aws.rules._shared import period, rule
+from infrawise_py.providers.aws.rules._shared import rule
 
 LONG_RUN, SHORT_RUN = 3, 1
 
@@ -28,8 +29,10 @@ def _subjects(inventory: AwsInventory) -> Many[Function]:
 
 
 @rule("memory-extreme", _subjects, needs=Needs.METRICS, passes_the_rest=True)
-def check(inventory: AwsInventory, function: Function) -> Verdict | None:
-    memory, average = read(function.memory_size), read(function.duration_average)
+def check(inventory: AwsInventory, function: Function) -> Verdict | Dormant | None:
+    if was_idle(function.duration_average):
+        return Dormant.MOOT
+    memory, average = read(function.memory_size), measurement(function.duration_average, NOT_MEASURED)
     if memory == min(MEMORY_EXTREMES) and average >= LONG_RUN:
         verdict, advice = "it may be starved of CPU", "Try 512 MB, and keep it if the runs get much shorter."
     elif memory == max(MEMORY_EXTREMES) and average < SHORT_RUN:

@@ -1,4 +1,4 @@
-"""A function was throttled in the measured period.
+"""A function was throttled in the recent window, which is the last day.
 
 It hit its own reservation or, if it has none, the region's unreserved pool or Lambda's scaling rate. Synchronous
 callers got errors, and queue messages used up receives.
@@ -14,10 +14,12 @@ from infrawise_py.base.words import count
 from infrawise_py.checking.engine import Needs, Verdict
 from infrawise_py.model.facts import optional_text, read
 from infrawise_py.model.fixes import Fix
+from infrawise_py.model.symptoms import when
 from infrawise_py.model.verdicts import Severity, Worse
 from infrawise_py.providers.aws.inventory import AwsInventory
+from infrawise_py.providers.aws.reasoning.measured import NOT_MEASURED, measurement, period, seen
 from infrawise_py.providers.aws.resources import Function
-from infrawise_py.providers.aws.rules._shared import observed_peak, period, rule
+from infrawise_py.providers.aws.rules._shared import observed_peak, rule
 
 
 @rule(
@@ -28,8 +30,11 @@ from infrawise_py.providers.aws.rules._shared import observed_peak, period, rule
     follows_load=True,
 )
 def check(inventory: AwsInventory, function: Function) -> Verdict | None:
-    if not (throttles := read(function.throttles)):
+    if not (throttles := measurement(function.throttles, NOT_MEASURED)):
         return None
+
+    throttling = seen(function.throttling)
+    time = f"in {period(inventory)}" if throttling is None else when(throttling)
 
     def limit() -> str:
         if (reserved := read(function.reserved_concurrency)) is not None:
@@ -39,8 +44,9 @@ def check(inventory: AwsInventory, function: Function) -> Verdict | None:
 
     return Verdict(
         severity=Severity.MEDIUM,
-        message=f"{function.name} was throttled {count(throttles, 'time')} in {period(inventory)}."
+        message=f"{function.name} was throttled {count(throttles, 'time')} {time}."
         f"{optional_text(limit)}{observed_peak(inventory, function)}",
         values=count(throttles, "throttle"),
+        symptom=throttling,
         fix=Fix("Cap the mappings and callers that drive it, or raise the limit if its downstreams can take more."),
     )

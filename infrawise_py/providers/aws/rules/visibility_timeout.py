@@ -20,8 +20,9 @@ from infrawise_py.providers.aws.fixes.changes import change
 from infrawise_py.providers.aws.fixes.queues import visibility_for, visibility_needed
 from infrawise_py.providers.aws.inventory import AwsInventory
 from infrawise_py.providers.aws.reasoning.handlers import known, where
+from infrawise_py.providers.aws.reasoning.measured import period
 from infrawise_py.providers.aws.resources import Mapping
-from infrawise_py.providers.aws.rules._shared import consumer_name, ends, period, rule
+from infrawise_py.providers.aws.rules._shared import consumer_name, ends, rule
 
 
 @rule(

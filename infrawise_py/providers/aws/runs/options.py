@@ -8,6 +8,7 @@ from infrawise_py.providers.aws.live.allowlist import skippable
 from infrawise_py.providers.aws.live.options import ReadOptions
 
 MAX_DAYS = 90
+RECENT_MINUTES = 24 * 60
 _OTHER_NAMES = {
     "tag": "tags",
     "tagging": "tags",
@@ -50,6 +51,7 @@ def read_options(
         all_functions=all_functions,
         skip=tuple(skipped),
         days=period,
+        recent_minutes=RECENT_MINUTES if metrics else None,
         tag_keys=tag_keys,
         owner_keys=tuple(key.casefold() for key in owner_keys),
         rate=rate,

@@ -13,7 +13,7 @@ from infrawise_py.providers.aws.inventory import AwsInventory
 from infrawise_py.providers.aws.live.crawler import Crawl
 from infrawise_py.providers.aws.live.gateway import Gateway
 from infrawise_py.providers.aws.live.options import ReadOptions
-from infrawise_py.providers.aws.live.recording import RecordedScope, Recording, Replay, load_recording
+from infrawise_py.providers.aws.live.recording import SERIES_READS, RecordedScope, Recording, Replay, load_recording
 from infrawise_py.providers.aws.runs.job import ANY_REGION, SourceReader, assessor, combined, refused
 from infrawise_py.providers.aws.runs.where import Where
 from infrawise_py.report.types import Report
@@ -31,6 +31,7 @@ async def read_recording(
         all_functions=recorded.all_functions or asked.all_functions,
         skip=tuple(sorted({*recorded.skip, *asked.skip})),
         days=recorded.days or asked.days,
+        recent_minutes=recorded.recent_minutes or (asked.recent_minutes if recording.reads >= SERIES_READS else None),
         explains=recorded.explains,
     )
     # Only the tags that its configuration named were recorded. Others are unread, not absent.

@@ -1,38 +1,28 @@
-"""Reads CloudWatch metrics, in batches. A metric with no data points is unknown, not zero."""
+"""Reads CloudWatch's series in batches, and lists which resources have a metric."""
 
 import asyncio
-import dataclasses
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
-from datetime import datetime, timedelta
-from itertools import chain
-from statistics import fmean
-from typing import NamedTuple, TypeVar
+from collections.abc import Iterable, Iterator
 
-from msgspec.structs import replace
-
-from infrawise_py.base.words import count
-from infrawise_py.model.facts import Fact, Gap, Many, unseal
-from infrawise_py.model.resource import Resource
-from infrawise_py.providers.aws import arns, limits
-from infrawise_py.providers.aws.inventory import AwsInventory
+from infrawise_py.model.facts import Fact, Gap
 from infrawise_py.providers.aws.live.calls import Quota
 from infrawise_py.providers.aws.live.failures import Failure
 from infrawise_py.providers.aws.live.gateway import Gateway
-from infrawise_py.providers.aws.live.replies import Page, Reply
+from infrawise_py.providers.aws.live.replies import Context, Page, Raw, Reply
 from infrawise_py.providers.aws.live.services.alarms import CLOUDWATCH
-from infrawise_py.providers.aws.live.services.functions import LAMBDA
-from infrawise_py.providers.aws.live.sourcing import gathered
-from infrawise_py.providers.aws.resources import Function, WarmCapacity
-from infrawise_py.providers.aws.triggers import STREAM_KINDS
+from infrawise_py.providers.aws.measuring.catalog import Metric
+from infrawise_py.providers.aws.measuring.meter import Grid, Listed, Query
+from infrawise_py.providers.aws.measuring.series import Series, as_datetime
 
-R = TypeVar("R", bound=Resource)
-BATCH = 500  # GetMetricData takes this many queries in one request.
+MOST_QUERIES = 500  # In one request.
+MOST_POINTS = 100_800  # In one reply. A further page would be billed again.
+NOT_RECORDED = "NotRecorded"  # The status that a replay gives to a query that its recording lacks.
 
 
 class MetricResult(Reply, frozen=True):
     id: str
     values: tuple[float, ...] = ()
+    times: tuple[int, ...] = ()  # In seconds since the epoch. Recordings up to 0.2.0 have none.
     status_code: str | None = None
 
 
@@ -40,143 +30,107 @@ class MetricData(Page, frozen=True):
     metric_data_results: tuple[MetricResult, ...] = ()
 
 
-class Provisioned(Reply, frozen=True):
-    function_arn: str
-    allocated_provisioned_concurrent_executions: int = 0
+class Dimension(Reply, frozen=True):
+    name: str
+    value: str
 
 
-class ProvisionedConfigs(Page, frozen=True):
-    provisioned_concurrency_configs: tuple[Provisioned, ...] = ()
+class ListedMetric(Reply, frozen=True):
+    dimensions: tuple[Dimension, ...] = ()
 
 
-GET_METRIC_DATA = CLOUDWATCH("GetMetricData", MetricData, root=True, quota=Quota("GetMetricData", 10), when="metrics")
-LIST_PROVISIONED = LAMBDA("ListProvisionedConcurrencyConfigs", ProvisionedConfigs, when="metrics")
+class ListedMetrics(Page, frozen=True):
+    metrics: tuple[ListedMetric, ...] = ()
 
 
-class _Measure(NamedTuple):
-    """Says which statistic of which metric fills a field of the model, and how its data points become one number."""
-
-    field: str
-    metric: str
-    statistic: str
-    combine: Callable[[Sequence[float]], float]
+def _with_plain_times(raw: Raw, _: Context) -> Raw:
+    results = []
+    for result in raw.get("MetricDataResults", []):
+        results.append(result | {"Times": [int(moment.timestamp()) for moment in result.get("Timestamps", [])]})
+    return {"MetricDataResults": results}
 
 
-_THROTTLES = _Measure("throttles", "Throttles", "Sum", lambda values: round(sum(values)))
-_ERRORS = _Measure("errors", "Errors", "Sum", lambda values: round(sum(values)))
-_PEAK = _Measure("peak_concurrency", "ConcurrentExecutions", "Maximum", lambda values: round(max(values)))
-_P99 = _Measure("duration_p99", "Duration", "p99", lambda values: max(values) / 1000)
-_AVERAGE = _Measure("duration_average", "Duration", "Average", lambda values: fmean(values) / 1000)
-_LAG = _Measure("iterator_age", "IteratorAge", "Maximum", lambda values: max(values) / 1000)
-_AGE = _Measure("oldest_message_age", "ApproximateAgeOfOldestMessage", "Maximum", max)
-_WARM_USE = _Measure("peak_use", "ProvisionedConcurrencyUtilization", "Maximum", max)
+GET_METRIC_DATA = CLOUDWATCH(
+    "GetMetricData", MetricData, _with_plain_times, root=True, quota=Quota("GetMetricData", 50), when="metrics"
+)
+LIST_METRICS = CLOUDWATCH(
+    "ListMetrics", ListedMetrics, root=True, quota=Quota("ListMetrics", 25), when="metrics", since=3
+)
 
 
-class _Query(NamedTuple):
-    resource: Resource
-    measure: _Measure
-    namespace: str
-    dimensions: dict[str, str]
+async def list_metrics(gateway: Gateway, metrics: Iterable[Metric]) -> Listed:
+    """Finds the dimensions under which each metric has been written in the last two weeks.
+
+    That only saves other calls, so a metric whose listing fails is left out, and the scan stays complete.
+    """
+
+    async def dimension_sets(metric: Metric) -> set[frozenset[tuple[str, str]]] | None:
+        params = {"Namespace": metric.namespace, "MetricName": metric.name}
+        if isinstance(await gateway.try_to_get(LIST_METRICS, gateway.scope.key, **params), Failure):
+            return None
+        listed = (await gateway.pages(LIST_METRICS, **params)).items(lambda page: page.metrics)
+        if listed.gap:
+            return None
+        return {frozenset((pair.name, pair.value) for pair in item.dimensions) for item in listed.known()}
+
+    answers = dict(zip(metrics, await asyncio.gather(*map(dimension_sets, metrics)), strict=True))
+    return {metric: answer for metric, answer in answers.items() if answer is not None}
 
 
-async def measure(gateway: Gateway, inventory: AwsInventory, days: int, notify: Callable[[str], None]) -> AwsInventory:
-    """Returns the inventory with provisioned concurrency, and with the metrics of the last `days`."""
-    functions = inventory.functions
-    warm = await gathered((_warm_capacity(gateway, function) for function in functions.known()), functions)
-    inventory = dataclasses.replace(inventory, warm_capacity=warm)
-    usual, errors = list(_queries(inventory)), list(_error_queries(inventory))
-    queries = usual + errors
-    if queries:
-        notify(f"Requesting {count(len(queries), 'metric')} for {inventory.scope.key}. CloudWatch bills each one.")
-    end = inventory.read_at.replace(minute=0, second=0, microsecond=0) + timedelta(hours=1)
-    # Errors go in requests of their own, so that older recordings still hold the others.
-    batches = [part[start : start + BATCH] for part in (usual, errors) for start in range(0, len(part), BATCH)]
-    results = await asyncio.gather(*(_read_batch(gateway, batch, end, days) for batch in batches))
-    facts: defaultdict[str, dict[str, Fact[float]]] = defaultdict(dict)
-    for query, fact in zip(queries, chain.from_iterable(results), strict=True):
-        facts[query.resource.arn][query.measure.field] = fact
+async def read_series(gateway: Gateway, queries: Iterable[Query]) -> dict[Query, Fact[Series]]:
+    answers = await asyncio.gather(*(_read_batch(gateway, batch) for batch in _batches(queries)))
+    return {query: fact for answer in answers for query, fact in answer.items()}
 
-    def measured(listing: Many[R]) -> Many[R]:
-        return Many((replace(resource, **facts[resource.arn]) for resource in listing.known()), listing.gap)
 
-    return dataclasses.replace(
-        inventory, functions=measured(functions), queues=measured(inventory.queues), warm_capacity=measured(warm)
+def _batches(queries: Iterable[Query]) -> Iterator[list[Query]]:
+    """Groups the queries of one span of time, in numbers whose points fit one reply."""
+    by_grid: defaultdict[Grid, list[Query]] = defaultdict(list)
+    for query in sorted(queries):
+        by_grid[query.grid].append(query)
+    for grid, alike in by_grid.items():
+        size = min(MOST_QUERIES, MOST_POINTS // len(grid.edges))
+        yield from (alike[start : start + size] for start in range(0, len(alike), size))
+
+
+def _request(key: str, query: Query) -> dict[str, object]:
+    metric = query.probe.metric
+    dimensions = [{"Name": name, "Value": value} for name, value in query.probe.dimensions]
+    named = {"Namespace": metric.namespace, "MetricName": metric.name, "Dimensions": dimensions}
+    return {"Id": key, "MetricStat": {"Metric": named, "Period": query.grid.period, "Stat": metric.statistic}}
+
+
+async def _read_batch(gateway: Gateway, queries: list[Query]) -> dict[Query, Fact[Series]]:
+    grid, keyed = queries[0].grid, {f"m{index}": query for index, query in enumerate(queries)}
+    listing = await gateway.pages(
+        GET_METRIC_DATA,
+        MetricDataQueries=[_request(key, query) for key, query in keyed.items()],
+        StartTime=as_datetime(grid.start).isoformat(),
+        EndTime=as_datetime(grid.end).isoformat(),
     )
-
-
-async def _warm_capacity(gateway: Gateway, function: Function) -> Many[WarmCapacity]:
-    def capacity_from(config: Provisioned) -> WarmCapacity:
-        arn = f"{config.function_arn}#provisioned"
-        allocated = config.allocated_provisioned_concurrent_executions
-        return WarmCapacity(
-            arn=arn,
-            name=arns.short_name(config.function_arn),
-            function=function.arn,
-            qualifier=config.function_arn.rpartition(":")[2],
-            allocated=Fact("Allocated", allocated, LIST_PROVISIONED.operation, arn),
-        )
-
-    listing = await gateway.pages(LIST_PROVISIONED, function.arn, FunctionName=function.name)
-    return listing.items(lambda page: map(capacity_from, page.provisioned_concurrency_configs))
-
-
-def _error_queries(inventory: AwsInventory) -> Iterator[_Query]:
-    for function in inventory.functions.known():
-        if inventory.mappings_of(function).known() or inventory.triggers_of(function).known():
-            yield _Query(function, _ERRORS, "AWS/Lambda", {"FunctionName": function.name})
-
-
-def _queries(inventory: AwsInventory) -> Iterator[_Query]:
-    for function in inventory.functions.known():
-        measures = [_THROTTLES, _PEAK, _P99]
-        if unseal(function.memory_size, None) in limits.MEMORY_EXTREMES:
-            measures.append(_AVERAGE)
-        if any(mapping.kind in STREAM_KINDS for mapping in inventory.mappings_of(function).known()):
-            measures.append(_LAG)
-        yield from (_Query(function, wanted, "AWS/Lambda", {"FunctionName": function.name}) for wanted in measures)
-    for queue in inventory.queues.known():
-        yield _Query(queue, _AGE, "AWS/SQS", {"QueueName": queue.name})
-    for warm in inventory.warm_capacity.known():
-        yield _Query(
-            warm, _WARM_USE, "AWS/Lambda", {"FunctionName": inventory.name(warm.function), "Resource": warm.name}
-        )
-
-
-async def _read_batch(gateway: Gateway, queries: list[_Query], end: datetime, days: int) -> list[Fact[float]]:
-    """Returns a fact for each query, in their order."""
-
-    def request(index: int, query: _Query) -> dict[str, object]:
-        dimensions = [{"Name": name, "Value": value} for name, value in query.dimensions.items()]
-        metric = {"Namespace": query.namespace, "MetricName": query.measure.metric, "Dimensions": dimensions}
-        stat = {"Metric": metric, "Period": days * limits.DAY, "Stat": query.measure.statistic}
-        return {"Id": f"m{index}", "MetricStat": stat}
-
-    params = {
-        "MetricDataQueries": [request(index, query) for index, query in enumerate(queries)],
-        "StartTime": (end - timedelta(days)).isoformat(),
-        "EndTime": end.isoformat(),
-    }
-    if queries[0].measure is _ERRORS:  # No rule rests on them.
-        reply = await gateway.try_to_get(GET_METRIC_DATA, gateway.scope.key, **params)
-        if isinstance(reply, Failure):
-            return [Fact.unread(reply.gap(GET_METRIC_DATA))] * len(queries)
-    listing = await gateway.pages(GET_METRIC_DATA, **params)
-    values: defaultdict[str, list[float]] = defaultdict(list)
-    statuses = {}
+    parts: defaultdict[str, list[MetricResult]] = defaultdict(list)
     for result in listing.items(lambda page: page.metric_data_results).known():
-        values[result.id] += result.values
-        statuses[result.id] = result.status_code or "Complete"
+        parts[result.id].append(result)
 
-    def fact(key: str, query: _Query) -> Fact[float]:
-        name = f"{query.measure.metric} {query.measure.statistic}"
-        status = statuses.get(key)
-        if status == "Complete" and values[key]:
-            return Fact(name, query.measure.combine(values[key]), "GetMetricData", query.resource.arn)
-        if status == "Complete" and query.measure is _WARM_USE and not listing.gap:
-            # Lambda emits this metric only while there are requests.
-            return Fact(name, 0.0, "GetMetricData", query.resource.arn)
-        if status in ("Complete", None):
-            return Fact.unread(listing.gap or Gap(f"CloudWatch has no data points for {query.measure.metric}"))
-        return Fact.unread(listing.gap or Gap(f"CloudWatch answered {status} for {query.measure.metric}"))
+    def fact(key: str, query: Query) -> Fact[Series]:
+        name = query.probe.metric.name
+        status = (parts[key][-1].status_code or "Complete") if parts[key] else None
+        if status == "Complete":
+            return Fact(name, _series(query, parts[key]), GET_METRIC_DATA.operation, query.probe.resource)
+        if status == NOT_RECORDED:
+            return Fact.unread(Gap(f"{name} is not in the recording"))
+        return Fact.unread(listing.gap or Gap(f"CloudWatch answered {status or 'nothing'} for {name}"))
 
-    return [fact(f"m{index}", query) for index, query in enumerate(queries)]
+    return {query: fact(key, query) for key, query in keyed.items()}
+
+
+def _series(query: Query, parts: list[MetricResult]) -> Series:
+    """Puts each point in its period. CloudWatch rounds a start that is over 15 days ago, so the nearest one counts."""
+    grid, metric, edges = query.grid, query.probe.metric, query.grid.edges
+    scale = 1000 if metric.unit == "ms" else 1
+    points: list[float | None] = [None] * (len(edges) - 1)
+    for part in parts:
+        for moment, value in zip(part.times or [grid.start] * len(part.values), part.values, strict=False):
+            index = min(max(round((moment - grid.start) / grid.period), 0), len(points) - 1)
+            earlier = points[index] or 0
+            points[index] = earlier + value if metric.is_counter else max(earlier, value / scale)
+    return Series(query.probe, edges, tuple(points))

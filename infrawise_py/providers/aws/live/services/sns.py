@@ -93,6 +93,11 @@ async def read_other_subscriptions(gateway: Gateway) -> Many[PushTrigger]:
     return subscriptions + Many(left).expand(lambda item: _subscription(item, Fact.unread(gap)).known())
 
 
+async def topics_with_other_subscribers(gateway: Gateway) -> set[str]:
+    """Returns the topics that send to something other than a function or a queue."""
+    return {item.topic_arn for item in (await _listed_subscriptions(gateway)).known() if not item.target}
+
+
 def ask_topic(gateway: Gateway, arn: str) -> asyncio.Future[AttributesReply | Failure]:
     return gateway.get(GET_TOPIC, arn, TopicArn=arn)
 

@@ -1,0 +1,82 @@
+"""A queue's messages are received again and again, and few are deleted, though no run fails.
+
+The handler lists them in batchItemFailures, which Lambda does not count as errors. Or a worker outside Lambda fails, or
+forgets to delete them. Each is repeated until it is dead-lettered or expires.
+
+Severity: medium, once there are three receives or more for each delete, and 100 receives in all. Needs --metrics. Quiet
+where throttles or errors explain it, and on a dead-letter queue.
+
+Read the consumer's log for the reason that it gives the records back.
+
+https://docs.aws.amazon.com/lambda/latest/dg/services-sqs-errorhandling.html
+"""
+
+from infrawise_py.base.words import some
+from infrawise_py.checking.engine import Needs, Verdict
+from infrawise_py.model.facts import Many, read
+from infrawise_py.model.fixes import Fix
+from infrawise_py.model.symptoms import Symptom, when
+from infrawise_py.model.verdicts import Dormant, Severity, Worse
+from infrawise_py.providers.aws.inventory import AwsInventory
+from infrawise_py.providers.aws.reasoning.dead_letters import known_owners
+from infrawise_py.providers.aws.reasoning.measured import measurement, was_idle
+from infrawise_py.providers.aws.resources import Mapping, Queue
+from infrawise_py.providers.aws.rules._shared import consumers_of, rule
+
+FEWEST_RECEIVES = 100
+
+
+def _subjects(inventory: AwsInventory) -> Many[Queue]:
+    return inventory.queues.unless(lambda queue: known_owners(inventory, queue))
+
+
+@rule(
+    "redelivery",
+    _subjects,
+    needs=Needs.METRICS,
+    worse=Worse("the number of receives", lambda receives, _: receives, times=5),
+    follows_load=True,
+)
+def check(inventory: AwsInventory, queue: Queue) -> Verdict | Dormant | None:
+    repeats = measurement(queue.redelivery)
+    if repeats is None or (receives := repeats.out_of or 0) < FEWEST_RECEIVES:
+        return None
+    mappings = [mapping for mapping in read(inventory.mappings_on(queue)) if mapping.is_active()]
+    if any(_explains(inventory, mapping, repeats) for mapping in mappings):
+        return Dormant.MASKED
+    deletes = receives - repeats.count
+    message = f"{queue.name} had {receives} receives and only {deletes} deletes {when(repeats, to_its_end=False)}"
+    if not mappings:
+        message += ", so its consumer keeps getting the same messages."
+        advice = "Check that its consumer succeeds, and deletes each message before the visibility timeout ends."
+    else:
+        names = some([inventory.name(mapping.function) for mapping in mappings])
+        message += f", though {names} is neither failing nor throttled."
+        if any(mapping.reports_item_failures() for mapping in mappings):
+            advice = f"Read the log of {names} for why it lists records in batchItemFailures."
+        else:
+            advice = (
+                f"Check that the role of {names} may delete from the queue, and that nothing else receives from it."
+            )
+    return Verdict(
+        severity=Severity.MEDIUM,
+        message=message,
+        values=f"{receives} receives, {deletes} deletes",
+        related=consumers_of(inventory, queue),
+        symptom=repeats,
+        fix=Fix(advice),
+    )
+
+
+def _explains(inventory: AwsInventory, mapping: Mapping, repeats: Symptom) -> bool:
+    """Tells whether the function was throttled, or failed, often enough to give back a tenth of those messages."""
+    function = inventory.function(mapping.function)
+
+    def is_enough(trouble: Symptom | None) -> bool:
+        if trouble is None or (trouble.until is not None and trouble.until <= repeats.since):
+            return False
+        return 10 * trouble.count * read(mapping.batch_size) >= repeats.count
+
+    if is_enough(measurement(function.throttling)):
+        return True
+    return not was_idle(function.failures) and is_enough(measurement(function.failures))

@@ -1,0 +1,54 @@
+import pytest
+
+from infrawise_py.model.verdicts import Dormant
+from infrawise_py.providers.aws.rules.redelivery import check
+from tests.build import expect
+from tests.weeks import (
+    FLOWING,
+    failing_since,
+    jobs_and_its_dlq,
+    on_a_queue,
+    steps,
+    week,
+)
+
+
+def given_back(ago, received=300, deleted=100):
+    return {
+        "jobs NumberOfMessagesReceived": steps(100, (ago, received)),
+        "jobs NumberOfMessagesDeleted": steps(100, (ago, deleted)),
+    }
+
+
+CASES = {
+    "reported as failed": (
+        on_a_queue(given_back(60, 400)),
+        "medium",
+        "4800 receives and only 1200 deletes since Dec 31 23:01 UTC, though worker is neither failing nor throttled",
+        "batchItemFailures",
+    ),
+    "three to one": (on_a_queue(given_back(60, 301)), "medium"),
+    "fewer": (on_a_queue(given_back(60, 299)), "passed"),
+    "a hundred receives": (on_a_queue(given_back(50, 10, 0)), "medium", "100 receives"),
+    "ninety": (on_a_queue(given_back(45, 10, 0)), "passed"),
+    "a burst that is still in work": (on_a_queue(given_back(10, 5000, 0)), "passed"),
+    "long jobs that are still in work": (on_a_queue(given_back(30, 500, 0), visibility=3600), "passed"),
+    "errors explain it": (on_a_queue(given_back(60, 400) | failing_since(60)), Dormant.MASKED),
+    "throttles explain it": (
+        on_a_queue(given_back(60, 400) | {"worker Throttles": steps(0, (60, 30))}),
+        Dormant.MASKED,
+    ),
+    "one throttle does not": (on_a_queue(given_back(60, 400) | {"worker Throttles": steps(0, (5, 1))}), "medium"),
+    "nor do those of this morning": (
+        on_a_queue(given_back(60, 400) | {"worker Throttles": steps(0, (600, 900), (500, 0))}),
+        "medium",
+    ),
+    "with no reports": (on_a_queue(given_back(60, 400), mapping={"FunctionResponseTypes": []}), "medium", "may delete"),
+    "by a worker": (week(FLOWING | given_back(60, 400), **jobs_and_its_dlq()).inventory, "medium", "its consumer"),
+    "healthy": (on_a_queue(), "passed"),
+}
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_redelivery(name):
+    expect(check, *CASES[name])
