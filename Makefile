@@ -30,7 +30,7 @@ mutants: .venv/compiled
 
 # Rewrites every generated file that a test holds current.
 snapshots: .venv/compiled
-	UPDATE_SNAPSHOTS=1 $(BIN)/pytest -q tests/test_snapshots.py tests/test_crowded_report.py tests/platforms/test_whole_reports.py
+	UPDATE_SNAPSHOTS=1 $(BIN)/pytest -q tests/test_snapshots.py tests/test_crowded_report.py tests/*/test_whole_*.py
 
 # Installs the wheel, built from the sdist, outside the checkout, and runs it there.
 dist-check: .venv/installed

@@ -224,6 +224,46 @@ TABLES = {
         csvdecode("a\n\"b") => unknown
         jsondecode(var.open) => unknown
     """,
+    "the order of sets": r"""
+        toset([tomap({ b = 1 }), tomap({ a = 2 }), tomap({ a = 1, c = 1 })]) => [{"a":1,"c":1},{"a":2},{"b":1}]
+        toset([["é"], ["z"], ["a"]]) => [["a"],["z"],["é"]]
+        toset([[true], [false], [null]]) => [[false],[true],[null]]
+        toset([tolist([1, 2]), tolist([1]), tolist([10])]) => [[10],[1,2],[1]]
+        toset(["b", null, "a"]) => ["a","b",null]
+        toset([2, null, 1]) => [1,2,null]
+        [length(toset([0.5, 0.50, 1.5, 1.0, 1])), length(distinct([0.5, 1 / 2, 2.0, 2]))] => [3,2]
+    """,
+    "equality": """
+        [0.1 == 0.1, 0.1 == 0.2, 1 / 3 == 1 / 3, 0.1 != 0.1] => [true,false,true,false]
+        ["ab" == "${"a"}b", "a" == "b", "1" == 1, true == "true", null == null] => [true,false,false,false,true]
+        [{ a = 1 } == { b = 1 }, { a = 1 } == { a = 2 }, [1] == [1, 2], [[1]] == [2]] => [false,false,false,false]
+        { a = 1 } == { a = 1 } => unknown
+        toset([var.open]) == toset([1]) => unknown
+        [var.open] == [1] => unknown
+    """,
+    "mixed collections": """
+        true ? toset(["b", "a"]) : [1] => ["a","b"]
+        false ? toset([1]) : ["2"] => [2]
+        true ? tolist([1]) : toset(["a"]) => [1]
+        true ? tolist(["a"]) : toset([1]) => ["a"]
+        true ? [1] : tolist(["a"]) => ["1"]
+        setunion([1], ["a"]) => ["1","a"]
+        setunion([[null]], [[1]]) => unknown
+        [compact(["", "a", "${""}", null]), chunklist([], 0), chunklist([1, 2], 0)] => [["a"],[],[[1,2]]]
+        [keys(tomap({ a = 1 })) == null, concat(keys({ a = 1 }), [1])] => [false,["a",1]]
+        concat(keys(tomap({ a = 1 })), tolist([1])) => ["a","1"]
+        merge(tomap({ a = 1 }), tomap({ b = "x" })) => {"a":1,"b":"x"}
+        [lookup({ a = 1 }, "a"), lookup({ "1" = 2 }, 1, 0), lookup({ a = 1 }, "b", 3)] => [1,2,3]
+        lookup({ a = 1 }, "b") => error
+        lookup(var.open, "a", 1) => unknown
+        lookup({ a = 1, b = 2 }, var.open, 3) => unknown
+        base64decode("YQ=!=") => error
+    """,
+    "formats and patterns": r"""
+        [format("%.10f", 0.5), format("%s", "a"), format("%2s|%-2s|", "a", "b")] => ["0.5000000000","a"," a|b |"]
+        [regex("(?P<a>.)(?P<b>.)", "xy"), regex("(.)(.)", "xy"), regex(".", "xy")] => [{"a":"x","b":"y"},["x","y"],"x"]
+        [-0.5 % 2, 5.5 % -2, -4 / 2, 0 / -2, -4 % 2] => [-0.5,1.5,-2,-0,0]
+    """,
 }
 # An input takes part in these, and cannot change the result. HashiCorp's library leaves most of them unknown.
 DESPITE_AN_INPUT = """
@@ -231,6 +271,10 @@ DESPITE_AN_INPUT = """
     [[var.open] == [], [var.open, 1] == [1, 2], toset([var.open]) == toset([])] => [false,false,false]
     [{ "a${var.open}" = 1 } == {}, "a${var.open}" == null, var.open == var.open] => [false,false,true]
     [(var.open ? [1, 2] : [1, 3])[0], var.open ? toset([1]) : toset([1]), [4, 4][var.open]] => [1,[1],4]
+    [(var.open ? { a = 1, b = 2 } : { a = 1, b = 3 }).a, (var.open ? tomap({ a = 1 }) : tomap({ a = 1 })).a] => [1,1]
+    [[[1, 2], [1, 3], [1, 4]][var.open][0], var.open ? tolist([5]) : tolist([5]), [{ a = 6 }][var.open].a] => [1,[5],6]
+    [toset([var.open]) == [], (true ? 1 : var.open) == 2, (true ? 1 : var.open) == [], (true ? 1 : var.open) == null] => [false,false,false,false]
+    [lower(var.open) == lower(var.open), length(setunion([1]))] => [true,1]
     [length(var.open ? { a = 1 } : { a = 2 }), length(compact(["a${var.open}"])), list(1), map("a", 1)] => [1,1,[1],{"a":1}]
 """
 

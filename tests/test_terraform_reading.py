@@ -10,6 +10,7 @@ from infrawise_py.iac.eval import placeholders
 from infrawise_py.iac.fence import Fence
 from infrawise_py.iac.readers import Asked
 from infrawise_py.iac.terraform.configuration import read_configurations
+from infrawise_py.iac.terraform.functions.files import MAX_BYTES
 from infrawise_py.iac.terraform.plan import read_plan
 from infrawise_py.lint.dialect import CombinedDialect
 from tests.code import write
@@ -210,6 +211,7 @@ IN_PLACE = 19
         ("coalesce(local.none, var.size)", 16),
         ("try(local.listed[2], local.listed[-1], local.sizes.a)", 3),
         ("each.value\nfor_each = local.more", 7),
+        ("[for each in [{ value = 1 }] : each.value][0]", IN_PLACE),
     ],
 )
 def test_the_line_where_a_value_is_written(expression, line):
@@ -257,6 +259,17 @@ EXTRA = 'terraform {{\nextra_arguments "it" {{\ncommands = get_terraform_command
         (EXTRA.format('arguments = ["-lock=false"]') + "inputs = { size = 2 }", "2"),
         (EXTRA.format('arguments = ["-var=size=3"]') + "inputs = { size = 2 }", UNKNOWN),
         (EXTRA.format('required_var_files = ["a"]'), UNKNOWN),
+        (DEEP + "inputs = { size = { a = 2 } }", '{"a":2,"b":1}'),
+        (DEEP + "inputs = { size = { b = [2] } }", '{"a":[1],"b":[2]}'),
+        ('inputs = { size = read_terragrunt_config("../env.hcl").terraform }', UNKNOWN),
+        ("inputs = { size = [][0] }", UNKNOWN),
+        ("inputs = { size = nothing.here }", UNKNOWN),
+        (
+            'dependency "no" {\nconfig_path = "../no"\n}\ndependency "db" {\nconfig_path = "../db"\n}\n'
+            "inputs = { size = dependency.db.outputs.sizes }",
+            '{"a":[9]}',
+        ),
+        ("inputs = { size = dependency.db.outputs.sizes }", UNKNOWN),
     ],
 )
 def test_a_terragrunt_units_input(unit, expected):
@@ -379,3 +392,49 @@ def test_a_planned_argument(value, pending, expression, sensitive, expected):
         resource_changes=[{"address": address, "change": {"after_unknown": {name: pending}}}],
     )
     assert visibility(resources[address]) == expected
+
+
+def in_a_file(expression, files=()):
+    return visibility(declared({"main.tf": QUEUE.format(expression, ""), **dict(files)}).resources[0])
+
+
+def test_what_files_give():
+    files = {"a.txt": "${1 + 2}", "d/a.x": "", "d/e/b.x": "", "large": "x" * (MAX_BYTES + 1)}
+    assert in_a_file('templatefile("a.txt", {})', files) == "3"
+    assert in_a_file('length(fileset(".", "d/*/*.x"))') == in_a_file('length(fileset(".", "d/*.x"))') == "1"
+    assert in_a_file('length(file("large"))') == UNKNOWN
+
+
+def chained(count):
+    steps = "".join(f"n{number + 1} = local.n{number}\n" for number in range(count))
+    return f"locals {{\nn0 = 5\n{steps}}}\n" + QUEUE.format(f"local.n{count}", "")
+
+
+@pytest.mark.parametrize(("count", "is_followed"), [(10, True), (100, False)])
+def test_a_long_chain_keeps_its_value_and_gives_up_its_line(count, is_followed):
+    value = declared({"main.tf": chained(count)}).resources[0].at("visibility_timeout_seconds")
+    assert (value.data, value.origin.line == 2) == ("5", is_followed)
+
+
+def test_the_json_form_skips_comments_and_keeps_types():
+    jobs = {"//": "Why.", "visibility_timeout_seconds": "${var.on == true ? local.a + 1 : 0}"}
+    document = {"//": {}, "variable": {"on": {"default": True}}, "locals": {"//": "", "a": 4}}
+    write({"main.tf.json": json.dumps(document | {"resource": {"aws_sqs_queue": {"//": {}, "jobs": jobs}}})})
+    assert visibilities(declared({"other.tf": ""})) == {"aws_sqs_queue.jobs": "5"}
+
+
+def test_the_outputs_of_a_plan_and_of_a_state():
+    arn = "arn:aws:sqs:eu-west-1:111111111111:jobs"
+    queue = {"address": "aws_sqs_queue.jobs", "mode": "managed", "type": "aws_sqs_queue", "values": {"arn": arn}}
+    outputs = {"queue": {"expression": {"references": ["aws_sqs_queue.jobs.arn"]}}}
+    documents = [
+        {"values": {"root_module": {"resources": [queue]}, "outputs": {"queue": {"value": [arn]}}}},
+        {
+            "planned_values": {"root_module": {"resources": [queue]}},
+            "configuration": {"root_module": {"outputs": outputs}},
+        },
+    ]
+    for document in documents:
+        declarations = read_plan(load_document(json.dumps(document), "p.json"), "p.json", NativeDialect())
+        shown = [output.value.data for output in declarations.outputs().values()]
+        assert any("jobs" in text for text in placeholders.strings(shown)), document

@@ -6,6 +6,7 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from infrawise_py.base.files import display_path
+from infrawise_py.base.words import count
 from infrawise_py.iac.declared import ABSENT, Declared, Value
 from infrawise_py.iac.eval import placeholders
 from infrawise_py.iac.fence import Fence
@@ -66,7 +67,8 @@ class _Stack:
 
     def _note_omitted(self, declarations: Declarations) -> None:
         """Notes that the resources which a preview leaves out may use, or watch, any resource that exists already."""
-        reason = f"{self._recorded.omitted} unchanged resources, which a preview leaves out without --show-sames"
+        unchanged = count(self._recorded.omitted, "unchanged resource")
+        reason = f"{unchanged}, which a preview leaves out without --show-sames"
         existing = [resource.id for resource in self._resources.values() if resource.state.outputs.data]
         declarations.unexpanded.append((Gap(reason, by_design=True), list(map(placeholders.reference, existing))))
         for watcher_type in self._dialect.watchers:
