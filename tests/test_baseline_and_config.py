@@ -3,12 +3,16 @@
 from pathlib import Path
 
 import pytest
+from msgspec.structs import replace
 
 from infrawise_py.providers.catalog import load_config
 from infrawise_py.render import render
+from infrawise_py.report.spread import open_findings
 from infrawise_py.scan import InfrawiseError, diff, scan
 from tests.build import DENIED, account, consumer, dlq, fn, function, mapping, queue, report_of
+from tests.code import linted, of, poller_hcl, poller_yaml, queue_hcl, queue_yaml, template
 from tests.conftest import ROOT, found, invoke
+from tests.tables import cases
 
 MEDIUM, HIGH = (report_of(consumer(queue(visibility=seconds))) for seconds in (30, 5))
 
@@ -131,3 +135,36 @@ def test_a_file_as_people_save_it(encoding):
     typed = '\r\n[[Suppress]]\r\n\r\nRule = "Missing-DLQ "\r\nreason = "x"\r\nexpires = "2099/06/30"\r\n'
     Path("typed.toml").write_bytes(typed.encode(encoding))
     assert load_config("typed.toml") == clean
+
+
+# The language, the deployments and the `when` that 0.2.0 saved, and each failure's name, path and peers.
+SAVED_BY_0_2_0 = {
+    "everywhere": ("sam", ["dev", "prod"], [], [("dev", None, ["prod"]), ("prod", None, ["dev"])]),
+    "in a case of one": ("sam", ["dev and A=1", "prod"], ["prod and A=1"], [("prod", None, ["dev"])]),
+    "in a case of all": ("sam", ["dev", "prod"], ["A=1"], [("dev", None, ["prod"]), ("prod", None, ["dev"])]),
+    "in a variable file": ("terraform", ["a.tfvars", "b=1"], ["a.tfvars"], [("a.tfvars", "a.tfvars", ["b=1"])]),
+    "for a variable's value": ("terraform", ["a.tfvars", "b=1"], ["b=1"], [("b=1", None, ["a.tfvars"])]),
+}
+
+
+@cases(("language", "deployments", "when", "expected"), SAVED_BY_0_2_0)
+def test_an_old_baselines_deployments_are_rebuilt_from_its_words(language, deployments, when, expected):
+    report = linted({"t.yaml": template(queue_yaml(), poller_yaml())})
+    scope = replace(report.scopes[0], language=language, deployments=deployments)
+    old = replace(report, scopes=[scope], findings=[replace(of(report)[0], when=when, fails_in=[])])
+    (finding,) = open_findings(old).values()
+    assert [(fail.deployment.name, fail.deployment.path, fail.peers) for fail in finding.fails_in] == expected
+
+
+def test_a_finding_remembers_the_other_root_that_it_rests_on():
+    source = '"arn:aws:sqs:eu-west-1:111111111111:jobs"'
+    report = linted({"main.tf": queue_hcl(), "app/main.tf": poller_hcl(source=source)})
+    (finding,) = of(report)
+    assert [fail.joined for fail in open_findings(report)[finding.id].fails_in] == [
+        sorted({".", "app"} - {finding.scope})
+    ]
+
+
+def test_several_tags_may_name_the_owner():
+    Path("infrawise.toml").write_text('[owners]\ntags = ["a", "b"]')
+    assert load_config().owners.tags == ("a", "b")

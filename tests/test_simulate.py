@@ -11,6 +11,7 @@ from infrawise_py.base.errors import InfrawiseError
 from infrawise_py.providers.aws.queries.lookup import Lookup
 from infrawise_py.simulate.backlog import simulate
 from infrawise_py.simulate.comparison import simulate_consumer
+from infrawise_py.simulate.queue import Queue
 from infrawise_py.simulate.scenario import Scenario
 from tests.build import DENIED, HOST, account, consumer, database, function, kinesis, mapping, queue, report_of
 from tests.conftest import invoke
@@ -247,3 +248,12 @@ def test_the_largest_backlog(settings, most):
     assert Scenario(messages=most, **settings).messages == most
     with pytest.raises(InfrawiseError, match="too large to simulate"):
         Scenario(messages=most + 1, **settings)
+
+
+def test_a_message_that_was_handled_late_holds_up_no_other():
+    backlog = Queue(Scenario(messages=3, duration=1, batch=3))
+    backlog.show_again(backlog.receive())
+    backlog.finish([0])
+    assert backlog.receive() == [1, 2]
+    backlog.finish([0, 1, 2])
+    assert (backlog.handled, backlog.duplicates, backlog.held) == (3, 1, 0)

@@ -16,6 +16,7 @@ from infrawise_py.render.graph import render_graph
 from infrawise_py.report.types import Coverage, Evidence, Shard, Suppressed, SuppressionUse
 from infrawise_py.scan import InfrawiseError, diff, filtered, lost_account, merge, with_plan
 from tests.build import DENIED, account, consumer, function, in_code, mapping, push, q, queue, report_of, topic
+from tests.code import linted, poller_yaml, queue_yaml, template
 
 HEALTHY = report_of(consumer(function(reserved=10)))
 FAULTY = report_of(consumer(function(reserved=10), queue(visibility=5)))
@@ -403,3 +404,42 @@ def test_a_step_has_the_notes_of_its_fix():
         "FunctionResponseTypes": list(fixes["partial-batch"].notes),
     }
     assert any(notes.values())
+
+
+def test_the_rules_with_the_most_blocked_checks_come_first():
+    entries = [blocked("few", {"denied": 1}), blocked("many", {"denied": 3})]
+    assert coverage.notes(replace(HEALTHY, coverage=entries)) == ["Blocked: many (3) and few (1). Why: denied."]
+
+
+def test_a_place_has_its_scope_only_among_several():
+    assert [phrases.place(FINDING, report) for report in (FAULTY, merge([FAULTY, LOST]))] == ["jobs", f"jobs ({HERE})"]
+
+
+@pytest.mark.parametrize(("count", "ending"), [(8, "o6 and o7."), (10, "o7 and 2 more.")])
+def test_eight_owners_are_offered_for_a_mistyped_one(count, ending):
+    functions = (replace(function(f"f{number}"), owner=f"o{number}") for number in range(count))
+    assert headline.verdict(filtered(report_of(account(*functions, tags_read=True)), owner=["x"])).endswith(ending)
+
+
+def test_six_accounts_are_named_for_one_failure():
+    report = replace(merge([FAULTY, LOST]), unread=[failed(scope=f"{number}/r") for number in range(8)])
+    assert omissions.unread_notes(report)[0].endswith("4 (1), 5 (1) and 2 more.")
+
+
+def test_the_owner_with_the_most_highs_comes_first():
+    owners = {"0": ["b"], "1": ["b"], "2": ["a"], "3": ["a"]}
+    findings = [*numbered(3), replace(FINDING, id="3", severity=Severity.LOW)]
+    assert [row.value for row in tables.by_owner(replace(FAULTY, findings=findings), owners)] == ["b", "a"]
+
+
+def test_a_page_has_no_table_of_owners_where_nothing_is_owned():
+    assert "By owner" not in render(FAULTY, "html")
+
+
+@pytest.mark.parametrize(
+    ("names", "ids"),
+    [("a", ["Jobs", "Worker"]), ("ab", ["a.yaml#Jobs", "a.yaml#Worker", "b.yaml#Jobs", "b.yaml#Worker"])],
+)
+def test_a_graph_prefixes_ids_only_among_several_templates(names, ids):
+    report = linted({f"{name}.yaml": template(queue_yaml(), poller_yaml()) for name in names})
+    assert sorted(node.id for node in diagram(report).nodes) == ids

@@ -14,6 +14,7 @@ import pytest
 from infrawise_py.base.files import MIB
 from infrawise_py.render import Style
 from infrawise_py.render.fix_code import with_code
+from infrawise_py.scan import fix
 from tests.platforms import test_azure as azure
 from tests.platforms import test_google as google
 from tests.platforms.code import arm, block, host, nested, report_on, trigger, wrangler
@@ -47,6 +48,15 @@ def site(name="a", **more):
     return {"type": "Microsoft.Web/sites", "kind": "functionapp", "name": name} | more
 
 
+def scripted(file, queue="jobs"):
+    return json.dumps(json.loads(trigger(queueName=queue)) | {"scriptFile": file})
+
+
+def subscription_of(topic):
+    return arm_queue(len(topic), f"bus/{topic}/mail", type="Microsoft.ServiceBus/namespaces/topics/subscriptions")
+
+
+READS_JOBS = json.dumps(trigger())
 HOST = {"app/host.json": host(functionTimeout="00:01:00")}
 OF_THE_APP = "function_app_id = azurerm_linux_function_app.app.id"
 BARE_QUEUE = block("azurerm_servicebus_queue", "jobs", 'name = "jobs"')
@@ -84,6 +94,19 @@ AZURE = {
     "a count that is no number": project() | {"main.json": arm(arm_queue(copy={"count": "many"}))},
     "a broken parameter file": project() | {"main.json": arm(arm_queue()), "main.parameters.json": "{"},
     "an app whose name is a parameter's": project(azure.ALERT) | {"main.json": arm(site("[parameters('env')]"), arm_queue("[if(equals(parameters('env'), 'dev'), 1, 9)]"), parameters={"env": {}})},
+    "a lock that is renewed for a while": project(app() + azure.queue(), functionTimeout=None),
+    "a renewal in shared code": project(azure.queue(), functionTimeout="01:00:00") | {"app/lib/lock.js": "receiver.renewMessageLock(m)"},
+    "a renewal in one function's code": project(azure.queue(), trigger(), trigger(queueName="b"), functionTimeout="01:00:00") | {"app/F1/index.js": "receiver.renewMessageLock(m)"},
+    "the same, in the file that it names": project(azure.queue(), scripted("../dist/mail.js"), scripted("../dist/index.js", "b"), functionTimeout="01:00:00") | {"app/src/mail.ts": "receiver.renewMessageLock(m)", "app/src/other.ts": ""},
+    "faults of two severities in one app": project(azure.queue(), trigger(queueName="b"), trigger(), trigger("timer"), trigger(cardinality="many", queueName="c"), functionTimeout="01:00:00"),
+    "a subscription in a template": project("", trigger(queueName=None, topicName="news", subscriptionName="mail")) | {"main.json": arm(*map(subscription_of, ("news", "other")))},
+    "a queue that a template computes": project() | {"main.json": arm(arm_queue("[add(1, 1)]"))},
+    "a queue in a stack that may not be deployed": project() | {"main.json": arm({"type": "Microsoft.Resources/deployments", "name": "d", "copy": {"count": UNDECIDED}, "properties": {"template": {"resources": [arm_queue()]}}})},
+    "a count that is a variable": project('variable "n" {\n  default = 1\n}\n' + azure.queue("max_delivery_count = var.n")),
+    "a host.json among built code": project(azure.queue()) | {"app/bin/Debug/host.json": host()},
+    "settings in a remote module": project(azure.queue() + remote('app_settings = { BUS = "x", AzureWebJobs_F0_Disabled = "true" }', 'slot_app_settings = { BUS = "x" }')),
+    "two contests in two apps": app() + app(label="b") + function_resource("a", OF_THE_APP, config=READS_JOBS) + function_resource("c", OF_THE_APP.replace(".app.", ".b."), config=READS_JOBS),
+    "a stopped app": project(app(more="enabled = false") + azure.queue()),
 }  # fmt: skip
 
 
@@ -94,6 +117,11 @@ def knative(*names, kind="Service", timeout="90"):
 
 def alert(condition):
     return block("google_monitoring_alert_policy", "a", nested("conditions", f"filter = {condition}"))
+
+
+def using_the_database(label, most):
+    attached = nested("cloud_sql_instance", "instances = [google_sql_database_instance.db.connection_name]")
+    return service(nested("volumes", attached), nested("scaling", f"max_instance_count = {most}"), label=label)
 
 
 SENDS = INPUTS + DEAD + subscription(TO_DEAD)
@@ -125,6 +153,12 @@ GOOGLE = {
     "two Knative services of one name": TO_KNATIVE | {"a.yaml": knative("work", "work", '""')},
     "a Knative file in each of two places": TO_KNATIVE | {"a.yaml": knative("work"), "b.yaml": knative("work")},
     "a shell variable in a Knative file": TO_KNATIVE | {"a.yaml": knative("work", timeout="${WAIT}")},
+    "a database that two services exhaust": google.database('tier = "db-f1-micro"') + using_the_database("work", 20) + using_the_database("more", 6) + using_the_database("idle", 50) + push(deadline=600) + push(URI.replace("work", "more"), 600, "b"),
+    "one that they just fit": google.database('tier = "db-f1-micro"') + using_the_database("work", 25) + push(deadline=600),
+    "a service that is scaled to nothing": service(top=nested("scaling", 'scaling_mode = "MANUAL"', "manual_instance_count = 0")) + push(),
+    "an output that may be any topic": SENDS + 'output "a" { value = google_pubsub_topic.dead[var.open] }',
+    "a push that may not be one": INPUTS + service() + subscription(nested('dynamic "push_config"', "for_each = var.open", nested("content", f"push_endpoint = {URI}"))),
+    "a first function without retries": google.event("cloudfunctions", 'resource = "x"'),
 }  # fmt: skip
 
 
@@ -149,20 +183,26 @@ CLOUDFLARE = {
     "a loop": jobs(sends("z", "jobs"), dead_letter_queue="z") | SOURCE,
     "an environment without consumers": {"wrangler.json": wrangler({"queue": "jobs"}, env={"prod": {}})} | SOURCE,
     "a file of another name": {"wrangler.prod.json": wrangler({"queue": "jobs"}), "wrangler.other.json": '{"a": 1}'} | SOURCE,
+    "a consumer in Terraform without settings": consumer_hcl('"jobs"', 'dead_letter_queue = "dead"') + consumer_hcl('"dead"', "settings = { max_retries = 0 }", 'dead_letter_queue = "last"').replace('"c"', '"d"'),
+    "three consumers of one queue": {"wrangler.json": wrangler(*[sends("jobs", "dead")] * 3)} | SOURCE,
+    "a main that is no name": {"wrangler.json": wrangler(sends("jobs", "dead"), main="a\0b")},
+    "a handler that is wrapped": FILLS_DEAD | {"index.js": "import { wrap } from './w'\n\nexport default wrap({\n  queue() {} })", "w.js": "export const wrap = (x) => x"},
+    "the later of two files fills the queue": {"z/wrangler.json": wrangler(sends("jobs", "dead"), name="z"), "a/wrangler.json": wrangler(sends("mail", "dead"), name="a")},
 }  # fmt: skip
 
 
 def account_of(report):
     """Yields what the report says, one fact a line."""
     yield "functions: " + ", ".join(
-        f"{function.name} <- {[trigger.source_name for trigger in function.triggers]}" for function in report.functions
+        f"{function.name} <- {[trigger.id for trigger in function.triggers]}" for function in report.functions
     )
     for finding in with_code(report, Style()).findings:
-        fix, safe = finding.fix, " (safe)" if finding.fix.safe else ""
+        safe = " (safe)" if finding.fix.safe else ""
+        code = " ".join(finding.fix.code.text.split()) if finding.fix.code else ""
         yield f"{finding.severity} {finding.rule} at {finding.site} {finding.when or ''}: {finding.values}"
         yield f"  {finding.message}"
         yield "  " + "; ".join(f"{fact.name}={fact.value} ({fact.origin})" for fact in finding.evidence)
-        yield f"  Fix{safe}: {fix.advice} {' '.join(fix.code.text.split()) if fix.code else ''}".rstrip()
+        yield f"  Fix{safe}: {finding.fix.advice} {code}".rstrip()
     rules_by_reason = {}
     for entry in report.coverage:
         for reason, checks in entry.reasons.items():
@@ -170,6 +210,14 @@ def account_of(report):
     yield from (f"open: {reason}: {', '.join(rules)}" for reason, rules in rules_by_reason.items())
     yield from dict.fromkeys(f"passed over: {note}" for entry in report.coverage for note in entry.passed_over)
     yield from (f"unread: {unread.reason}" for unread in report.unread)
+
+
+def edits_for(report):
+    """Yields each line that --unsafe-fixes would add, and why it would leave any fix."""
+    if any(finding.fix.changes for finding in report.findings):
+        autofix = fix(".", unsafe=True)
+        yield from (line for line in autofix.diff.splitlines() if line.startswith("+"))
+        yield from (f"left: {why}" for why in autofix.left.values())
 
 
 PROJECTS = {"azure": AZURE, "google": GOOGLE, "cloudflare": CLOUDFLARE}
@@ -181,5 +229,6 @@ def test_all_that_is_said(platform):
     for name, files in PROJECTS[platform].items():
         Path(name).mkdir()
         with chdir(name):
-            lines += [f"# {name}", *account_of(report_on(files)), ""]
+            report = report_on(files)
+            lines += [f"# {name}", *account_of(report), *edits_for(report), ""]
     hold_current(f"tests/snapshots/{platform}.txt", "\n".join(lines))
