@@ -10,11 +10,11 @@ from infrawise_py.checking.config import Downstream
 from infrawise_py.model.facts import Gap
 from infrawise_py.providers.aws import arns
 from infrawise_py.providers.aws.provider import AWS
-from infrawise_py.providers.aws.reasoning.dead_letters import may_hold_an_unknown_dlq
+from infrawise_py.providers.aws.reasoning.dead_letters import all_roles, core_roles, may_hold_an_unknown_dlq, roles_of
 from infrawise_py.providers.aws.reasoning.downstreams import with_downstreams
 from infrawise_py.providers.aws.reasoning.edges import clients_of, databases_of, whole_graph
 from infrawise_py.providers.aws.reasoning.integrations import is_asynchronous
-from infrawise_py.providers.aws.reasoning.ownership import generated_name
+from infrawise_py.providers.aws.reasoning.ownership import STACK_TAG, generated_name, with_owners
 from infrawise_py.providers.aws.resources import Database, InvokeConfig
 from tests.build import (
     DAY,
@@ -34,12 +34,15 @@ from tests.build import (
     q,
     queue,
     report_of,
+    topic,
 )
 from tests.canned import value
 from tests.code import linted
 from tests.declared_stacks import asked, resource, stack
 from tests.tables import cases
 from tests.test_fix_thresholds import as_saved, cap, reservation, retention, timeout, visibility
+
+FOREIGN_TOPIC = "arn:aws:sns:eu-west-1:222222222222:news"
 
 
 @pytest.fixture(scope="module")
@@ -208,6 +211,36 @@ def test_both_outcomes_of_an_asynchronous_call_are_edges():
 })  # fmt: skip
 def test_whether_a_queue_may_be_an_unknown_dlq(resources, expected):
     assert may_hold_an_unknown_dlq(account(*resources)) is expected
+
+
+@cases(("trigger", "has_policy", "is_in_doubt"), {
+    "a foreign topic's, beside a queue with a policy": (push("sns", source=FOREIGN_TOPIC, dead_letter_target=DENIED), True, True),
+    "a foreign topic's, beside a queue with none": (push("sns", source=FOREIGN_TOPIC, dead_letter_target=DENIED), False, False),
+    "a local topic's": (push("sns", dead_letter_target=DENIED), False, True),
+    "a bucket's, which has no account": (push("s3", source="arn:aws:s3:::a", dead_letter_target=DENIED), False, True),
+})  # fmt: skip
+def test_an_unread_dlq_may_be_any_queue_that_its_sender_may_send_to(trigger, has_policy, is_in_doubt):
+    inventory = account(trigger, idle := dlq(has_policy=has_policy))
+    assert bool(roles_of(inventory, idle, all_roles(inventory)).gap) is is_in_doubt
+    assert roles_of(inventory, idle, core_roles(inventory)).gap is None
+
+
+def test_only_a_live_queue_without_tags_gets_its_stack_from_its_name():
+    name = "shop-Jobs-a8Zt41LmQ0cV"
+    tags = {fn(): {STACK_TAG: "shop"}}
+    live, code = (with_owners(scope(queue(name), topic(name), function()), tags, ()) for scope in (account, in_code))
+    assert [(inventory.queue(q(name)).stack, inventory.topic(topic(name).arn).stack) for inventory in (live, code)] == [
+        ("shop", None),
+        (None, None),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("inventory", "has_one"),
+    [(consumer(), True), (account(gaps=["functions"]), True), (account(), False), (in_code(function()), False)],
+)
+def test_only_a_live_region_that_may_have_functions_has_a_pool(inventory, has_one):
+    assert (AWS.presenter.pool(inventory) is not None) is has_one
 
 
 def with_entries(*entries, tags=None, **fields):

@@ -8,7 +8,7 @@ import pytest
 
 from infrawise_py.scan import InfrawiseError, lint
 from tests.code import linted, write
-from tests.declared_stacks import MAYBE, asked, nested, resource, stack
+from tests.declared_stacks import MAYBE, OWN, asked, nested, resource, stack
 from tests.tables import cases
 from tests.test_fix_fitting import block
 
@@ -102,6 +102,15 @@ def key_policy(key, label="own", service="sns"):
     return block(
         "aws_kms_key_policy", label, f"key_id = {key}", f"policy = jsonencode({json.dumps({'Statement': [statement]})})"
     )
+
+
+def policy_document(*statements):
+    principal = 'principals {{\n type = "Service"\n identifiers = ["{}.amazonaws.com"]\n}}'.format
+    blocks = (
+        f'statement {{\n sid = "{sid}"\n actions = ["kms:*"]\n resources = ["*"]\n {principal(service)}\n}}'
+        for sid, service in statements
+    )
+    return block("aws_iam_policy_document", "d", *blocks).replace("resource ", "data ", 1)
 
 
 def redrive_block(label, *lines):
@@ -222,6 +231,36 @@ FORMS = {
     "the owner of another stack's queue": ({"a.yaml": EXPORTED_QUEUE, "b.yaml": stack(WORKER, IMPORTING), "infrawise.toml": '[owners]\ntags = ["team"]'}, ". listings.queues.borrowed", [None, [{"arn": "Jobs", "name": "Jobs", "site": "a.yaml:4", "written": {"source": "a.yaml", "language": "sam"}, "owner": "mail", "logicalId": "Jobs", "kmsKey": None, "fifo": False, "visibilityTimeout": 30, "messageRetentionPeriod": 345600, "deadLetterTarget": None, "maxReceiveCount": None, "deduplicates": False}]]),
     "another stack's queue that is handed to unread code": (
         {"a.yaml": EXPORTED_QUEUE, "b.yaml": stack(WORKER, IMPORTING, nested("absent.yaml", "Q: !ImportValue Jobs"))}, ". handedOut", [{"Jobs": "the template of Child is not among the files"}, {"Jobs": "the template of Child is not among the files"}]),
+    "how a fix must write another stack's queue": ({"a.yaml": EXPORTED_QUEUE, "b.yaml": stack(WORKER, IMPORTING)}, "mappings written.references", {"Poll": {"Jobs": None}}),
+    "the same, by an ARN with its name": (
+        {"a.yaml": stack(resource("Jobs", "SQS::Queue", "QueueName: jobs")), "b.yaml": stack(WORKER, POLL.replace("!GetAtt Jobs.Arn", f"!Sub 'arn:aws:sqs:{OWN}:jobs'"))}, "mappings source written.references", {"Poll": ["Jobs", {"Jobs": None}]}),
+    "a queue of no stack that is handed to unread code": (
+        {"a.yaml": EXPORTED_QUEUE, "b.yaml": stack(WORKER, IMPORTING, invoke_config("A").replace("!Ref Worker", "!ImportValue Fn")), "c.yaml": stack(WORKER, Fn="!GetAtt Worker.Arn")}, ". handedOutFor", [{"polling": {"Worker": "what else uses Worker is judged in b.yaml"}, "pushing": {"Worker": "what else uses Worker is judged in b.yaml"}, "dead-letters": {"Worker": "what else uses Worker is judged in b.yaml"}}, {"invoking": {"c.yaml#Worker": "its invoke settings are apart from it, at b.yaml:6"}}, {"invoking": {"Worker": "its invoke settings are apart from it, at b.yaml:6"}}]),
+    "the tags that all environments give": (staged(samconfig(*((name, f'parameter_overrides = "Stage={name}"\ntags = "team=a"') for name in ("prod", "test"))), ), "queues owner ownerUnread", {"Jobs": ["a", None]}),
+    "globals and properties of different shapes": ({"t.yaml": SAM_GLOBALS("{VpcConfig: {SubnetIds: [subnet-0a1b2c3d]}}") + stack(sam("VpcConfig: {SubnetIds: subnet-4e5f6a7b}"))}, "functions zones", {"Worker": ["the zone of subnet-4e5f6a7b"]}),
+    "the key of an event's filter, which is its queue's too": (
+        one(resource("Key", "KMS::Key"), under("!Ref Key"), sam("Events: {E: {Type: SQS, Properties: {Queue: !GetAtt Jobs.Arn, KmsKeyArn: !GetAtt Key.Arn}}}")), "functions lockedOutOf", {"Worker": []}),
+    "a policy template for a key of another name": (
+        one(resource("Key", "KMS::Key"), under("!Ref Key"), sam("Policies: [KMSDecryptPolicy: {KeyId: other}], Events: {E: {Type: SQS, Properties: {Queue: !GetAtt Jobs.Arn}}}")), "functions lockedOutOf", {"Worker": "? the role of Worker is not judged: the policy in WorkerRole is not understood"}),
+    "two mappings on equal texts that have no name": (
+        one(WORKER, *(POLL.replace("Poll", id).replace("!GetAtt Jobs.Arn", "!Base64 a") for id in "AB"), POLL.replace("!GetAtt Jobs.Arn", "!Base64 b")), "mappings source", {"A": "A.EventSourceArn", "B": "A.EventSourceArn", "Poll": "Poll.EventSourceArn"}),
+    "two mappings on different secrets": (
+        one(WORKER, *(POLL.replace("Poll", id).replace("!GetAtt Jobs.Arn", f"'{{{{resolve:ssm:/{name}}}}}'") for id, name in zip("ABC", "aab", strict=True))), "mappings source", {"A": "A.EventSourceArn", "B": "A.EventSourceArn", "C": "C.EventSourceArn"}),
+    "an output of a function's alias": (
+        {"t.yaml": stack(WORKER, NEWS, resource("Live", "Lambda::Alias", "FunctionName: !Ref Worker"), SUBSCRIPTION.replace("sqs", "lambda").replace("Jobs", "Worker"), Out="!Ref Live")}, "subscriptions admission", {"Sub": "no policy here"}),
+    "a permission for an account": (
+        one(WORKER, NEWS, SUBSCRIPTION.replace("sqs", "lambda").replace("Jobs", "Worker"), resource("G", "Lambda::Permission", "FunctionName: !Ref Worker, Action: 'lambda:*', Principal: '111111111111'")), "subscriptions admission", {"Sub": "refuses"}),
+    "a policy with one of two actions": (one(JOBS, resource("A", "SQS::QueuePolicy", f"Queues: [!Ref Jobs], PolicyDocument: {{Statement: [{{Sid: !Ref P, Action: {EITHER}}}]}}")), "attachments digest", {"A#Jobs": "? the value of the undefined condition Undefined is not known before deployment"}),
+    "a policy on a queue whose URL has another name": (
+        one(resource("Jobs", "SQS::Queue", "QueueName: aws"), NEWS, SUBSCRIPTION, resource("A", "SQS::QueuePolicy", "Queues: ['arn:aws:sqs:r:1:other']")), "subscriptions admission", {"Sub": "no policy"}),
+    "a filter that does not parse": (one(JOBS, WORKER, filtered("'{numeric'")), "mappings deadFilters", {"Poll": "? a filter's pattern is not valid JSON"}),
+    "a filter that is one of two": (one(JOBS, WORKER, filtered(EITHER)), "mappings deadFilters", {"Poll": "? the value of the undefined condition Undefined is not known before deployment"}),
+    "a composite rule with a name that may be the alarm's": (one(JOBS, alarm("A", properties="AlarmName: full"), composite("!Sub 'ALARM(f${P})'")), "alarms relayed", {"A#Jobs#Depth": True}),
+    "the reservations of all functions are known": (one(WORKER), ". allReservations", [True]),
+    "an alarm on a queue in Terraform": (
+        hcl(block("aws_sqs_queue", "jobs"), block("aws_cloudwatch_metric_alarm", "a", 'namespace = "AWS/SQS"', "dimensions = { QueueName = aws_sqs_queue.jobs.name }")), "alarms queue", {"aws_cloudwatch_metric_alarm.a#aws_sqs_queue.jobs#": "aws_sqs_queue.jobs"}),
+    "a statement that takes the place of one with its Sid": (
+        hcl(block("aws_kms_key", "k", "policy = data.aws_iam_policy_document.d.json"), block("aws_sqs_queue", "jobs", "kms_master_key_id = aws_kms_key.k.arn"), policy_document(("", "sns"), ("", "s3"), ("a", "events"), ("a", "cloudwatch"))), "queues keyAdmits", {"aws_sqs_queue.jobs": ["cloudwatch", "s3", "sns"]}),
     "a CDK stack": (in_cdk({}), "queues stack logicalId written.construct", {"Jobs": ["App", "Jobs", "App/Jobs"]}),
     "a CDK stack with a name of its own": (in_cdk({"stackName": "shop"}), "queues stack", {"Jobs": "shop"}),
     "a manifest beside another template": (in_cdk({}, "App.json"), "queues stack", {"Jobs": None}),
@@ -249,6 +288,43 @@ FORMS = {
 @cases(("files", "question", "expected"), FORMS)
 def test_a_form(files, question, expected):
     assert asked(linted(files), question) == expected
+
+
+def selected(files):
+    """Returns the queues that findings remain on, where the configuration keeps only one team's resources."""
+    report = linted(files | {"infrawise.toml": '[include]\ntags = {team = "mail"}'})
+    return sorted({finding.resource for finding in report.findings if finding.rule == "visibility-timeout"})
+
+
+@pytest.mark.parametrize(("team", "expected"), [("mail", ["Jobs"]), ("shop", []), ("!Ref P", ["Jobs"])])
+def test_a_finding_is_selected_by_the_tags_of_another_stacks_queue(team, expected):
+    queue = stack(
+        resource("Jobs", "SQS::Queue", f"VisibilityTimeout: 1, Tags: {{team: {team}}}"), Jobs="!GetAtt Jobs.Arn"
+    )
+    assert selected({"a.yaml": queue, "b.yaml": stack(WORKER, IMPORTING)}) == expected
+
+
+@cases(
+    ("tags", "expected"),
+    {"the same": (("team=a", "team=a"), ("a",)), "different": (("team=a", "team=b"), (None,))},
+)
+def test_a_value_that_no_environment_deploys_is_tagged_as_they_all_are(tags, expected):
+    lines = (
+        f'parameter_overrides = "Stage={name}"\ntags = "{tag}"' for name, tag in zip(("dev", "prod"), tags, strict=True)
+    )
+    files = staged(samconfig(*zip("ab", lines, strict=True)))
+    files["template.yaml"] = files["template.yaml"].replace(
+        "Resources:", "Conditions: {Test: !Equals [!Ref Stage, test]}\nResources:"
+    )
+    files["template.yaml"] += resource("Extra", "SQS::Queue", more="Condition: Test")
+    (finding,) = (finding for finding in linted(files).findings if finding.resource == "Extra")
+    assert (finding.owner,) == expected
+
+
+def test_an_allowed_value_beside_the_default_is_a_case_of_its_own():
+    text = "Parameters: {V: {Type: Number, Default: 99, AllowedValues: [99, 1]}}\nResources:\n"
+    report = linted({"t.yaml": text + resource("Jobs", "SQS::Queue", "VisibilityTimeout: !Ref V") + WORKER + POLL})
+    assert [finding.when for finding in report.findings if finding.rule == "visibility-timeout"] == [["V=1"]]
 
 
 EVENTS = "Events: {E: {Type: SQS, Properties: {Queue: a}}}"

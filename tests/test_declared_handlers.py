@@ -1,5 +1,7 @@
 """Which file a declaration says its function's handler is in."""
 
+
+
 import json
 from textwrap import indent
 
@@ -75,3 +77,18 @@ def test_the_configuration_names_a_handlers_file(pattern, expected):
         "infrawise.toml": f'[handlers]\n"{pattern}" = "b/index.py"',
     }
     assert places_read(files) == expected
+
+
+@rows(
+    ("label", "repeat", "address"),
+    {
+        "its label": ("b", "", "b"),
+        "with a count": ("b", "count = 1", "b[0]"),
+        "its key": ("this", 'for_each = toset(["b"])', 'this["b"]'),
+    },
+)
+def test_the_telling_word_of_an_address_finds_the_code(label, repeat, address):
+    text = queue_hcl() + poller_hcl(f'3\n runtime = "python3.12"\n handler = "index.handle"\n {repeat}')
+    assert places_read({"main.tf": text.replace("worker.arn", f"{address}.arn").replace('"worker"', f'"{label}"')}) == [
+        "b/index.py:5"
+    ]

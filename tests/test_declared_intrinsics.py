@@ -81,6 +81,7 @@ SURELY, NEVER, MAYBE = "!Equals [a, a]", "!Equals [a, b]", "{Condition: Undefine
 CONDITIONS = {
     "equal lists": ("!Equals [[a, b], !Ref Names]", "yes"),
     "different lists": ("!Equals [[b], !Ref Names]", "no"),
+    "a list and an input": ("!Equals [!Ref P, !Ref Names]", "? parameter P"),
     "a list and a text": ("!Equals [a, !Ref Names]", "no"),
     "an input and itself": ("!Equals [!Ref P, !Ref P]", "yes"),
     "lists of the same input": ("!Equals [[!Ref P], [!Ref P]]", "yes"),

@@ -85,6 +85,12 @@ def in_region(provider):
 UNKNOWN = "'${ssm:/a}'"
 FORMS = {
     "an unknown provider": ({"serverless.yml": f"service: shop\nprovider: {UNKNOWN}\nfunctions: {{worker: {{handler: a}}}}"}, "functions timeout", {"worker": "? the value of ssm:/a is not known before deployment"}),
+    "a function's tags over the provider's": (service("tags: {team: b}", "tags: {team: a}") | {"infrawise.toml": '[owners]\ntags = ["team"]'}, "functions owner", {"worker": "b"}),
+    "an event that is empty": (service(events="{sns: }"), "subscriptions source", {}),
+    "a destination's own ARN": (service(events="{stream: {arn: 'arn:aws:kinesis:r:1:stream/a', destinations: {onFailure: {arn: !GetAtt Jobs.Arn}}}}"), "mappings onFailure", {"worker.sqs": None, "worker.stream": "Jobs"}),
+    "an override of a rule by its place": (service(events="{eventBridge: {schedule: a}}", more="    Shopdevworkerrule2EventBridgeRule: {Properties: {State: DISABLED}}\n"), "rule_targets active", {"worker.eventBridge#1": False}),
+    "a reference that replaces another": (service(more="    WorkerEventSourceMappingSQSJobs: {Properties: {EventSourceArn: {Fn::ImportValue: a}}}\n"), "mappings source", {"worker.sqs": "!ImportValue a"}),
+    "a list that replaces a text": (service(events="{sqs: {arn: 'arn:aws:sqs:r:1:a', functionResponseType: A}}", more="    WorkerEventSourceMappingSQSA: {Properties: {FunctionResponseTypes: B}}\n"), "mappings functionResponseTypes", {"worker.sqs": [], "worker.sqs2": ["B"]}),
     "an unknown event": (service(events=UNKNOWN), ". handedOut", [{"worker": "the value of ssm:/a is not known before deployment"}]),
     "an unknown resource": (service(more=f"    More: {UNKNOWN}\n"), ". blindSpots", [["the value of ssm:/a is not known before deployment"]]),
     "an unknown construct": (service(more=f"constructs: {{a: {UNKNOWN}}}"), ". blindSpots", [["the value of ssm:/a is not known before deployment"]]),

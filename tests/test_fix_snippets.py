@@ -69,6 +69,11 @@ def targeted(id, queue, **written):
     return change("rule-target", id, "DeadLetterConfig", {"Arn": queue}, "Nightly", "Worker", **written)
 
 
+def targeted_at(target):
+    rule = arn("events", "rule/nightly")
+    return change("rule-target", f"{rule}#first", "DeadLetterConfig", {"Arn": q("dead")}, rule, target)
+
+
 def made(*path, id="Made", anchor=None, **overrides):
     return Generated(path, id, anchor or {}, overrides)
 
@@ -109,6 +114,7 @@ CHANGES = {
     "sam": {
         "a deployed mapping": [change("mapping", POLL, *CAP, q("mail-jobs"), fn("send-mail"))],
         "a deployed subscription of a queue": [subscribed(f"{TOPIC}:1", q("dead"), TOPIC, q("mail-jobs"))],
+        "a deployed rule's target that is no function": [targeted_at(arn("events", "event-bus/far"))],
         "a deployed function's two outcomes": [change("invoke-config", fn(), "EventInvokeConfig", BOTH_OUTCOMES)],
         "a deployed alias's two outcomes": [change("invoke-config", f"{fn()}:live", "EventInvokeConfig", BOTH_OUTCOMES | {"Qualifier": "live"})],
         "a declared function's two outcomes": [change("invoke-config", "Worker", "EventInvokeConfig", BOTH_OUTCOMES)],
@@ -195,6 +201,9 @@ CHANGES = {
         "a queue's present policy": [permit("sns", "queue", NEWS, JOBS, holder="aws_sqs_queue_policy.own")],
         "a topic's first policy": [permit("events", "topic", "aws_cloudwatch_event_rule.nightly", NEWS)],
         "a queue that has no URL here": [permit("sns", "queue", NEWS, "jobs", references={"jobs": "${var.queue}"})],
+        "one instance's target, for a single queue": [redrive(JOBS, f"{DEAD}[1]"), new(f"{DEAD}[1]")],
+        "a single target, for each instance": [redrive(f"{JOBS}[0]", DEAD)],
+        "a permission on an alias that the code names": [permit("sns", "function", NEWS, WORKER, "live", references={WORKER: "${aws_lambda_alias.live.arn}"})],
         "a target in the caller": [redrive(f"module.a.{JOBS}", DEAD)],
         "a target beside it": [redrive(JOBS, DEAD)],
         "a permission in a module": [permit("sns", "function", f"module.a.{NEWS}", f"module.a.{WORKER}")],

@@ -60,3 +60,12 @@ def test_the_sdk_never_retries_and_keeps_a_connection_only_if_there_is_room(
 
     asyncio.run(call_twice())
     assert (len(requests), front.connections) == (2, connections)
+
+
+@pytest.mark.parametrize(("bypassed", "is_proxied"), [("127.0.0.1", False), ("other", True)])
+def test_a_proxy_is_used_unless_the_host_bypasses_it(serve, monkeypatch, bypassed, is_proxied):
+    proxy, origin = (serve(lambda _, name=name: Reply(name)) for name in (b"proxy", b"origin"))
+    for name, value in {"http_proxy": proxy.url.removeprefix("http://"), "no_proxy": bypassed}.items():
+        monkeypatch.setenv(name, value)
+        monkeypatch.setenv(name.upper(), value)
+    assert fetched(origin.url) == [(200, b"proxy" if is_proxied else b"origin")]

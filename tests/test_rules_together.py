@@ -13,6 +13,7 @@ from infrawise_py.providers.aws.provider import AWS
 from infrawise_py.providers.aws.rules import all_rules
 from infrawise_py.report import stored
 from tests.build import (
+    DENIED,
     HOST,
     account,
     alarm,
@@ -23,6 +24,7 @@ from tests.build import (
     fn,
     function,
     in_code,
+    kinesis,
     mapping,
     push,
     q,
@@ -83,6 +85,35 @@ def side_by_side(names):
     yield database(10)
 
 
+def tangled(names):
+    """Many routes serve one function, many capped functions share a database, and many queues have an unread DLQ."""
+    yield from (function("api", timeout=60), database(10_000))
+    for name in names:
+        yield push("api", fn("api"), source=f"{q(name)}-api")
+        yield from (function(name, reserved=2, references=(HOST,)), mapping(name, name), queue(name, dlq=DENIED))
+        yield from (function(f"{name}-b"), kinesis(to=f"{name}-b"), stream())
+        yield replace(warm(1, 0.5), arn=f"{name}#provisioned", function=fn(name))
+
+
+def reserved_and_shared(names):
+    """One function has room for a cap on each of its many queues, and many pipes share a queue."""
+    yield from (function(reserved=100, references=(HOST,)), dlq(), database(10_000))
+    for name in names:
+        yield from (queue(name, receives=2), mapping(name, cap=None), push("pipe", source=q("piped"), target=fn(name)))
+    yield queue("piped")
+
+
+def looped(names):
+    """Each function is in a loop, a hub with many queues uses every database, and a foreign topic's DLQ is unread."""
+    hosts = tuple(f"{name}.{HOST}" for name in names)
+    yield from (function("hub", references=hosts), dlq())
+    yield push("sns", fn("hub"), source="arn:aws:sns:us-east-1:1:far", dead_letter_target=DENIED)
+    for name, host in zip(names, hosts, strict=True):
+        yield from (function(name, dead_letter_target=q(name)), mapping(name, name), mapping(name, "hub"), queue(name))
+        yield from (replace(database(10_000), arn=host, hosts=(host,)), dlq(f"{name}-idle", has_policy=False))
+        yield push("pipe", fn(name), source=q("dead"), active=False)
+
+
 def calls_to_judge(inventory):
     """Counts the calls of each of the package's functions while a report is made."""
     calls = Counter()
@@ -99,11 +130,13 @@ def calls_to_judge(inventory):
     return calls
 
 
-@pytest.mark.parametrize("shape", [around_one_queue, around_one_function, side_by_side])
+@pytest.mark.parametrize(
+    "shape", [around_one_queue, around_one_function, side_by_side, tangled, reserved_and_shared, looped]
+)
 @pytest.mark.parametrize("scope", [account, in_code])
-def test_twice_the_resources_take_about_twice_the_work(shape, scope):
-    few, many = (calls_to_judge(scope(*shape([f"n{number}" for number in range(size)]))) for size in (12, 24))
-    assert {name: (few[name], many[name]) for name in few if many[name] > 3 * few[name] and many[name] > 200} == {}
+def test_each_further_resource_takes_no_more_work_than_the_last(shape, scope):
+    few, more, most = (calls_to_judge(scope(*shape([f"n{n}" for n in range(size)]))) for size in (11, 16, 21))
+    assert {name for name in most if most[name] - more[name] > more[name] - few[name] + 10} == set()
 
 
 DB_USER = function(references=(HOST,))

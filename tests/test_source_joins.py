@@ -397,3 +397,22 @@ def test_a_mapping_on_another_templates_queue(consumer, polled, is_joined):
         {"a.yaml": QUEUES, "b.yaml": consumer}, build.function(), build.queue(), polling
     ).inventory.resources
     assert resources[polling.arn].written.source == ("b.yaml" if is_joined else None)
+
+
+def test_a_resource_with_only_one_of_a_stacks_tags_is_no_member():
+    tags = {build.fn(): {"aws:cloudformation:stack-name": "shop"}, build.q(): {"aws:cloudformation:logical-id": "Jobs"}}
+    resources = joined_to({"t.yaml": template()}, *AS_DECLARED, tags=tags).inventory.resources
+    assert {resource.written.source for resource in resources.values()} == {None}
+
+
+def test_two_deployments_with_different_handlers_say_nothing_of_the_live_one():
+    code = "    Parameters: {H: {Type: String, Default: app, AllowedValues: [app, listing]}}" + NAMED.replace(
+        "app.handler", "!Sub ${H}.handler"
+    )
+    files = {
+        "template.yaml": code,
+        "samconfig.toml": '[default.deploy.parameters]\nparameter_overrides = "H=app"',
+        "app.py": HANDLER,
+    }
+    polling = joined_to(files, *AS_DECLARED).inventory.resources[build.mapping().arn]
+    assert value(polling.reports) == "unread: the deployments in the code give its function different handlers"

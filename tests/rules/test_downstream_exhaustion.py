@@ -84,6 +84,11 @@ CASES = {
         "high",
         "10 × 3",
     ),
+    "just room for the smallest cap, at 3 connections each": (
+        account(replace(function(), downstreams={database().arn: 3}), mapping(), database(6)),
+        "high",
+        "Hold worker to 2",
+    ),
 }
 
 

@@ -23,6 +23,7 @@ CASES = {
     "retries of 14 days": (consumer(queue(visibility=43_200, receives=28, retention=14 * DAY)), "high"),
     "retries as long as the retention": (consumer(queue(retention=300)), "high"),
     "retries a second shorter": (consumer(queue(retention=301)), "passed"),
+    "fewer receives, and a longer retention": (consumer(queue(visibility=43_200, receives=30)), "high"),
 }
 
 

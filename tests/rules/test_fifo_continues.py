@@ -1,7 +1,12 @@
 import pytest
 
 from infrawise_py.providers.aws.rules.fifo_continues import check
-from tests.build import DENIED, expect, handled, queue
+from tests.build import (
+    DENIED,
+    expect,
+    handled,
+    queue,
+)
 
 CASES = {
     "goes on": (handled(queue(fifo=True), goes_on=True), "medium", "out of order"),
@@ -9,6 +14,7 @@ CASES = {
     "standard": (handled(goes_on=DENIED), "quiet"),
     "batch of one": (handled(queue(fifo=True), goes_on=True, batch_size=1), "quiet"),
     "unread": (handled(queue(fifo=True), goes_on=DENIED), "unknown"),
+    "batches of 2": (handled(queue(fifo=True), goes_on=True, batch_size=2), "medium"),
 }
 
 

@@ -137,6 +137,11 @@ def connections(inventory: AwsInventory, function: Function, database: Database)
     """Returns how many connections one invocation holds: what the configuration says, or else its handler's pool."""
     if (configured := function.downstreams.get(database.arn, 1)) > 1 or not database.hosts:
         return configured
+    return _pool_size(inventory, function)
+
+
+@remembered
+def _pool_size(inventory: AwsInventory, function: Function) -> int:
     sizes = [known(mapping.pool_size) for mapping in inventory.mappings_of(function).known()]
     return max(filter(None, sizes), default=1)
 
