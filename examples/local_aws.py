@@ -118,6 +118,7 @@ class LocalAws:
         self.concurrency_limit = 1000
         self.reservations = {}
         self.provisioned = {}
+        self.trail = []  # CloudTrail's records, the newest first.
 
     def close(self):
         self._front.close()
@@ -136,6 +137,8 @@ class LocalAws:
             return Reply.of({"ProvisionedConcurrencyConfigs": self.provisioned.get(function[1], [])})
         if function and request.method != "GET":
             self.reservations[function[1]] = json.loads(request.body or "{}").get("ReservedConcurrentExecutions", 0)
+        if request.signed("service") == "cloudtrail":
+            return Reply.of({"Events": [{"CloudTrailEvent": json.dumps(record)} for record in self.trail]})
         if request.signed("service") == "monitoring":  # moto fails on a percentile.
             request = replace(request, body=request.body.replace(b'"p99"', b'"Maximum"'))
         return self.forward(request)

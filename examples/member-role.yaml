@@ -47,6 +47,7 @@ Resources:
           - Sid: ReadConfiguration
             Effect: Allow
             Action:
+            - cloudtrail:LookupEvents
             - cloudwatch:DescribeAlarms
             - dynamodb:DescribeStream
             - ec2:DescribeRegions

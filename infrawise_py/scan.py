@@ -8,9 +8,11 @@ True
 # Each function imports its own implementation. A scan then loads no reader of code, and a lint nothing of the scanner.
 
 from collections.abc import Callable, Sequence
+from datetime import timedelta
 from typing import TYPE_CHECKING, Unpack
 
-from infrawise_py.api.options import DEMO, LintOptions, ScanOptions, report_from
+from infrawise_py.api.options import DEMO, NO_SAVED_LOGS, LintOptions, ScanOptions, report_from
+from infrawise_py.api.window import minutes_in
 from infrawise_py.base.errors import InfrawiseError, explaining_the_system
 from infrawise_py.base.files import PathLike
 from infrawise_py.base.observer import Observer
@@ -78,22 +80,48 @@ def sweep(
     )
 
 
-def why(name: str, *, report: Report | PathLike | None = None, **options: Unpack[ScanOptions]) -> "Diagnosis":
-    """Finds what can explain trouble at a queue, a stream or a function. With no report, it reads around that one."""
+def why(
+    name: str,
+    *,
+    report: Report | PathLike | None = None,
+    since: str | timedelta | None = None,
+    logs: bool = False,
+    **options: Unpack[ScanOptions],
+) -> "Diagnosis":
+    """Finds what can explain trouble at a queue, a stream, a function, a topic, a rule or a bucket.
+
+    With no report, it reads around that one. `since` is how far back to look, such as "30m", and is 3 hours unless
+    given. `logs` also searches the functions' logs. A `baseline` gives the old values of settings.
+    """
+    return explained(name, report=report, since=since, logs=logs, **options)[1]
+
+
+def explained(
+    name: str,
+    *,
+    report: Report | PathLike | None = None,
+    since: str | timedelta | None = None,
+    logs: bool = False,
+    **options: Unpack[ScanOptions],
+) -> tuple[Report, "Diagnosis"]:
+    """Does what `why` does, and also returns the report that the answer rests on."""
+    from infrawise_py.api.accounts import Neighbourhood, read_neighbourhood
     from infrawise_py.providers.aws.queries.lookup import Lookup
+    from infrawise_py.providers.aws.queries.past import Background
     from infrawise_py.providers.aws.queries.why import diagnose
 
     if not name.strip():
-        raise InfrawiseError("Name a queue, a stream or a function.")
-    whole = report_from(report) if report else neighbourhood(name, **options)
-    return diagnose(whole, Lookup(whole), name)
-
-
-def neighbourhood(name: str, **options: Unpack[ScanOptions]) -> Report:
-    """Reads what `why` needs: one queue, stream or function, and what lies around it."""
-    from infrawise_py.api.accounts import read_neighbourhood
-
-    return read_neighbourhood(name, options)
+        raise InfrawiseError("Name a queue, a stream, a function, a topic, a rule or a bucket.")
+    if report and logs:
+        raise InfrawiseError(NO_SAVED_LOGS)
+    minutes = None if since is None else minutes_in(since)
+    baseline = options.pop("baseline", None)
+    earlier = None if baseline is None else report_from(baseline)
+    if report:
+        read = Neighbourhood(report_from(report), [])
+    else:
+        read = read_neighbourhood(name, options, minutes=minutes, logs=logs)
+    return read.report, diagnose(read.report, Lookup(read.report), name, Background(read.histories, earlier, minutes))
 
 
 def lost_account(account: str) -> Report:

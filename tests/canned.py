@@ -10,8 +10,11 @@ from infrawise_py.providers.aws.live.failures import Failure
 from infrawise_py.providers.aws.live.gateway import Gateway
 from infrawise_py.providers.aws.live.options import ReadOptions
 from infrawise_py.providers.aws.live.replies import Context
+from infrawise_py.providers.aws.queries.lookup import Lookup
+from infrawise_py.providers.aws.queries.past import Background
+from infrawise_py.providers.aws.queries.why import diagnose
 from tests import virtual_time
-from tests.build import ACCOUNT, NOW, REGION, fn
+from tests.build import ACCOUNT, NOW, REGION, fn, report_of
 
 DENIED, GONE = Failure("denied"), Failure("not-found")
 USUAL_ATTRIBUTES = {"VisibilityTimeout": "30", "MessageRetentionPeriod": "600", "ApproximateNumberOfMessages": "0"}
@@ -50,8 +53,15 @@ class CannedAws:
 
     def crawl(self, **options):
         self.gateway = Gateway(self, ACCOUNT, REGION, ReadOptions(**options))
-        self.reading = virtual_time.run(Crawl(self.gateway, NOW, around=options.get("focus")).run(self.notices.append))
+        crawl = Crawl(self.gateway, NOW, around=options.get("focus"))
+        self.reading = virtual_time.run(crawl.run(self.notices.append))
+        self.history = crawl.history
         return self.reading.inventory
+
+    def why(self, name, baseline=None, **options):
+        inventory = self.crawl(focus=name, explains=name, **options)
+        report = report_of(inventory, unread=self.reading.unread)
+        return diagnose(report, Lookup(report), name, Background([self.history], baseline))
 
     @property
     def calls(self):

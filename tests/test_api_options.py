@@ -4,7 +4,7 @@ import pytest
 
 from infrawise_py.api import accounts
 from infrawise_py.providers.aws.runs import live
-from infrawise_py.scan import InfrawiseError, lint, neighbourhood, scan, sweep
+from infrawise_py.scan import InfrawiseError, lint, scan, sweep
 
 ACCOUNTS = [f"{number:012}" for number in range(12)]
 REFUSED = {
@@ -78,5 +78,5 @@ NEIGHBOURHOODS = {
 
 @pytest.mark.parametrize(("name", "options", "regions", "focus"), NEIGHBOURHOODS.values(), ids=NEIGHBOURHOODS)
 def test_what_is_read_around_one_resource(name, options, regions, focus, asked):
-    neighbourhood(name, **options)
+    accounts.read_neighbourhood(name, dict(options), minutes=None, logs=False)
     assert (asked["regions"], asked["focus"]) == (regions, focus)

@@ -24,7 +24,7 @@ EVERY_REPORT = [*REPORTS, FOLDER / "0.2.0/scan.json", FOLDER / "0.2.0/lint.json"
 # The keys of the model that the first release's reports do not have.
 ADDED_SINCE = {
     *("written", "hasPolicy", "calls", "callers", "attachments", "role", "deployedAs", "lockedOutOf"),
-    *("missingKeyActions", "downstreams"),
+    *("missingKeyActions", "downstreams", "senders", "lastModified", "logGroup"),
     *("stopReason", "deadFilters", "kmsKey", "keyState", "keyAdmits", "keyDoubts", "deduplicates", "streamEnabled"),
     *("admission", "deadLetterAdmission", "recurring", "echoes", "actions", "relayed"),
     *("owner", "stack", "logicalId", "drift", "errors", "ownerUnread", "tagsRead"),
@@ -94,6 +94,7 @@ def test_every_call_is_still_asked_as_it_was_recorded():
     recorded = {call["operation"] for scope in scopes for call in scope.get("calls", ())}
     never_recorded = {"sts:AssumeRole", "sts:GetCallerIdentity", "ec2:DescribeRegions", "organizations:ListAccounts"}
     made_since = {"lambda:GetPolicy", "sqs:ListDeadLetterSourceQueues", "cloudwatch:ListMetrics"}
+    made_since |= {"cloudtrail:LookupEvents", "logs:FilterLogEvents"}
     assert allowlist().keys() - recorded == never_recorded | made_since
 
 

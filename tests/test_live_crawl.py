@@ -129,10 +129,12 @@ def test_which_calls_a_recording_of_the_first_release_may_lack():
 
     first = msgspec.convert({"recordingVersion": 1, "readAt": NOW, "options": {}, "scopes": []}, Recording)
     assert lacking(first.reads) == {
+        "cloudtrail:LookupEvents",
         "cloudwatch:ListMetrics",
         "kms:DescribeKey",
         "kms:GetKeyPolicy",
         "lambda:GetPolicy",
+        "logs:FilterLogEvents",
         "resourcegroupstaggingapi:GetResources",
         "scheduler:GetSchedule",
         "sns:GetTopicAttributes",
@@ -399,7 +401,6 @@ def test_the_subscriptions_of_people_are_not_read_where_no_queue_may_be_their_dl
 @cases(
     ("focus", "queues", "listed_by"),
     {
-        "a topic": (arn("sns", "news"), [], "EventSourceArn"),
         "a stream": (CLICKS, [], "EventSourceArn"),
         "a function": (fn(), [], "FunctionName"),
         "a queue": (q(), [q()], "EventSourceArn"),

@@ -26,6 +26,7 @@ from infrawise_py.providers.aws.live.replies import Context
 from infrawise_py.providers.aws.live.response_validation import InvalidResponse
 from infrawise_py.providers.aws.live.services.accounts import GET_CALLER_IDENTITY
 from infrawise_py.providers.aws.live.services.apigateway import GET_APIS
+from infrawise_py.providers.aws.live.services.cloudtrail import LOOKUP_EVENTS
 from infrawise_py.providers.aws.live.services.functions import LIST_ALIASES, LIST_FUNCTIONS
 from infrawise_py.providers.aws.live.services.pipes import LIST_PIPES
 from infrawise_py.providers.aws.live.services.sqs import LIST_QUEUES
@@ -171,6 +172,12 @@ def test_a_call_ends_30_seconds_after_it_is_first_sent(outcomes, answer):
 def test_throttles_use_up_no_tries_and_the_last_failure_is_the_answer():
     sdk = ScriptedSdk(THROTTLE, THROTTLE, *[TimeoutError()] * 6, DOWN, {})
     assert (sdk.in_turn(LIST_QUEUES), len(sdk.sent_at)) == ([UNAVAILABLE], 9)
+
+
+def test_a_lookup_that_stays_throttled_is_given_up_before_other_calls():
+    lookup, listing = ScriptedSdk(THROTTLE), ScriptedSdk(THROTTLE)
+    assert lookup.in_turn(LOOKUP_EVENTS) == listing.in_turn(LIST_QUEUES) == [THROTTLED]
+    assert lookup.sent_at[-1] - lookup.sent_at[0] <= 10 < listing.sent_at[-1] - listing.sent_at[0]
 
 
 @pytest.mark.parametrize(("first", "is_slowed"), [(THROTTLE, True), (DOWN, False), (TimeoutError(), False)])

@@ -133,7 +133,7 @@ def test_the_policy_grants_exactly_the_calls_that_a_scan_makes(everything, impat
         unneeded = (
             of_targets | {"kms:DescribeKey", "kms:GetKeyPolicy"} if "events" in options.get("skip", ()) else set()
         )
-        made.add("sqs:ListDeadLetterSourceQueues")  # For why.
+        made.update(("sqs:ListDeadLetterSourceQueues", "cloudtrail:LookupEvents"))  # For why.
         assert made == actions(invoke("policy", *arguments).stdout) - unneeded, arguments
 
 
@@ -233,6 +233,7 @@ def test_a_secret_in_any_field_that_the_sdk_knows_is_dropped(everything, impatie
     report = scan(all_functions=True, metrics=True, config="tags.toml", record="scan.json")
     assert [entry.operation for entry in report.unread] == ["DescribeDBProxyEndpoints"]  # moto lacks it.
     of_other_commands = {"AssumeRole", "DescribeRegions", "GetFunction", "ListAccounts", "ListDeadLetterSourceQueues"}
+    of_other_commands |= {"LookupEvents", "FilterLogEvents"}
     assert {call.operation for call in allowlist().values()} - operations == of_other_commands
     answers = talk(["--replay", "scan.json"], ("get_consumer_contract", {"function": "worker"}), ("list_findings", {}))
     assert leaks(all_that_is_written(report, caplog) + repr(answers)) == set()
@@ -296,7 +297,7 @@ def test_a_call_outside_the_allowlist_is_refused():
 @pytest.mark.parametrize("call", allowlist().values(), ids=allowlist())
 def test_each_call_is_a_read_that_fits_botocores_model(call):
     model = SESSION.get_service_model(call.client).operation_model(call.operation)
-    assert call.operation.startswith(("List", "Get", "Describe")) or call is ASSUME_ROLE
+    assert call.operation.startswith(("List", "Get", "Describe", "Lookup", "Filter")) or call is ASSUME_ROLE
     assert not (model.has_streaming_output or model.has_event_stream_output)
     assert not re.search("Object|Record|Item|Secret|Message|Password|GetParameter", call.operation)
     if call.paging:

@@ -76,7 +76,7 @@ def test_every_way_to_name_it_agrees_with_a_whole_scan(shop, impatient):
             (cause.message, cause.fix) for cause in whole.causes
         ]
     assert names(why("worker")) == names(why("jobs")) == ["jobs", "worker"]
-    with pytest.raises(InfrawiseError, match="no queue, stream or function"):
+    with pytest.raises(InfrawiseError, match="no queue, stream, function, topic, rule or bucket"):
         why("nothing")
     for suggestion in near.next[1:2] if shutil.which("aws") else ():
         endpoint = shop["sqs"].meta.endpoint_url
@@ -267,8 +267,8 @@ def test_the_path_the_symptom_and_the_number_of_commands(case):
 
 
 NOTES = {
-    "no consumer": (build.account(queue()), ["No mapping polls it"]),
-    "unread consumers": (build.account(queue(), gaps=["mappings"]), ["Its consumers are not"]),
+    "no consumer": (build.account(queue()), ["No mapping polls jobs,"]),
+    "unread consumers": (build.account(queue(), gaps=["mappings"]), ["The consumers of jobs"]),
     "no metrics": (consumer(), ["The handler's errors were"]),
     "no errors": (measured(function(errors=0)), ["worker had no errors,"]),
     "no errors and no reporting": (measured(function(errors=0), mapping(function_response_types=())), []),
@@ -279,7 +279,8 @@ NOTES = {
 @pytest.mark.parametrize("name", NOTES)
 def test_the_notes(name):
     inventory, starts = NOTES[name]
-    assert [" ".join(note.split()[:4]) for note in diagnosed(inventory, "jobs").notes] == starts
+    notes = [note for note in diagnosed(inventory, "jobs").notes if "CloudTrail" not in note]
+    assert [" ".join(note.split()[:4]) for note in notes] == starts
 
 
 @pytest.mark.parametrize(

@@ -2,9 +2,18 @@
 
 import dataclasses
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
-from infrawise_py.api.options import DEMO, ScanOptions, baseline_from, check_keywords, compared, config_from
+from infrawise_py.api.options import (
+    DEMO,
+    NO_SAVED_LOGS,
+    ScanOptions,
+    baseline_from,
+    check_keywords,
+    compared,
+    config_from,
+)
 from infrawise_py.base.errors import InfrawiseError, explaining_the_system
 from infrawise_py.base.lists import split_names
 from infrawise_py.base.observer import Observer
@@ -13,6 +22,7 @@ from infrawise_py.base.workers import Workers, cores
 from infrawise_py.checking.config import Config
 from infrawise_py.lint.source import read_source
 from infrawise_py.providers.aws import arns
+from infrawise_py.providers.aws.history import WHY_MINUTES, History
 from infrawise_py.providers.aws.live.options import ReadOptions
 from infrawise_py.providers.aws.runs.options import read_options
 from infrawise_py.providers.aws.runs.where import Where, account_ids, parse_shard
@@ -57,15 +67,39 @@ def read_many_accounts(
     return _read(options, where)
 
 
-def read_neighbourhood(name: str, options: ScanOptions) -> Report:
+class Neighbourhood(NamedTuple):
+    """Holds what is read for `why`. Logs must not reach a report, so the recent past is kept beside it."""
+
+    report: Report
+    histories: list[History]
+
+
+class _Question(NamedTuple):
+    """Says what a read is to explain, and takes the history of each scope that has it."""
+
+    explains: str | None = None
+    focus: str | None = None
+    minutes: int | None = None
+    logs: bool = False
+    on_history: Callable[[History], None] = lambda _: None
+
+
+_NO_QUESTION = _Question()
+
+
+def read_neighbourhood(name: str, options: ScanOptions, *, minutes: int | None, logs: bool) -> Neighbourhood:
     """Reads what lies around one resource. A recording is read or written whole, so that it serves any command."""
-    if _is_a_replay(options) or options.get("record"):
-        return _read(options, Where(), explains=name.strip())
-    region = arns.parse(arns.of_url(name)).region
-    names_its_regions = options.get("regions") or options.get("all_regions")
-    if region and not names_its_regions:
-        options["regions"] = [region]
-    return _read(options, Where(), focus=name.strip(), explains=name.strip())
+    if logs and _is_a_replay(options):
+        raise InfrawiseError(NO_SAVED_LOGS)
+    histories: list[History] = []
+    question = _Question(name.strip(), None, minutes or WHY_MINUTES, logs, histories.append)
+    if not (_is_a_replay(options) or options.get("record")):
+        question = question._replace(focus=name.strip())
+        region = arns.parse(arns.of_url(name)).region
+        names_its_regions = options.get("regions") or options.get("all_regions")
+        if region and not names_its_regions:
+            options["regions"] = [region]
+    return Neighbourhood(_read(options, Where(), question), histories)
 
 
 def _is_a_replay(options: ScanOptions) -> bool:
@@ -73,7 +107,7 @@ def _is_a_replay(options: ScanOptions) -> bool:
 
 
 @explaining_the_system("Read fewer regions at a time, or split a sweep with --shard.")
-def _read(options: ScanOptions, where: Where, focus: str | None = None, explains: str | None = None) -> Report:
+def _read(options: ScanOptions, where: Where, question: _Question = _NO_QUESTION) -> Report:
     check_keywords(options, ScanOptions.__optional_keys__)
     config, baseline = config_from(options.get("config")), baseline_from(options.get("baseline"))
     reads = read_options(
@@ -85,8 +119,10 @@ def _read(options: ScanOptions, where: Where, focus: str | None = None, explains
         rate=options.get("rate"),
         tag_keys=config.tag_keys,
         owner_keys=config.owners.tags,
-        focus=focus,
-        explains=explains,
+        focus=question.focus,
+        explains=question.explains,
+        recent_minutes=question.minutes,
+        logs=question.logs,
         downstreams=config.downstream,
     )
     where = dataclasses.replace(
@@ -100,10 +136,12 @@ def _read(options: ScanOptions, where: Where, focus: str | None = None, explains
     if where.regions and where.all_regions:
         raise InfrawiseError("Give either --region or --all-regions.")
     read = _read_recording if _is_a_replay(options) else _read_live
-    return compared(read(options, where, reads, config), baseline)
+    return compared(read(options, where, reads, config, question), baseline)
 
 
-def _read_recording(options: ScanOptions, where: Where, reads: ReadOptions, config: Config) -> Report:
+def _read_recording(
+    options: ScanOptions, where: Where, reads: ReadOptions, config: Config, question: _Question
+) -> Report:
     from infrawise_py.providers.aws.runs.replay import read_recording  # A live scan starts faster without it.
 
     record, replay = options.get("record"), options.get("replay")
@@ -111,10 +149,10 @@ def _read_recording(options: ScanOptions, where: Where, reads: ReadOptions, conf
         raise InfrawiseError("--demo is a replay already, so it goes with neither --replay nor --record.")
     if record:
         raise InfrawiseError("--record saves a live scan, so it cannot go with --replay.")
-    return run_to_the_end(read_recording(replay or DEMO, where, reads, config, read_source))
+    return run_to_the_end(read_recording(replay or DEMO, where, reads, config, read_source, question.on_history))
 
 
-def _read_live(options: ScanOptions, where: Where, reads: ReadOptions, config: Config) -> Report:
+def _read_live(options: ScanOptions, where: Where, reads: ReadOptions, config: Config, question: _Question) -> Report:
     is_large = where.org or where.all_regions or len(where.accounts) > _FEW_ACCOUNTS
     processes = min(where.workers or cores(), _MOST_READY) if is_large else 1
     with Workers(_WORKER, ready=processes - 1) as workers:
@@ -122,4 +160,6 @@ def _read_live(options: ScanOptions, where: Where, reads: ReadOptions, config: C
         from infrawise_py.providers.aws.runs.live import read_live
 
         observer, record = options.get("observer") or Observer(), options.get("record")
-        return run_to_the_end(read_live(where, reads, config, observer, record, workers, read_source))
+        return run_to_the_end(
+            read_live(where, reads, config, observer, record, workers, read_source, question.on_history)
+        )

@@ -12,6 +12,7 @@ from infrawise_py.report.baseline import whole_baseline
 from infrawise_py.report.types import Report, load_report
 
 DEMO = Path(__file__).parent.with_name("demo.json")  # The recording that `demo=True` replays.
+NO_SAVED_LOGS = "No report or recording holds a log, so --logs cannot go with --report, --replay or --demo."
 
 
 class ScanOptions(TypedDict, total=False):

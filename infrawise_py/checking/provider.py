@@ -1,6 +1,6 @@
 """Defines what a platform gives the rest of Infrawise, so that its model can be judged, fixed and shown."""
 
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Generic
 
@@ -15,7 +15,7 @@ from infrawise_py.model.facts import Outcome, attempt
 from infrawise_py.model.fixes import Altered, Change, Fix, SettingSpec
 from infrawise_py.model.inventory import AnyInventory
 from infrawise_py.model.patches import CodeAt, Patch
-from infrawise_py.model.resource import Resource
+from infrawise_py.model.resource import Compared, Resource
 from infrawise_py.model.symptoms import Observed
 from infrawise_py.report.checks import SwitchedOff
 from infrawise_py.report.types import Finding, FunctionEntry
@@ -54,6 +54,8 @@ class Provider(Generic[AnyInventory]):
     # These two say what the measurements show around a finding: how much passes through it, and its harm happening.
     traffic: Callable[[AnyInventory, Found], int | None] = lambda _inventory, _found: None
     harm_seen: Callable[[AnyInventory, Found], Observed | None] = lambda _inventory, _found: None
+    # The settings that two reports are compared by, for each stored listing.
+    compared: Mapping[str, Sequence[Compared]] = field(kw_only=True, default_factory=lambda: delivery.COMPARED)
     presenter: Presenter[AnyInventory] = field(kw_only=True)
     planner: Planner[AnyInventory] = field(kw_only=True, default_factory=Planner)
 

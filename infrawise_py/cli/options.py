@@ -59,6 +59,7 @@ Fast = Annotated[
 ]
 Skip = Annotated[list[str] | None, Option("--skip", metavar="SERVICE", help="Leave a service out. Repeatable.")]
 Metrics = Annotated[bool, Option("--metrics", help="Also find what is failing now. AWS bills the metrics.")]
+Logs = Annotated[bool, Option("--logs", help="Let why search the functions' logs, and show a line of each error.")]
 FixFormatOption = Annotated[
     FixFormat, Option(case_sensitive=False, help="How to write fixes. Those in code use its own language.")
 ]

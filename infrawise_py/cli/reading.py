@@ -11,6 +11,7 @@ from infrawise_py.cli.options import (
     AllowIncomplete,
     Baseline,
     FixFormatOption,
+    Logs,
     Output,
     OutputFile,
     SavedReport,
@@ -66,7 +67,16 @@ def sweep(
 
 def why(
     *,
-    name: Annotated[str, Argument(help="A queue, a stream or a function: its name, ARN, URL or logical id.")],
+    name: Annotated[
+        str, Argument(help="A queue, stream, function, topic, rule or bucket: its name, ARN, URL or logical id.")
+    ],
+    since: Annotated[
+        str | None, Option(metavar="SPAN", help="How far back to look, such as 30m or 2d. [default: 3h]")
+    ] = None,
+    logs: Logs = False,
+    baseline: Annotated[
+        Path | None, Option(metavar="REPORT", help="An earlier report, which tells what settings were changed from.")
+    ] = None,
     report: SavedReport = None,
     source: Source,
     format: TextOrJson = None,
@@ -78,11 +88,17 @@ def why(
     from infrawise_py.render.why import as_json, as_text
     from infrawise_py.scan import why
 
-    console.check_output(output, report, *source.files)
+    console.check_output(output, report, baseline, *source.files)
     source.refuse_beside(report)
     as_format = as_json if choose_format(format, output, TEXT_OR_JSON, "text") == "json" else as_text
     with console.progress() as observer:
-        diagnosis = why(name, report=report, **source.for_api() | {"observer": observer})
+        diagnosis = why(
+            name,
+            report=report,
+            since=since,
+            logs=logs,
+            **source.for_api() | {"baseline": baseline, "observer": observer},
+        )
     console.write(as_format(diagnosis, console.style(output, fix_format)), output)
     if not (diagnosis.complete or allow_incomplete):
         raise Exit(console.INCOMPLETE)

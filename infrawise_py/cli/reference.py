@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 from typer import Argument, Option
 
 from infrawise_py.cli import console
-from infrawise_py.cli.options import AllRegions, Fast, Metrics, Skip
+from infrawise_py.cli.options import AllRegions, Fast, Logs, Metrics, Skip
 
 
 def _rule_ids() -> list[str]:
@@ -38,18 +38,19 @@ def policy(
     fast: Fast = False,
     skip: Skip = None,
     metrics: Metrics = False,
+    logs: Logs = False,
     all_regions: AllRegions = False,
     all_functions: Annotated[bool, Option("--all-functions", hidden=True)] = False,  # It needs no further action.
     org: Annotated[bool, Option("--org", help="Also list the organization's accounts.")] = False,
     role: Annotated[str | None, Option(metavar="NAME", help="Also assume this role in other accounts.")] = None,
     config: Annotated[Path | None, Option(metavar="FILE", hidden=True)] = None,  # It needs no further action.
 ) -> None:
-    """Print the IAM policy that grants exactly what a scan with these options calls."""
+    """Print the IAM policy that grants exactly what scan and why call with these options."""
     from infrawise_py.base.lists import split_names
     from infrawise_py.providers.aws.live.allowlist import iam_policy
     from infrawise_py.providers.aws.runs.options import read_options
 
-    options = read_options(fast=fast, skip=split_names(skip or ()), metrics=metrics)
+    options = read_options(fast=fast, skip=split_names(skip or ()), metrics=metrics, logs=logs)
     console.write(json.dumps(iam_policy(options, all_regions=all_regions, org=org, role=role), indent=2) + "\n")
 
 

@@ -5,11 +5,11 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from infrawise_py.base.errors import InfrawiseError
-from infrawise_py.cli.options import SavedReport, Source
+from infrawise_py.cli.options import Logs, SavedReport, Source
 from infrawise_py.cli.reading import scanned_or_saved
 
 
-def serve(*, report: SavedReport = None, source: Source) -> None:
+def serve(*, report: SavedReport = None, logs: Logs = False, source: Source) -> None:
     """Run an MCP server on stdio, for a coding assistant.
 
     It scans on first use, and keeps the result until the refresh tool is called.
@@ -20,9 +20,11 @@ def serve(*, report: SavedReport = None, source: Source) -> None:
     for file in filter(None, (report, source.replay, source.config)):
         if not file.exists():
             raise InfrawiseError(f"{file} does not exist.")
+    from infrawise_py.api.options import NO_SAVED_LOGS
     from infrawise_py.mcp_server import server, tools
-    from infrawise_py.scan import neighbourhood
+    from infrawise_py.scan import explained
 
-    is_live = not (report or source.replay or source.demo)
-    read_around = partial(neighbourhood, **source.for_api()) if is_live else None
-    server.serve(tools.Tools(lambda: scanned_or_saved(source, report), Path.cwd(), source.config, read_around))
+    if logs and (report or source.replay or source.demo):
+        raise InfrawiseError(NO_SAVED_LOGS)
+    explain = None if report else partial(explained, logs=logs, **source.for_api())
+    server.serve(tools.Tools(lambda: scanned_or_saved(source, report), Path.cwd(), source.config, explain))

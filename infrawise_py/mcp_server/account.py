@@ -4,11 +4,16 @@ import asyncio
 from collections import defaultdict
 from collections.abc import Callable
 
-from infrawise_py.mcp_server.answers import provenance
+from infrawise_py.api.window import minutes_in
+from infrawise_py.mcp_server.answers import Provenance, provenance
 from infrawise_py.providers.aws.queries.lookup import Lookup
-from infrawise_py.providers.aws.queries.why import lacks_a_reservation
+from infrawise_py.providers.aws.queries.past import Background
+from infrawise_py.providers.aws.queries.why import diagnose
 from infrawise_py.providers.aws.reasoning.dead_letters import dead_letter_queues
+from infrawise_py.report.diagnosis import Diagnosis
 from infrawise_py.report.types import Finding, Report
+
+Explain = Callable[..., tuple[Report, Diagnosis]]  # The API's `explained`, with the server's options.
 
 
 class Scanned:
@@ -28,10 +33,10 @@ class Scanned:
 
 
 class Account:
-    """Reads the account when a tool needs it. `read_around` reads one neighbourhood, and is None unless live."""
+    """Reads the account when a tool needs it. `explain` reads afresh for `why`, and is None for a saved report."""
 
-    def __init__(self, read: Callable[[], Report], read_around: Callable[[str], Report] | None) -> None:
-        self._read, self._read_around = read, read_around
+    def __init__(self, read: Callable[[], Report], explain: Explain | None) -> None:
+        self._read, self._explain = read, explain
         self._kept: Scanned | None = None
         self._reading: asyncio.Future[Scanned] | None = None
 
@@ -39,18 +44,16 @@ class Account:
         """Returns the kept scan, which it makes first if there is none."""
         return await self.refreshed() if self._kept is None else self._kept
 
-    async def around(self, name: str) -> Scanned:
-        """Returns the kept scan. Before there is one, it reads only the resource's neighbourhood, which is quicker."""
-        if self._kept is not None or self._read_around is None:
-            return await self.scanned()
-        return Scanned(await asyncio.to_thread(self._read_around, name))
-
-    async def reservations_around(self, scanned: Scanned, name: str) -> Lookup | None:
-        """Reads the neighbourhood again where the kept scan lacks the reservation of a function on the path."""
-        if scanned is not self._kept or self._read_around is None or not lacks_a_reservation(scanned.lookup, name):
-            return None
-        _, resource = scanned.lookup.resource(name)
-        return Lookup(await asyncio.to_thread(self._read_around, resource.arn))
+    async def explained(self, name: str, since: str | None) -> tuple[Provenance, Diagnosis]:
+        """Answers `why`. An incident may be newer than the kept scan, so that serves only as the baseline."""
+        if self._explain is None:
+            scanned = await self.scanned()
+            background = Background(minutes=None if since is None else minutes_in(since))
+            diagnosis = await asyncio.to_thread(diagnose, scanned.report, scanned.lookup, name, background)
+            return scanned.provenance, diagnosis
+        baseline = self._kept.report if self._kept else None
+        report, diagnosis = await asyncio.to_thread(self._explain, name, since=since, baseline=baseline)
+        return provenance(report), diagnosis
 
     async def refreshed(self) -> Scanned:
         """Scans again, or joins a scan that is running. A failure leaves the last good scan in place."""

@@ -23,6 +23,7 @@ U = TypeVar("U")
 JsonObject = dict[str, Any]  # msgspec makes the schema of a free-form object from Any.
 PAGE_BYTES = 4000
 MOST_NOTES = 5
+MOST_CHANGES = 10
 MOST_CAUSES = 6
 MOST_EVIDENCE = 4
 TRIGGERS_IN_A_LINE = 8
@@ -93,6 +94,7 @@ class Findings(Paged, frozen=True, kw_only=True):
 class Why(Answer, frozen=True, kw_only=True):
     explanation: Diagnosis
     more_causes: int
+    more_changes: int = 0
 
 
 class Contract(Answer, frozen=True, kw_only=True):
@@ -208,7 +210,10 @@ def why(source: Provenance, diagnosis: Diagnosis) -> Why:
         evidence = phrases.notable_evidence(cause.evidence)[:MOST_EVIDENCE]
         causes.append(replace(cause, fix=replace(cause.fix, changes=()), evidence=evidence))
     left_out = len(diagnosis.causes) - len(causes)
-    return Why(data=source, explanation=replace(diagnosis, causes=causes), more_causes=left_out)
+    kept = replace(
+        diagnosis, causes=causes, changes=diagnosis.changes[:MOST_CHANGES], errors=diagnosis.errors[:MOST_CAUSES]
+    )
+    return Why(data=source, explanation=kept, more_causes=left_out, more_changes=len(diagnosis.changes[MOST_CHANGES:]))
 
 
 def figures(result: Result) -> JsonObject:

@@ -12,13 +12,12 @@ from msgspec.structs import replace
 from infrawise_py.base.errors import InfrawiseError
 from infrawise_py.base.files import PathLike
 from infrawise_py.mcp_server import answers
-from infrawise_py.mcp_server.account import Account, Scanned
+from infrawise_py.mcp_server.account import Account, Explain, Scanned
 from infrawise_py.model.inventory import Inventory
 from infrawise_py.model.resource import Resource
 from infrawise_py.providers.aws.queries import what_if
 from infrawise_py.providers.aws.queries.contract import UNSEEN_TRIGGERS, consumer_contract, queue_settings
 from infrawise_py.providers.aws.queries.terms import flattened
-from infrawise_py.providers.aws.queries.why import diagnose
 from infrawise_py.providers.aws.triggers import TriggerKind
 from infrawise_py.providers.catalog import rule_id
 from infrawise_py.render import headline
@@ -48,9 +47,9 @@ class Tools:
         read: Callable[[], Report],
         root: Path,
         config: PathLike | None,
-        read_around: Callable[[str], Report] | None = None,
+        explain: Explain | None = None,
     ) -> None:
-        self._account, self._root, self._config = Account(read, read_around), root, config
+        self._account, self._root, self._config = Account(read, explain), root, config
 
     async def get_lambda_overview(
         self,
@@ -119,13 +118,16 @@ class Tools:
             chosen = [finding for finding in chosen if _mentions(finding, resource)]
         return answers.findings_page(scanned.report, scanned.provenance, chosen, offset, limit)
 
-    async def why(self, name: Annotated[Name, Meta(description="A queue, a stream or a function.")]) -> answers.Why:
-        """What can explain a filling dead-letter queue, a backlog or a failing function: the path, the causes with the
-        likeliest first, what is ruled out, and the next commands for a person to run."""
-        scanned = await self._account.around(name)
-        later_read = await self._account.reservations_around(scanned, name)
-        diagnosis = await asyncio.to_thread(diagnose, scanned.report, scanned.lookup, name, later_read)
-        return answers.why(scanned.provenance, diagnosis)
+    async def why(
+        self,
+        name: Annotated[Name, Meta(description="A queue, a stream, a function, a topic, a rule or a bucket.")],
+        since: Annotated[str, Meta(description="How far back to look, such as 30m or 2d. By default, 3h.")]
+        | None = None,
+    ) -> answers.Why:
+        """What can explain a filling dead-letter queue, a backlog, a failing function or vanishing events: the path,
+        the causes with the likeliest first, what changed and by whom, what is ruled out, and the next commands for a
+        person to run. It has the errors in the logs only if the server was started with --logs."""
+        return answers.why(*await self._account.explained(name, since))
 
     async def explain_rule(self, rule: str) -> answers.Explanation:
         """What a rule means, when it is quiet, and what to do about it."""

@@ -16,7 +16,7 @@ from infrawise_py.model.facts import Fact, Gap, Many, Unknown, attempt, read, un
 from infrawise_py.model.fixes import Altered, Change, SettingLocation, SettingSpec
 from infrawise_py.model.graph import Edge, Graph
 from infrawise_py.model.inventory import Inventory, group, stored
-from infrawise_py.model.resource import Resource
+from infrawise_py.model.resource import Compared, Resource
 from infrawise_py.model.verdicts import Severity
 
 FOREVER = 10**9
@@ -25,6 +25,17 @@ SETTINGS = (
     *(SettingSpec(name, name, max) for name in ("lease", "renewal", "attempts", "retention")),
     *(SettingSpec(name, name, None) for name in ("ceiling", "timeout", "batch", "dead_letter")),
 )
+COMPARED = {
+    "deliveries": [
+        *(Compared(key, key) for key in ("lease", "attempts", "retryDelay", "retention")),
+        Compared("deadLetter", "deadLetter", default=None),
+        Compared("active", "active", default=True),
+        Compared("renewal", "renewal", default=0),
+        Compared("batch", "batch", default=1),
+    ],
+    "workers": [Compared("timeout", "timeout"), Compared("ceiling", "ceiling")],
+    "pools": [Compared("limit", "limit")],
+}
 
 
 def optional(key: str, otherwise: object = None) -> Any:

@@ -4,9 +4,10 @@ A field's `name` is its key in a stored report. A released key never changes, wh
 docstrings of `Generated` and `Written` are also descriptions in the report's JSON Schema.
 """
 
-from typing import Any, Self
+from collections.abc import Callable
+from typing import Any, NamedTuple, Self
 
-from msgspec import Struct, field
+from msgspec import UNSET, Struct, field
 
 from infrawise_py.model.facts import UNREAD, Fact, Gap
 from infrawise_py.model.location import Location
@@ -52,6 +53,15 @@ class Drift(Struct, frozen=True):
     live: object = field(name="live")
     declared: object = field(name="declared")
     origin: str = field(name="origin")
+
+
+class Compared(NamedTuple):
+    """Describes a setting whose change between two reports is listed."""
+
+    key: str  # In a stored resource.
+    name: str
+    shown: Callable[[object], object] = lambda value: value  # It gives UNSET for a value that says nothing.
+    default: object = UNSET  # The value of a setting that is stored only where a reader sets it.
 
 
 def fact(key: str) -> Any:

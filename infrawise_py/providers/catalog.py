@@ -23,6 +23,7 @@ from infrawise_py.providers import platforms
 from infrawise_py.report import stored
 from infrawise_py.report.baseline import compared
 from infrawise_py.report.proof import Traits
+from infrawise_py.report.setting_changes import setting_changes
 from infrawise_py.report.types import Finding, Report
 
 _PROVIDERS = Path(__file__).parent
@@ -39,6 +40,12 @@ def every_inventory(report: Report) -> list[Inventory]:
     except (msgspec.ValidationError, KeyError) as error:
         raise InfrawiseError(f"The report's inventory is damaged ({error}). Scan again.") from None
     return restored
+
+
+def inventory_of(report: Report, scope: str) -> Inventory | None:
+    """Restores the model of one scope, if the report has it."""
+    only = [saved for saved in report.inventory if saved.scope == scope]
+    return next(iter(every_inventory(replace(report, inventory=only))), None)
 
 
 def rules_of(report: Report) -> Callable[[Finding], Rule[Any, Any] | None]:
@@ -94,7 +101,8 @@ def diff(old: Report, new: Report) -> Report:
             return Traits()
         return Traits(rule.worse, rule.follows_load, rule.passes_the_rest, provider.listing_of(finding))
 
-    return compared(old, _with_checks(new), traits_of)
+    changes = setting_changes(old, new, lambda entry: platforms.provider(entry.scope.provider).compared)
+    return compared(old, _with_checks(new), traits_of, changes)
 
 
 def _with_checks(report: Report) -> Report:

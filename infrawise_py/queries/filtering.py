@@ -14,7 +14,7 @@ from infrawise_py.providers.catalog import rule_id
 from infrawise_py.providers.naming import short_name
 from infrawise_py.queries.planning import with_plan
 from infrawise_py.report.owners import Owners
-from infrawise_py.report.types import Filter, Finding, FunctionEntry, Report, summarize
+from infrawise_py.report.types import Filter, Finding, FunctionEntry, Report, SettingChange, summarize
 
 NOBODY = "none"
 _MAY_BE_A_LOGICAL_ID = re.compile(r"[A-Za-z0-9*?]+")
@@ -43,6 +43,7 @@ def filtered(
             baseline,
             fixed=list(filter(matcher.keeps_finding, baseline.fixed)),
             not_rechecked=list(filter(matcher.keeps_finding, baseline.not_rechecked)),
+            setting_changes=list(filter(matcher.keeps_setting, baseline.setting_changes or ())),
         )
     summary = summarize(report.scopes, functions, findings, report.unread, baseline)
     part = replace(report, filter=wanted, findings=findings, functions=functions, baseline=baseline, summary=summary)
@@ -85,6 +86,13 @@ class _Matcher:
         owners = self._owners.of_resource(scope, arn)
         may_be_theirs = self._owners.resource_may_be_anyones(scope, arn) or self._matches_owner(owners)
         return may_be_theirs and self._matches_resource(scope, [arn])
+
+    def keeps_setting(self, change: SettingChange) -> bool:
+        """A changed setting has no rule and no severity, so only the owner and the resource count."""
+        scope, ids, owners = change.scope, [change.resource, *change.ends], self._owners
+        may_be_anyones = any(owners.resource_may_be_anyones(scope, id) for id in ids)
+        names = [owner for id in ids for owner in owners.of_resource(scope, id)]
+        return (may_be_anyones or self._matches_owner(names)) and self._matches_resource(scope, ids)
 
     def _matches_owner(self, owners: list[str]) -> bool:
         return not self._wanted.owner or _any_match(owners or [NOBODY], self._wanted.owner)

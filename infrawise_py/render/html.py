@@ -12,7 +12,7 @@ from infrawise_py.model.verdicts import Severity
 from infrawise_py.providers import platforms
 from infrawise_py.providers.catalog import every_inventory
 from infrawise_py.providers.naming import evidence_label, short_name
-from infrawise_py.render import Style, coverage, drawing, headline, omissions, outline, phrases, tables
+from infrawise_py.render import Style, changes, coverage, drawing, headline, omissions, outline, phrases, tables
 from infrawise_py.render.drawing import Picture
 from infrawise_py.render.fix_code import with_code
 from infrawise_py.render.templates import page_file, template
@@ -39,6 +39,7 @@ def render(report: Report, style: Style) -> str:
         script=Markup(script),
         script_hash=Markup(base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()),
         # The template takes its wording from the same functions as the other formats.
+        changes=changes,
         coverage=coverage,
         drawing=drawing,
         headline=headline,

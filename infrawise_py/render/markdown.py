@@ -9,7 +9,7 @@ from infrawise_py.base.words import count, printable
 from infrawise_py.model.fixes import Code
 from infrawise_py.model.verdicts import Severity
 from infrawise_py.providers.naming import evidence_label, short_name
-from infrawise_py.render import Style, coverage, headline, omissions, outline, phrases
+from infrawise_py.render import Style, changes, coverage, headline, omissions, outline, phrases
 from infrawise_py.render.fix_code import Coder
 from infrawise_py.render.outline import Section, Variant
 from infrawise_py.report.types import Evidence, Finding, Plan, Report
@@ -94,6 +94,7 @@ def _closing_lists(report: Report) -> str:
         _list(heading, [f"{finding.rule}: {phrases.place(finding, report)}" for finding in findings])
         for heading, findings in outline.departed(report)
     ]
+    lists.append(_list(changes.SETTINGS_HEADING, changes.setting_lines(report, None)))
     lists.append(_list("Suppressions to review", omissions.suppression_notes(report)))
     lists.append(_list("Coverage", [coverage.summary(report), *coverage.notes(report)]))
     lists.append(_list("Unread", omissions.remedy_then_notes(report)))

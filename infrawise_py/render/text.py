@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from infrawise_py.base.words import count
 from infrawise_py.model.verdicts import Severity
 from infrawise_py.providers.naming import short_name
-from infrawise_py.render import Style, charts, coverage, headline, omissions, outline, phrases
+from infrawise_py.render import Style, changes, charts, coverage, headline, omissions, outline, phrases
 from infrawise_py.render.fix_code import Coder
 from infrawise_py.render.outline import Section, Variant
 from infrawise_py.render.terminal import COLOURS, Lines
@@ -44,6 +44,8 @@ class _Page:
         for heading, findings in outline.departed(report):
             by_rule = outline.by_rule(findings)
             self._notes(heading, [f"{rule}: {self._places(by_rule[rule])}" for rule in by_rule])
+        settings = changes.setting_lines(report, None if self._details else changes.MOST_SETTINGS)
+        self._notes(changes.SETTINGS_HEADING, settings)
         self._notes("Suppressions to review", omissions.suppression_notes(report))
         self._notes("Deployments", coverage.deployments(report, None if self._details else MOST_NAMES))
         gaps = coverage.notes(report, len(report.coverage)) if self._details else coverage.notes(report)

@@ -5,7 +5,7 @@ from msgspec.structs import replace
 from infrawise_py.base.words import inert, some
 from infrawise_py.model.inventory import group
 from infrawise_py.providers.naming import short_name
-from infrawise_py.render import Style, phrases
+from infrawise_py.render import Style, changes, phrases
 from infrawise_py.render.fix_code import code_by_source
 from infrawise_py.render.json import indented
 from infrawise_py.render.terminal import COLOURS, Lines
@@ -13,6 +13,8 @@ from infrawise_py.render.text import EVIDENCE_ROWS
 from infrawise_py.report.diagnosis import Cause, Diagnosis
 
 CAUSES_IN_FULL = 5  # The later ones are shown without their evidence and code.
+MOST_CHANGES = 4
+MOST_ERRORS = 3
 
 
 def as_json(diagnosis: Diagnosis, style: Style) -> str:
@@ -23,6 +25,7 @@ def as_text(diagnosis: Diagnosis, style: Style) -> str:
     lines = Lines(style)
     lines.say(diagnosis.symptom, look="bold")
     lines.say(f"Path: {' -> '.join(map(short_name, diagnosis.path))}", hang=6)
+    _write_past(lines, diagnosis)
     lines.heading("Likeliest first" if diagnosis.causes else "No setting that was read explains it.")
     for number, cause in enumerate(_with_code(diagnosis, style).causes, 1):
         _write_cause(lines, number, cause)
@@ -47,6 +50,18 @@ def _with_code(diagnosis: Diagnosis, style: Style) -> Diagnosis:
         code = code_by_source(cause.fix.changes, diagnosis.language or style.fix_format)
         causes.append(replace(cause, fix=replace(cause.fix, code=code)))
     return replace(diagnosis, causes=causes)
+
+
+def _write_past(lines: Lines, diagnosis: Diagnosis) -> None:
+    if diagnosis.changes:
+        lines.heading("What changed")
+    for line in changes.change_lines(diagnosis.changes, MOST_CHANGES):
+        lines.say(line, 2, hang=2)
+    if diagnosis.errors:
+        lines.heading("In the logs")
+    for summary, logged in changes.error_lines(diagnosis.errors, MOST_ERRORS):
+        lines.say(summary, 2, hang=2)
+        lines.say(logged, 4, "dim")
 
 
 def _write_cause(lines: Lines, number: int, cause: Cause) -> None:

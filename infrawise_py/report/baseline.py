@@ -13,7 +13,7 @@ from infrawise_py.report.harm import Growth
 from infrawise_py.report.identity import DeployedNames, Services, finding_id, match_predecessors
 from infrawise_py.report.proof import Proof, Traits, folder_of
 from infrawise_py.report.spread import has_spread, open_findings, still_open
-from infrawise_py.report.types import Comparison, Finding, Report, finding_order, summarize
+from infrawise_py.report.types import Comparison, Finding, Report, SettingChange, finding_order, summarize
 
 
 def whole_baseline(report: Report) -> Report:
@@ -25,7 +25,9 @@ def whole_baseline(report: Report) -> Report:
     return report
 
 
-def compared(old: Report, new: Report, traits_of: Callable[[Finding], Traits]) -> Report:
+def compared(
+    old: Report, new: Report, traits_of: Callable[[Finding], Traits], setting_changes: list[SettingChange]
+) -> Report:
     """Returns the new report with a `change` on every finding, and with the old findings that it lacks."""
     whole_baseline(old)
     if new.filter is not None:
@@ -67,6 +69,7 @@ def compared(old: Report, new: Report, traits_of: Callable[[Finding], Traits]) -
         read_at=old.read_at,
         fixed=sorted(fixed, key=finding_order),
         not_rechecked=sorted(not_rechecked, key=finding_order),
+        setting_changes=setting_changes,
     )
     summary = summarize(new.scopes, new.functions, findings, new.unread, comparison)
     return replace(new, findings=findings, baseline=comparison, summary=summary)

@@ -3,10 +3,18 @@
 They have comments in place of docstrings, because a docstring would become part of the MCP tool's schema.
 """
 
+from datetime import datetime
+from typing import Any
+
+from msgspec import UNSET, field
+
 from infrawise_py.model.fixes import Fix
 from infrawise_py.model.reading import Record
 from infrawise_py.model.verdicts import Severity
 from infrawise_py.report.types import Evidence
+
+# The actions of the changes that no event of CloudTrail accounts for.
+LAST_MODIFIED, SINCE_BASELINE, REMOVED = "LastModified", "ChangedSinceBaseline", "RemovedSinceBaseline"
 
 
 # A command that a person can run to look further.
@@ -27,6 +35,33 @@ class Cause(Record, frozen=True, kw_only=True):
     measured: bool = False  # The metrics confirm it.
 
 
+# One thing that changed on the path. A call that set several things gives one of these for each.
+class RecentChange(Record, frozen=True, kw_only=True):
+    at: datetime | None = None  # A baseline alone does not say when.
+    resource: str
+    action: str
+    by: str | None = None
+    setting: str | None = None
+    # Null means "not set". A value that is not known, or that could be a secret, is absent.
+    from_: Any = field(name="from", default=UNSET)
+    to: Any = UNSET
+    ends: list[str] = []  # The source and the target, if the resource is a trigger.
+
+    @property
+    def call(self) -> tuple[datetime | None, str, str, str | None]:
+        return self.at, self.resource, self.action, self.by
+
+
+# The errors of one type in one function's log.
+class LogError(Record, frozen=True, kw_only=True):
+    type: str
+    count: int
+    line: str  # The latest, cut to 200 characters.
+    function: str
+    first: datetime
+    last: datetime
+
+
 class Diagnosis(Record, frozen=True, kw_only=True):
     resource: str
     scope: str
@@ -34,6 +69,8 @@ class Diagnosis(Record, frozen=True, kw_only=True):
     symptom: str
     path: list[str]  # The resources that messages pass through, in order.
     causes: list[Cause]  # The likeliest is first.
+    changes: list[RecentChange]  # The likeliest to be the cause is first.
+    errors: list[LogError]  # The commonest is first. It is empty without --logs.
     ruled_out: list[str]  # Rule ids, as are those in `unknown`.
     unknown: list[str]
     reasons: dict[str, str]  # For each unknown rule, and each that only the metrics rule out.

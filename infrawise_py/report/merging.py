@@ -149,8 +149,10 @@ def _comparison(reports: Sequence[Report]) -> Comparison | None:
         for finding in comparison.not_rechecked:
             if finding.scope in scopes or (finding.id in absent and finding.id not in fixed):
                 not_rechecked[finding.id] = finding
+    changes = [change for comparison in comparisons for change in comparison.setting_changes or ()]
     return Comparison(
         read_at=comparisons[0].read_at,
         fixed=sorted(fixed.values(), key=finding_order),
         not_rechecked=sorted(not_rechecked.values(), key=finding_order),
+        setting_changes=sorted(changes, key=attrgetter("scope", "resource", "setting")),
     )

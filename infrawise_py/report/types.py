@@ -154,12 +154,24 @@ class SuppressionUse(Record, frozen=True, kw_only=True):
     matched: int
 
 
+class SettingChange(Record, frozen=True, kw_only=True):
+    """A setting that was read both times, and differs. Null means that it is not set."""
+
+    scope: str
+    resource: str
+    setting: str
+    from_: Any = msgspec.field(name="from")
+    to: Any
+    ends: list[str] = []  # The source and the target, if the resource is a trigger.
+
+
 class Comparison(Record, frozen=True, kw_only=True):
-    """The baseline's findings that this report lacks."""
+    """The baseline's findings that this report lacks, and the settings that have changed since."""
 
     read_at: datetime
     fixed: list[Finding]
     not_rechecked: list[Finding]
+    setting_changes: list[SettingChange] | UnsetType = UNSET  # Absent up to 0.2.0.
 
 
 class Step(Record, frozen=True, kw_only=True):

@@ -18,6 +18,7 @@ from infrawise_py.providers.aws.resources import (
     Mapping,
     PushTrigger,
     Queue,
+    Sender,
     Stream,
     Topic,
     Version,
@@ -48,6 +49,7 @@ class AwsInventory(Inventory):
     mappings: Many[Mapping] = stored("mappings", UNLISTED)
     queues: Many[Queue] = stored("queues", UNLISTED)
     streams: Many[Stream] = stored("streams", UNLISTED)
+    senders: Many[Sender] = stored("senders", Many())  # Only `why` reads one, since it may have no trigger to name it.
     topics: Many[Topic] = stored("topics", UNLISTED)
     subscriptions: Many[PushTrigger] = stored("subscriptions", UNLISTED)
     rule_targets: Many[PushTrigger] = stored("rule_targets", UNLISTED)

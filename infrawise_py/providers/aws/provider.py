@@ -7,6 +7,7 @@ import msgspec
 from infrawise_py.checking.provider import Provider, Writer
 from infrawise_py.model.facts import attempt, unseal
 from infrawise_py.providers.aws import arns
+from infrawise_py.providers.aws.compared import COMPARED
 from infrawise_py.providers.aws.fixes.apply import altered, apply
 from infrawise_py.providers.aws.fixes.fitting.fitted import fitted
 from infrawise_py.providers.aws.fixes.hazards import hazard
@@ -93,6 +94,7 @@ AWS = PROVIDER = Provider(
     listing_of=_listing_of,
     default_origin=AWS_DEFAULT,
     settings=[row.spec for row in SETTINGS],
+    compared=COMPARED,
     prerequisites=with_prerequisites,
     apply=apply,
     altered=altered,

@@ -3,6 +3,7 @@
 Resources name each other by `arn`, and `AwsInventory` joins them.
 """
 
+from datetime import datetime
 from typing import Literal
 
 from msgspec import Struct, field, structs
@@ -30,7 +31,13 @@ class InvokeConfig(Struct, frozen=True, omit_defaults=True):
     declared_as: str | None = field(name="declaredAs", default=None)  # Its id, in a lint.
 
 
-class Function(Resource, frozen=True, kw_only=True):
+class Modifiable(Resource, frozen=True, kw_only=True):
+    """Describes a resource of which AWS says when it was last modified."""
+
+    last_modified: datetime | None = field(name="lastModified", default=None)  # None where that was not read.
+
+
+class Function(Modifiable, frozen=True, kw_only=True):
     """Describes a Lambda function, as of $LATEST."""
 
     timeout: Fact[int] = fact("timeout")
@@ -45,6 +52,7 @@ class Function(Resource, frozen=True, kw_only=True):
     references: Fact[tuple[str, ...]] = fact("references")
     deployed_as: str | None = field(name="deployedAs", default=None)  # In code: the name that it gives it.
     role: Fact[str | None] = fact("role")
+    log_group: str | None = field(name="logGroup", default=None)  # None where that was not read.
     # The queues and topics under a key that its role may not use. None where there is nothing to judge.
     locked_out_of: Fact[tuple[str, ...] | None] = refinement("lockedOutOf", None)
     # For each of those, the actions that it is not allowed.
@@ -68,6 +76,10 @@ class Function(Resource, frozen=True, kw_only=True):
     destination_failures: Fact[Symptom | None] = fact("destinationFailures")
     recursion: Fact[Symptom | None] = fact("recursion")  # Invocations that Lambda dropped to end a loop.
 
+    @property
+    def log_group_name(self) -> str:
+        return self.log_group or f"/aws/lambda/{self.name}"
+
 
 class Version(Resource, frozen=True, kw_only=True):
     """Describes what a trigger on an alias or a version runs."""
@@ -79,7 +91,7 @@ class Version(Resource, frozen=True, kw_only=True):
     dead_letter_target: Fact[str | None] = fact("deadLetterTarget")
 
 
-class Mapping(Resource, frozen=True, kw_only=True):
+class Mapping(Modifiable, frozen=True, kw_only=True):
     """Describes an event source mapping, with which Lambda polls a queue or a stream for a function."""
 
     kind: SourceKind = field(name="kind")
@@ -134,7 +146,7 @@ HANDLER_FACTS = {
 }
 
 
-class Encrypted(Resource, frozen=True, kw_only=True):
+class Encrypted(Modifiable, frozen=True, kw_only=True):
     """Describes a queue or a topic, which may be encrypted under a KMS key."""
 
     kms_key: Fact[str | None] = fact("kmsKey")
@@ -203,6 +215,12 @@ class PushTrigger(Resource, frozen=True, kw_only=True):
 
     def is_active(self) -> bool:
         return read(self.active)
+
+
+class Sender(Resource, frozen=True, kw_only=True):
+    """Stands for a topic, a rule or a bucket that `why` is asked about. Its settings are in its triggers."""
+
+    kind: PushKind = field(name="kind")
 
 
 class Attachment(Resource, frozen=True, kw_only=True):

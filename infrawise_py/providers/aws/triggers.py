@@ -54,6 +54,7 @@ PUSHED: dict[PushKind, Pushed] = {
     **CALLERS,
 }
 PUSH_LISTINGS = tuple(dict.fromkeys(row.listing for row in PUSHED.values()))
+SENDER_KINDS = {row.service: kind for kind, row in PUSHED.items() if row.as_a_service}  # Topics, rules and buckets.
 STREAM_KINDS = tuple(kind for kind, row in POLLED.items() if row.sharded)
 SOURCE_NOUNS: dict[str, str] = {kind: row.noun for rows in (POLLED, PUSHED) for kind, row in rows.items() if row.noun}
 _SOURCE_KINDS: dict[str, SourceKind] = {UNRESOLVED: UNRESOLVED, **{row.service: kind for kind, row in POLLED.items()}}

@@ -13,7 +13,7 @@ R = TypeVar("R", bound=Reply)
 R_co = TypeVar("R_co", bound=Reply, covariant=True)
 Params = Mapping[str, object]  # A request's parameters, under AWS's names.
 # The kind of scan that makes a call. Most are named after an option. An "unrestricted" call needs no permission.
-When = Literal["always", "fast", "not-fast", "metrics", "all-regions", "org", "sweep", "unrestricted"]
+When = Literal["always", "fast", "not-fast", "metrics", "logs", "all-regions", "org", "sweep", "unrestricted"]
 
 
 class Quota(NamedTuple):
@@ -41,6 +41,7 @@ class ApiCall(Generic[R_co]):
     not_offered: str | None  # The error code that means "this region has no such service".
     led_to_by: tuple[frozenset[str], ...]  # It is made only while some service of each set is read.
     since: int  # The last value of a recording's `reads` at which a scan began to make it more often.
+    time_limit: float | None  # Seconds, with its retries, where that is less than the usual limit.
 
     @cached_property
     def name(self) -> str:
@@ -71,6 +72,7 @@ class Service:
     gone: tuple[str, ...] = ("ResourceNotFoundException",)
     iam: str | None = None  # The prefix of its IAM actions, if that is not `client`.
     skip: str | None = None  # Its name for --skip, if that is not the prefix.
+    time_limit: float | None = None
 
     def __call__(
         self,
@@ -105,6 +107,7 @@ class Service:
             not_offered=not_offered,
             led_to_by=led_to_by,
             since=since,
+            time_limit=self.time_limit,
         )
         DECLARED[call.name] = call
         return call

@@ -7,6 +7,7 @@ import asyncio
 import dataclasses
 from collections.abc import Awaitable, Callable
 from datetime import datetime
+from functools import partial
 from typing import Any, TypeVar
 
 from msgspec.structs import replace
@@ -16,14 +17,17 @@ from infrawise_py.model.reading import Reading
 from infrawise_py.model.resource import Resource
 from infrawise_py.model.scope import Scope
 from infrawise_py.providers.aws import arns
+from infrawise_py.providers.aws.history import History
 from infrawise_py.providers.aws.inventory import AwsInventory
 from infrawise_py.providers.aws.live import delivery, measurement, neighbourhood
-from infrawise_py.providers.aws.live.focus import functions_behind
+from infrawise_py.providers.aws.live.focus import functions_behind, resources_named
 from infrawise_py.providers.aws.live.gateway import Gateway
 from infrawise_py.providers.aws.live.listings import in_order, may_exist, present
 from infrawise_py.providers.aws.live.options import ReadOptions
+from infrawise_py.providers.aws.live.past import PastReader
 from infrawise_py.providers.aws.live.presence import Presence
 from infrawise_py.providers.aws.live.roots import RootReader, Roots
+from infrawise_py.providers.aws.live.senders import find_senders, sender_at
 from infrawise_py.providers.aws.live.services import (
     alarms,
     apigateway,
@@ -74,6 +78,7 @@ class Crawl:
         self._root_reader = RootReader(gateway, self._presence)
         self._inventory = blank_inventory(gateway.scope, read_at, self._options)
         self._measurements: measurement.Measurements | None = None
+        self.history: History | None = None  # For `why`, once it has run.
 
     async def run(self, notify: Callable[[str], None]) -> Reading:
         """Reads the scope. `notify` takes the notices that the user should see before it ends."""
@@ -84,8 +89,9 @@ class Crawl:
 
     async def _run(self, notify: Callable[[str], None]) -> Reading:
         gateway = self._gateway
+        past = PastReader(gateway, self._inventory.read_at, name) if (name := self._options.explains) else None
         roots = await self._read_roots()
-        self._update(is_partial=roots.is_partial)
+        self._update(is_partial=roots.is_partial, senders=Many(map(sender_at, sorted(roots.senders))))
         functions_gap, mappings_gap = roots.functions.gap, roots.mappings.gap
         if functions_gap and mappings_gap and not (functions_gap.broke_off or mappings_gap.broke_off):
             # Most likely the whole region is closed to us, and every further call would wait out its time limit.
@@ -94,8 +100,11 @@ class Crawl:
             return Reading(self._so_far(), await gateway.unread(), failed=True)
         # Only --metrics reads provisioned concurrency, and a fix that could meet some says so.
         self._update(functions=roots.functions, mappings=roots.mappings, warm_capacity=Many())
+        tags_read = asyncio.ensure_future(self._read_tags(roots.queue_arns))
         _, _, tags = await asyncio.gather(
-            self._read_triggers_and_targets(roots, notify), self._read_pool(), self._read_tags(roots.queue_arns)
+            self._read_triggers_and_targets(roots, partial(self._read_past, past, tags_read), notify),
+            self._read_pool(),
+            tags_read,
         )
         if self._measurements is not None:
             self._inventory = self._measurements.added_to(self._so_far())
@@ -103,10 +112,24 @@ class Crawl:
             await self._read_reservations({function.arn for function in measured if unseal(function.throttles, 0)})
         self._inventory = with_owners(self._so_far(), tags or {}, self._options.owner_keys)
         self._update(tags_read=tags is not None)
-        if self._options.explains:
-            await self._read_reservations(functions_behind(self._inventory, self._options.explains))
+        if name:
+            await self._read_reservations(functions_behind(self._inventory, name))
         inventory = with_downstreams(self._so_far(), self._options.downstreams, tags)
         return Reading(inventory, await gateway.unread(), tags)
+
+    async def _measure(self, notify: Callable[[str], None]) -> None:
+        if (days := self._options.days) is not None:
+            self._measurements = await measurement.measure(self._gateway, self._so_far(), days, notify)
+
+    async def _read_past(self, past: PastReader | None, tags: Awaitable[tagging.Tags | None]) -> None:
+        """Reads the history of the path that `why` is asked about. Its name may be a logical id, or a sender's."""
+        if past is None:
+            return
+        named = with_owners(self._so_far(), await tags or {}, ())
+        if not resources_named(named, past.name):
+            self._update(senders=await find_senders(self._gateway, past.name))
+            named = self._so_far()
+        self.history = await past.read(named)
 
     async def _read_roots(self) -> Roots:
         if self._around:
@@ -126,12 +149,13 @@ class Crawl:
             return await tagging.read_tags(self._gateway)
         return None
 
-    async def _read_triggers_and_targets(self, roots: Roots, notify: Callable[[str], None]) -> None:
+    async def _read_triggers_and_targets(
+        self, roots: Roots, read_past: Callable[[], Awaitable[None]], notify: Callable[[str], None]
+    ) -> None:
         async def read_and_measure() -> None:
             """Measures as soon as the queues are known, so that it is done while reservations wait for the quota."""
             await asyncio.gather(streams_read, self._read_failure_paths(roots.queue_arns))
-            if (days := self._options.days) is not None:
-                self._measurements = await measurement.measure(self._gateway, self._so_far(), days, notify)
+            await asyncio.gather(self._measure(notify), read_past())
 
         streams_read = asyncio.ensure_future(self._read_streams())
         await self._read_push_triggers(roots)
@@ -149,8 +173,7 @@ class Crawl:
             delivery.with_admissions(self._gateway, self._so_far()),  # Starts the calls that are awaited below.
         )
         self._update(**await delivery.with_admissions(self._gateway, self._so_far()))
-        if not roots.is_partial:
-            self._update(**await delivery.topics_and_alarms(self._gateway, self._so_far(), self._presence))
+        self._update(**await delivery.topics_and_alarms(self._gateway, self._so_far(), self._presence))
 
     async def _read_failure_paths(self, queue_arns: Many[str]) -> None:
         """Reads the settings that can name a dead-letter queue, and then the queues."""
@@ -181,9 +204,10 @@ class Crawl:
             return
         gateway, inventory = self._gateway, self._inventory
         has_queues = may_exist(roots.queue_arns)
+        near = neighbourhood.near_resources(roots) if roots.is_partial else None
         # These three can outlive their targets, so they are read even in an empty region.
         readers = {
-            "subscriptions": sns.read_subscriptions(gateway),
+            "subscriptions": sns.read_subscriptions(gateway, near),
             "rule_targets": events.read_rule_targets(gateway),
             "notifications": s3.read_notifications(gateway, self._root_reader.configurations),
         }
@@ -196,7 +220,7 @@ class Crawl:
         self._update(**{name: Many() for name in PUSH_LISTINGS if name not in readers})
         await self._store(**readers)
         if roots.is_partial:
-            self._update(**neighbourhood.near_push_triggers(self._inventory))
+            self._update(**neighbourhood.near_push_triggers(self._inventory, roots))
 
     def _invoked(self, *, active_only: bool = False) -> list[tuple[str, str | None]]:
         """Lists each function and qualifier in this scope that a trigger names."""

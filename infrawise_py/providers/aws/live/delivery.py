@@ -39,7 +39,8 @@ async def with_admissions(gateway: Gateway, inventory: AwsInventory) -> dict[str
 
 async def topics_and_alarms(gateway: Gateway, inventory: AwsInventory, presence: Presence) -> dict[str, Many[object]]:
     """Reads the alarms, if there is a dead-letter queue, and the topics that services and those alarms send to."""
-    dlqs = {queue.arn for queue in dead_letter_queues(inventory).known()}
+    # `why` judges no alarm.
+    dlqs = set() if inventory.is_partial else {queue.arn for queue in dead_letter_queues(inventory).known()}
     listed = in_order(await alarms.read_alarms(gateway)) if dlqs else inventory.alarms
     on_dlqs = [alarm for alarm in listed.known() if alarm.queue in dlqs or alarm.queue == "*"]
     wanted = sent_to(gateway, inventory, "topic")

@@ -85,6 +85,11 @@ class Failure(Struct, frozen=True, omit_defaults=True, rename="camel"):
             return PREDATES
         return Gap(f"{call.operation} {wording(self.reason)}", broke_off=broke_off)
 
+    def explanation(self, call: ApiCall[Reply]) -> str:
+        """Says why the call gave no reply, with the permission that would mend that, if one would."""
+        reason = self.gap(call).reason
+        return f"{reason} (allow {call.action})" if self.reason == "denied" and not self.denied_by else reason
+
 
 def wording(reason: str) -> str:
     """Returns the words that follow a call's name in a message, such as "was denied"."""

@@ -1,26 +1,25 @@
-"""Picks the functions whose reservations `why` needs, beyond those that every scan reads."""
+"""Finds the resource that `why` is asked about, and the functions whose reservations it needs."""
 
-from infrawise_py.model.facts import unseal
+from infrawise_py.model.resource import Resource
 from infrawise_py.providers.aws import arns
 from infrawise_py.providers.aws.inventory import AwsInventory
-from infrawise_py.providers.aws.reasoning.dead_letters import failure_targets
+from infrawise_py.providers.aws.reasoning.paths import MessagePath
+
+
+def resources_named(inventory: AwsInventory, name: str) -> list[Resource]:
+    """Returns the functions, queues and streams that have this name, or if there are none, the senders."""
+    wanted = arns.stream_of(arns.split_qualifier(arns.of_url(name))[0])
+
+    def is_named(resource: Resource) -> bool:
+        names = (resource.arn, resource.name, resource.logical_id, f"{resource.stack}/{resource.logical_id}")
+        return any(known and known.casefold() == wanted.casefold() for known in names)
+
+    named: list[Resource] = list(filter(is_named, (inventory.functions + inventory.queues + inventory.streams).known()))
+    exactly = [resource for resource in named if resource.name == wanted]
+    return exactly or named or list(filter(is_named, inventory.senders.known()))
 
 
 def functions_behind(inventory: AwsInventory, name: str) -> set[str]:
-    """Returns the functions that have this name, or whose failures go to the resource that has it."""
-    wanted = arns.split_qualifier(arns.of_url(name))[0].casefold()
-    named = set()
-    for resource in (inventory.functions + inventory.queues).known():
-        names = (resource.arn, resource.name, resource.logical_id, f"{resource.stack}/{resource.logical_id}")
-        if any(known and known.casefold() == wanted for known in names):
-            named.add(resource.arn)
-    refusing = {
-        trigger.target
-        for trigger in inventory.push_triggers.known()
-        if unseal(trigger.dead_letter_target, None) in named
-    }
-    return {
-        function.arn
-        for function in inventory.functions.known()
-        if function.arn in named or function.arn in refusing or failure_targets(function) & named
-    }
+    """Returns the functions on the path through the resource that has this name."""
+    paths = (MessagePath(inventory, resource) for resource in resources_named(inventory, name))
+    return {function.arn for path in paths for function in path.functions}

@@ -10,12 +10,13 @@ from infrawise_py.providers.aws.live.failures import Failure
 from infrawise_py.providers.aws.live.gateway import Gateway
 from infrawise_py.providers.aws.live.listings import in_order
 from infrawise_py.providers.aws.live.roots import RootReader, Roots
-from infrawise_py.providers.aws.live.services import functions, sqs, tagging
-from infrawise_py.providers.aws.live.services.mappings import LIST_MAPPINGS
+from infrawise_py.providers.aws.live.senders import ends_of, find_senders
+from infrawise_py.providers.aws.live.services import functions, sns, sqs, tagging
+from infrawise_py.providers.aws.live.services.mappings import LIST_MAPPINGS, MappingConfiguration
 from infrawise_py.providers.aws.live.sourcing import gathered
 from infrawise_py.providers.aws.reasoning.ownership import LOGICAL_ID_TAG, generated_name
 from infrawise_py.providers.aws.resources import Mapping
-from infrawise_py.providers.aws.triggers import PUSH_LISTINGS
+from infrawise_py.providers.aws.triggers import BATCHED_KINDS, PUSH_LISTINGS, SENDER_KINDS
 
 MOST_QUEUES = 30  # If more queues redrive to one, reading the whole scope is as quick.
 MOST_TAGGED = 100  # The tagging API takes this many ARNs in one request.
@@ -31,15 +32,38 @@ async def roots_around(reader: RootReader, focus: str) -> Roots | None:
     focus_arns = await _resolve(gateway, arns.split_qualifier(arns.of_url(focus))[0])
     if focus_arns is None:
         return None
+    if senders := {arn for arn in focus_arns if arns.parse(arn).service in SENDER_KINDS}:
+        ends = await ends_of(gateway, sorted(senders))
+        senders.update(arn for arn in ends if arns.target_kind(arn) == "topic")
+        local = set(filter(gateway.holds, ends))
+        functions_sent_to = {arn for arn in local if arns.target_kind(arn) == "function"}
+        polled = {arn for arn in local if arns.source_kind(arn) in BATCHED_KINDS}
+        return (await _roots_from(reader, functions_sent_to, polled))._replace(senders=frozenset(senders))
     redriving = await _redriving_to(gateway, [arn for arn in focus_arns if arns.target_kind(arn) == "queue"])
     if redriving is None:
         return None
     focus_functions = {arn for arn in focus_arns if arns.target_kind(arn) == "function"}
     sources = {*focus_arns, *redriving} - focus_functions
     on_sources = await gathered(_mappings_on(reader, arn) for arn in sorted(sources))
-    if sources and not (redriving or on_sources.known()):  # Anything in the scope may send its failures there.
-        return None
+    if sources and not (redriving or on_sources.known() or await _are_work_queues(gateway, sources)):
+        return None  # Anything in the scope may send its failures there.
+    return (await _roots_from(reader, focus_functions, sources))._replace(needs_push_triggers=not redriving)
 
+
+async def _are_work_queues(gateway: Gateway, sources: set[str]) -> bool:
+    """Tells whether these are queues with a redrive policy or a subscription of their own, as a DLQ seldom has."""
+    if any(arns.target_kind(arn) != "queue" for arn in sources):
+        return False
+    replies = await asyncio.gather(*(sqs.ask_attributes(gateway, arn) for arn in sorted(sources)))
+    if all(not isinstance(reply, Failure) and reply.attributes.redrive_policy for reply in replies):
+        return True
+    return sources <= {item.target for item in (await sns.list_subscriptions(gateway)).known()}
+
+
+async def _roots_from(reader: RootReader, focus_functions: set[str], sources: set[str]) -> Roots:
+    """Reads these functions, the consumers of these sources, and the other mappings that bear on either."""
+    gateway = reader.gateway
+    on_sources = await gathered(_mappings_on(reader, arn) for arn in sorted(sources))
     consumers = sorted(focus_functions | {mapping.function for mapping in on_sources.known()})
     near_functions, of_consumers = await asyncio.gather(
         gathered(map(reader.read_function, filter(gateway.holds, consumers))),
@@ -56,32 +80,40 @@ async def roots_around(reader: RootReader, focus: str) -> Roots | None:
         mappings=in_order(on_sources + of_consumers + competing),
         queue_arns=Many(arn for arn in sources if arns.target_kind(arn) == "queue"),
         is_partial=True,
-        needs_push_triggers=not redriving,
     )
 
 
 async def read_near_tags(gateway: Gateway, inventory: AwsInventory, queue_arns: Many[str]) -> tagging.Tags | None:
-    """Reads the tags of a neighbourhood's functions and queues, in one request."""
+    """Reads the tags of a neighbourhood's functions, queues and senders, in one request."""
     wanted = {function.arn for function in inventory.functions.known()}
-    wanted.update(queue_arns.known())
+    wanted.update(queue_arns.known(), (sender.arn for sender in inventory.senders.known()))
     wanted.update(mapping.source for mapping in inventory.mappings.known() if mapping.kind == "sqs")
     if not wanted:
         return {}
     return await tagging.read_tags(gateway, ResourceARNList=sorted(wanted)[:MOST_TAGGED])
 
 
-def near_push_triggers(inventory: AwsInventory) -> dict[str, Many[object]]:
-    """Returns each listing of push triggers, cut down to those that touch the neighbourhood."""
-    near = {function.arn for function in inventory.functions.known()}
-    near.update(mapping.source for mapping in inventory.mappings.known())
+def near_resources(roots: Roots) -> set[str]:
+    """Returns the resources whose push triggers belong to a neighbourhood."""
+    near = {function.arn for function in roots.functions.known()}
+    near.update(mapping.source for mapping in roots.mappings.known())
+    return near | {*roots.queue_arns.known(), *roots.senders}
+
+
+def near_push_triggers(inventory: AwsInventory, roots: Roots) -> dict[str, Many[object]]:
+    """Returns each listing of push triggers, cut down to those that touch the neighbourhood or feed its topics."""
+    near = near_resources(roots)
+    receivers = near | {subscription.source for subscription in inventory.subscriptions.known()}
     return {
-        name: inventory.listings[name].where(lambda trigger: trigger.source in near or trigger.target in near)
+        name: inventory.listings[name].where(lambda trigger: trigger.source in near or trigger.target in receivers)
         for name in PUSH_LISTINGS
     }
 
 
 async def _resolve(gateway: Gateway, name: str) -> list[str] | None:
     """Returns the ARNs in this scope that a name stands for, or None if a failed read leaves that open."""
+    if arns.parse(name).service in SENDER_KINDS:
+        return [sender.arn for sender in (await find_senders(gateway, name)).known()]
     if arns.parse(name).service:
         return [name] if gateway.holds(name) else []
     if not re.fullmatch(r"[\w.-]{1,255}", name, re.ASCII):
@@ -95,17 +127,22 @@ async def _resolve(gateway: Gateway, name: str) -> list[str] | None:
     if matches:
         return matches
 
-    # It may be a logical id, or the name of a stream.
-    tagged, listing = await asyncio.gather(
+    # It may be a logical id, or the name of a stream or a sender.
+    tagged, first_page, senders = await asyncio.gather(
         tagging.read_tags(gateway, TagFilters=[{"Key": LOGICAL_ID_TAG, "Values": [name]}]),
-        gateway.pages(LIST_MAPPINGS),
+        gateway.get(LIST_MAPPINGS),
+        find_senders(gateway, name),
     )
-    mappings = listing.items(lambda page: page.event_source_mappings)
+    mappings: Many[MappingConfiguration]
+    if senders.known():  # A stream of the same name would come first, but is not worth waiting for a long listing.
+        mappings = Many(() if isinstance(first_page, Failure) else first_page.event_source_mappings)
+    else:
+        mappings = (await gateway.pages(LIST_MAPPINGS)).items(lambda page: page.event_source_mappings)
     sources = {mapping.event_source_arn or "" for mapping in mappings.known()}
     matches = [arn for arn, tags in (tagged or {}).items() if tags.get(LOGICAL_ID_TAG) == name]
     matches += [arn for arn in sources if arns.short_name(arn).casefold() == name.casefold()]
-    if matches:
-        return matches
+    if matches or senders.known():
+        return matches or [sender.arn for sender in senders.known()]
 
     queues = await sqs.list_queues(gateway)
     for arn in queues.known():  # A queue has no tag that gives its logical id.

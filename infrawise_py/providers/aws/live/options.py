@@ -15,6 +15,7 @@ class ReadOptions(Struct, frozen=True, kw_only=True, rename="camel", omit_defaul
     skip: tuple[str, ...] = ()
     days: int | None = None  # Set when metrics are read.
     recent_minutes: int | None = None  # The window that is judged. A recording up to 0.2.0 has none.
+    logs: bool = False
     tag_keys: tuple[str, ...] = ()
     owner_keys: tuple[str, ...] = ()
     downstreams: tuple[Downstream, ...] = ()
@@ -32,5 +33,6 @@ class ReadOptions(Struct, frozen=True, kw_only=True, rename="camel", omit_defaul
             "fast": self.fast,
             "not-fast": not self.fast,
             "metrics": self.days is not None,
+            "logs": self.logs,
         }
         return wanted.get(call.when, True)

@@ -63,6 +63,8 @@ def recorded_calls(gateway: Gateway) -> list[RecordedCall]:
     """Returns the finished calls of a gateway, in an order that does not depend on timing."""
     recorded = []
     for _, (call, params, _, pending) in sorted(gateway.exchanges.items()):
+        if call.when == "logs":  # They are the application's data.
+            continue
         answer = pending.result()
         if not isinstance(answer, Failure):
             recorded.append(

@@ -29,6 +29,7 @@ class Roots(NamedTuple):
     queue_arns: Many[str]
     is_partial: bool = False  # They are only those around one resource.
     needs_push_triggers: bool = True
+    senders: frozenset[str] = frozenset()  # The topics, rules and buckets from which the rest was reached.
 
 
 class RootReader:

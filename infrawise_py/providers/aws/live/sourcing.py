@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Iterable
+from datetime import UTC, datetime
 from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
@@ -47,6 +48,20 @@ class Facts(NamedTuple):
     def required(self, name: str, value: T | None) -> Fact[T]:
         """Makes a fact of a field that AWS always sends. Without a value the fact is unread."""
         return Fact.unread(Gap(f"{self.origin} gave no usable {name}")) if value is None else self(name, value)
+
+
+def moment(value: object) -> datetime | None:
+    """Returns a reply's time in UTC and whole seconds, or None if it is none. Each service has its own form."""
+    try:
+        if isinstance(value, str):
+            value = datetime.fromisoformat(value)
+        elif isinstance(value, int | float):
+            value = datetime.fromtimestamp(value, UTC)
+        if isinstance(value, datetime):
+            return value.replace(microsecond=0, tzinfo=value.tzinfo or UTC).astimezone(UTC)
+    except (ValueError, OverflowError, OSError):
+        pass
+    return None
 
 
 async def gathered(listings: Iterable[Awaitable[Many[T]]], *drawn_from: Many[object]) -> Many[T]:

@@ -137,12 +137,13 @@ class Transport:
         pacer = self._pacers[call.quota.name]
         client = await self._clients.get(call.client, self._context.region)
         failures: list[Failure] = []
+        time_limit = min(call.time_limit or CALL_TIME_LIMIT, CALL_TIME_LIMIT)
 
         async def attempt() -> R | Failure:
             ticket = await pacer.wait(call.name)
             async with self._clients.turn(client):
                 if not failures:  # The clock starts when the call does, not while it waits for its first turn.
-                    limit.reschedule(asyncio.get_running_loop().time() + CALL_TIME_LIMIT)
+                    limit.reschedule(asyncio.get_running_loop().time() + time_limit)
                 started = time.monotonic()
                 raw = await self._send_once(client, call, params)
             ms = round(1000 * (time.monotonic() - started))

@@ -1,7 +1,7 @@
-"""Finds a function, a queue or a stream in a report by the name that a person gives."""
+"""Finds a function, a queue, a stream or a sender in a report by the name that a person gives."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import TypeVar
 
 from infrawise_py.base.errors import InfrawiseError, unknown_name
@@ -9,7 +9,8 @@ from infrawise_py.base.words import some
 from infrawise_py.model.resource import Resource
 from infrawise_py.providers.aws import arns
 from infrawise_py.providers.aws.inventory import AwsInventory
-from infrawise_py.providers.aws.resources import Function, Mapping, Queue
+from infrawise_py.providers.aws.resources import Function, Mapping, Queue, Sender
+from infrawise_py.providers.aws.triggers import PUSHED, SENDER_KINDS
 from infrawise_py.providers.catalog import every_inventory
 from infrawise_py.report.types import Report
 
@@ -29,12 +30,19 @@ class Lookup:
                 for resource in inventory.listings[listing].known():
                     if resource.arn not in inventory.cross_stack:
                         self._index(inventory, resource)
+        senders = [(inventory, sender) for inventory in self.inventories for sender in _senders(inventory)]
+        # A topic is also known in the scope of each subscriber, and its own scope has all its subscriptions.
+        at_home = {sender.arn for inventory, sender in senders if arns.is_in(sender.arn, inventory.scope)}
+        for inventory, sender in senders:
+            if sender.arn not in at_home or arns.is_in(sender.arn, inventory.scope):
+                self._index(inventory, sender)
 
     def resource(self, name: str) -> tuple[AwsInventory, Resource]:
-        """Finds a queue, a stream or a function. An alias stands for its function, and a consumer for its stream."""
+        """Finds what `why` can explain. An alias stands for its function, and a consumer for its stream."""
         unqualified, _ = arns.split_qualifier(arns.of_url(name))
-        listings = ("queues", "streams", "functions")
-        return self._find(Resource, arns.stream_of(unqualified), "queue, stream or function", listings)
+        listings = ("queues", "streams", "functions", *(PUSHED[kind].listing for kind in SENDER_KINDS.values()))
+        noun = "queue, stream, function, topic, rule or bucket"
+        return self._find(Resource, arns.stream_of(unqualified), noun, listings)
 
     def function(self, name: str) -> tuple[AwsInventory, Function]:
         unqualified, _ = arns.split_qualifier(name.strip())
@@ -55,6 +63,8 @@ class Lookup:
     def _find(self, kind: type[R], name: str, noun: str, listings: Sequence[str]) -> tuple[AwsInventory, R]:
         candidates = self._by_name.get(name.casefold(), ())
         matches = [(inventory, resource) for inventory, resource in candidates if isinstance(resource, kind)]
+        # A sender that is named after its queue or its function is on the path through that.
+        matches = [match for match in matches if not isinstance(match[1], Sender)] or matches
         matches = [(inventory, resource) for inventory, resource in matches if resource.name == name] or matches
         if not matches:
             raise self._not_found(name, noun, listings)
@@ -80,6 +90,20 @@ class Lookup:
         suggestion = str(error).partition('".')[2]
         quoted = name[:_LONGEST_NAME_QUOTED]
         return InfrawiseError(f'No {noun} "{quoted}" was read, but one may exist: {gap.reason}.{suggestion}')
+
+
+def _senders(inventory: AwsInventory) -> Iterable[Sender]:
+    """Returns the topics, rules and buckets that a trigger names, and any that were read for their own sake."""
+    senders = {
+        trigger.source: Sender(arn=trigger.source, name=inventory.name(trigger.source), kind=trigger.kind)
+        for trigger in inventory.push_triggers.known()
+        if PUSHED[trigger.kind].as_a_service and trigger.arn not in inventory.cross_stack
+    }
+    for topic in inventory.topics.known():
+        senders[topic.arn] = Sender(
+            arn=topic.arn, name=topic.name, kind="sns", stack=topic.stack, logical_id=topic.logical_id
+        )
+    return (senders | {sender.arn: sender for sender in inventory.senders.known()}).values()
 
 
 def mapping_of(inventory: AwsInventory, function: Function, source: str | None, kind: str | None = None) -> Mapping:

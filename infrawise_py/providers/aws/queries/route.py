@@ -1,6 +1,7 @@
-"""Follows the way that messages take to one resource, and offers commands that look further along it."""
+"""Describes the way that messages take through one resource, and offers commands that look further along it."""
 
 from collections.abc import Iterable, Iterator
+from datetime import datetime, timedelta
 from shlex import quote
 
 from infrawise_py.base.words import count, some, span
@@ -10,68 +11,25 @@ from infrawise_py.model.resource import Resource
 from infrawise_py.providers.aws import arns
 from infrawise_py.providers.aws.inventory import AwsInventory
 from infrawise_py.providers.aws.reasoning.capacity import draws_on_the_pool
-from infrawise_py.providers.aws.reasoning.dead_letters import failure_targets, known_owners
+from infrawise_py.providers.aws.reasoning.dead_letters import known_owners
 from infrawise_py.providers.aws.reasoning.edges import databases_of
-from infrawise_py.providers.aws.resources import Function, Queue
+from infrawise_py.providers.aws.reasoning.paths import MessagePath
+from infrawise_py.providers.aws.resources import Function, Queue, Sender
+from infrawise_py.providers.aws.triggers import PUSHED, SOURCE_NOUNS
 from infrawise_py.report.diagnosis import Command
 
 _MOST_LOG_COMMANDS = 3
 
 
-class Route:
-    """Holds the resources around one queue, stream or function.
-
-    For a dead-letter queue, these are what sends its failures there, with the sources and functions of that. For any
-    other resource, they are its own triggers and consumers.
-    """
+class Route(MessagePath):
+    """Adds to a path what `why` says of it, and which findings bear on it."""
 
     def __init__(self, inventory: AwsInventory, resource: Resource) -> None:
-        self.resource, self._inventory = resource, inventory
-        arn = resource.arn
-        all_mappings, all_triggers = inventory.mappings.known(), inventory.push_triggers.known()
-
-        # Four kinds of resource can send their failures to a queue.
-        queues = inventory.queues.known()
-        self.redriving_queues = [queue.arn for queue in queues if unseal(queue.dead_letter_target, None) == arn]
-        failing_mappings = [mapping for mapping in all_mappings if unseal(mapping.on_failure, None) == arn]
-        failing_triggers = [trigger for trigger in all_triggers if unseal(trigger.dead_letter_target, None) == arn]
-        failing_functions = {
-            function.arn for function in inventory.functions.known() if arn in failure_targets(function)
-        }
-        self.is_dead_letter_queue = bool(
-            self.redriving_queues or failing_mappings or failing_triggers or failing_functions
-        )
-
-        mapping_ends = set(self.redriving_queues) if self.is_dead_letter_queue else {arn}
-        self.mappings = [
-            mapping
-            for mapping in all_mappings
-            if mapping in failing_mappings or {arns.stream_of(mapping.source), mapping.function} & mapping_ends
-        ]
-        trigger_targets = failing_functions if self.is_dead_letter_queue else {arn}
-        self.triggers = [
-            trigger for trigger in all_triggers if trigger in failing_triggers or trigger.target in trigger_targets
-        ]
-
-        self.steps = self._in_order([*(trigger.target for trigger in failing_triggers), *sorted(failing_functions)])
-        self.functions = [inventory.function(step) for step in self.steps if inventory.is_function(step)]
-        self._members = {*self.steps, *(trigger.arn for trigger in (*self.mappings, *self.triggers))}
+        super().__init__(inventory, resource)
         # The rules are run on these alone. A dead-letter queue's own settings do not explain why it fills.
-        self.subjects = {*self._members, *self._databases(), inventory.arn}
+        self.subjects = {*self.members, *self._databases(), inventory.arn}
         if self.is_dead_letter_queue:
-            self.subjects.discard(arn)
-
-    def _in_order(self, failing_targets: list[str]) -> list[str]:
-        """Lists the resources as a message meets them: sources, then functions, and a dead-letter queue last."""
-        arn = self.resource.arn
-        steps = [trigger.source for trigger in self.triggers]
-        steps += self.redriving_queues
-        steps += [arns.stream_of(mapping.source) for mapping in self.mappings]
-        if not (self.is_dead_letter_queue or self._inventory.is_function(arn)):
-            steps.append(arn)
-        steps += [mapping.function for mapping in self.mappings]
-        steps += [*failing_targets, arn]
-        return list(dict.fromkeys(steps))
+            self.subjects.discard(resource.arn)
 
     def _databases(self) -> Iterator[str]:
         for function in self.functions:
@@ -89,7 +47,7 @@ class Route:
             attempt(draws_on_the_pool, function).value for function in self.functions
         ):
             return True
-        return not self._members.isdisjoint(finding.concerns)
+        return not self.members.isdisjoint(finding.concerns)
 
     def has_any(self, subjects: Iterable[Subject]) -> bool:
         return any(subject.arn in self.subjects for subject in subjects)
@@ -101,6 +59,8 @@ class Route:
     def symptom(self) -> str:
         """Says what the resource is, and what is known of its backlog."""
         resource = self.resource
+        if isinstance(resource, Sender):
+            return self._symptom_of_a_sender(resource)
         if isinstance(resource, Queue):
             return self._symptom_of_a_queue(resource)
         text = f"{resource.name} is a {type(resource).__name__.lower()}."
@@ -118,10 +78,34 @@ class Route:
             text += f" The oldest was up to {span(age)} old."
         return text
 
+    def _symptom_of_a_sender(self, sender: Sender) -> str:
+        text = f"{sender.name} is a {SOURCE_NOUNS[sender.kind]}"
+        own = [trigger for trigger in self.triggers if trigger.source == sender.arn]
+        if own and not any(unseal(trigger.active, True) for trigger in own):
+            text += ", and it is disabled"
+        if own:
+            return f"{text}. It sends to {some([self._target_text(trigger.target) for trigger in own])}."
+        if gap := self._inventory.listings[PUSHED[sender.kind].listing].gap:
+            return f"{text}. Where it sends is not known: {gap.reason}."
+        return f"{text}. It sends to no queue or function."
+
+    def _target_text(self, arn: str) -> str:
+        target = self._inventory.resources.get(arn)
+        depth = unseal(target.depth, 0) if isinstance(target, Queue) else 0
+        return self._inventory.name(arn) + (f" (which holds {count(depth, 'message')})" if depth else "")
+
     def notes(self) -> Iterator[str]:
         """Yields what may be missing from the route."""
-        if not (self.mappings or self.triggers or self.functions):
-            if gap := self._inventory.mappings.gap:
+        inventory = self._inventory
+        if unpolled := self.unpolled_queues():
+            names = some([queue.name for queue in unpolled])
+            gaps = (inventory.mappings_on(queue).gap for queue in unpolled)
+            if gap := next(filter(None, gaps), None):
+                yield f"The consumers of {names} are not known: {gap.reason}."
+            else:
+                yield f"No mapping polls {names}, so there may be no consumer at all, unless one runs outside Lambda."
+        elif not (self.mappings or self.triggers or self.functions or self.followed_senders):
+            if gap := inventory.mappings.gap:
                 yield f"Its consumers are not known: {gap.reason}."
             else:
                 yield "No mapping polls it or what feeds it, so any consumer is outside Lambda."
@@ -129,17 +113,20 @@ class Route:
             yield "Only the queues that redrive to it were followed. A scan also finds other senders."
 
 
-def next_commands(inventory: AwsInventory, route: Route) -> Iterator[Command]:
+def next_commands(inventory: AwsInventory, route: Route, since: datetime) -> Iterator[Command]:
     """Yields the AWS CLI commands that a person may want next. Infrawise runs none of them."""
     if not inventory.live:
         return
     region, arn = f"--region {quote(inventory.scope.region or '')}", route.resource.arn
     errors = quote('?ERROR ?Error ?Exception ?"timed out" ?"Status: timeout"')
+    minutes = (inventory.read_at - since) // timedelta(minutes=1)
+    window = f"{minutes}m" if minutes % 60 else f"{minutes // 60}h"
     for function in route.functions[:_MOST_LOG_COMMANDS]:
-        log_group = quote(f"/aws/lambda/{function.name}")
+        doubt = "" if function.log_group else ", if it logs to its default group"
+        log_group = quote(function.log_group_name)
         yield Command(
-            purpose=f"The errors of {function.name}, if it logs to its default group",
-            command=f"aws logs tail {log_group} {region} --since 3h \\\n  --filter-pattern {errors}",
+            purpose=f"The errors of {function.name}{doubt}",
+            command=f"aws logs tail {log_group} {region} --since {window} \\\n  --filter-pattern {errors}",
         )
     if route.is_dead_letter_queue:
         yield Command(

@@ -7,15 +7,17 @@ from msgspec.structs import replace
 from infrawise_py.checking import engine
 from infrawise_py.checking.engine import Found, RuleResult
 from infrawise_py.checking.findings import describe
-from infrawise_py.model.facts import attempt, gap_of, read, unseal
+from infrawise_py.model.facts import attempt, read, unseal
 from infrawise_py.model.fixes import Fix
-from infrawise_py.model.resource import Resource
 from infrawise_py.model.verdicts import Severity
 from infrawise_py.providers.aws.inventory import AwsInventory
 from infrawise_py.providers.aws.provider import AWS
+from infrawise_py.providers.aws.queries.changes import in_order
 from infrawise_py.providers.aws.queries.lookup import Lookup
 from infrawise_py.providers.aws.queries.measures import THROTTLING, Measures
+from infrawise_py.providers.aws.queries.past import Background, Past
 from infrawise_py.providers.aws.queries.route import Route, next_commands
+from infrawise_py.providers.aws.queries.undo import undo_command
 from infrawise_py.providers.aws.reasoning.capacity import draws_on_the_pool
 from infrawise_py.providers.aws.reasoning.edges import databases_of
 from infrawise_py.providers.aws.resources import Function, Queue
@@ -38,13 +40,13 @@ _FOR_ANY_SYMPTOM = (*_FOR_A_BACKLOG, *_REFUSING, *_LOSING, "expires-before-dlq",
 _MASKED_BY = {"low-max-receive-count": "sqs-overpull", "partial-batch": "failures-ignored"}
 
 
-def diagnose(report: Report, lookup: Lookup, name: str, later_read: Lookup | None = None) -> Diagnosis:
-    """Explains the named resource. `later_read` holds its neighbourhood, and supplies the missing reservations."""
+def diagnose(report: Report, lookup: Lookup, name: str, background: Background) -> Diagnosis:
+    """Explains the named resource."""
     inventory, resource = lookup.resource(name)
-    if later_read is not None:
-        inventory = _with_reservations(inventory, later_read)
-        resource = inventory.resources[resource.arn]
     route = Route(inventory, resource)
+    past = Past(inventory, route, background)
+    changes = in_order(past.changes, None)
+    undo = undo_command(changes, inventory, route)
     measures = Measures(inventory, route.functions)
     triage = _Triage(report, inventory, route, measures)
     for rule_id in _candidate_rules(route):
@@ -59,29 +61,15 @@ def diagnose(report: Report, lookup: Lookup, name: str, later_read: Lookup | Non
         symptom=route.symptom(),
         path=route.steps,
         causes=causes,
+        changes=changes,
+        errors=past.errors,
         ruled_out=[rule_id for rule_id in triage.ruled_out if _MASKED_BY.get(rule_id) not in rules_found],
         unknown=triage.unknown,
         reasons=triage.reasons,
-        next=list(next_commands(inventory, route)),
-        notes=[*route.notes(), *measures.notes()],
+        next=[*filter(None, [undo]), *next_commands(inventory, route, past.since)],
+        notes=[*route.notes(), *measures.notes(), *past.notes()],
         complete=not any(call.scope == inventory.scope.key for call in report.unread),
     )
-
-
-def lacks_a_reservation(lookup: Lookup, name: str) -> bool:
-    """Tells whether a function on the route to this resource has a reservation that the scan did not read."""
-    return bool(Route(*lookup.resource(name)).functions_lacking_reservations())
-
-
-def _with_reservations(inventory: AwsInventory, later_read: Lookup) -> AwsInventory:
-    functions = {function.arn: function for scope in later_read.inventories for function in scope.functions.known()}
-
-    def completed(resource: Resource) -> Resource:
-        if isinstance(resource, Function) and resource.arn in functions and gap_of(resource.reserved_concurrency):
-            return replace(resource, reserved_concurrency=functions[resource.arn].reserved_concurrency)
-        return resource
-
-    return inventory.mapped(completed)
 
 
 def _candidate_rules(route: Route) -> tuple[str, ...]:

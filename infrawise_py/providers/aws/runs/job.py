@@ -13,6 +13,7 @@ from infrawise_py.checking.config import Config
 from infrawise_py.model.facts import Gap
 from infrawise_py.model.reading import Reading, Unread
 from infrawise_py.model.scope import Scope
+from infrawise_py.providers.aws.history import History
 from infrawise_py.providers.aws.live.crawler import blank_inventory
 from infrawise_py.providers.aws.live.failures import Failure, wording
 from infrawise_py.providers.aws.live.gateway import unread_entry
@@ -73,6 +74,7 @@ class Finished(Struct, frozen=True, tag=True):
 
     report: Report
     recorded: RecordedScope
+    history: History | None = None
 
 
 Event = Planned | Notice | Finished

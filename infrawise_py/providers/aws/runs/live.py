@@ -20,6 +20,7 @@ from infrawise_py.base.workers import Workers, cores
 from infrawise_py.base.writing import check_writable
 from infrawise_py.checking.config import Config
 from infrawise_py.model.reading import Unread
+from infrawise_py.providers.aws.history import History
 from infrawise_py.providers.aws.live import access
 from infrawise_py.providers.aws.live.clients import Clients, sockets_allowed
 from infrawise_py.providers.aws.live.connections import tls_context
@@ -60,8 +61,12 @@ async def read_live(
     record: PathLike | None,
     workers: Workers,
     read_source: SourceReader,
+    on_history: Callable[[History], None] = lambda _: None,
 ) -> Report:
-    """Scans the accounts and regions of `where`, and saves a recording if `record` names a file."""
+    """Scans the accounts and regions of `where`, and saves a recording if `record` names a file.
+
+    `on_history` takes what is read for `why` and kept out of the report.
+    """
     keep_bodies_out_of_logs()
     read_at = datetime.now(UTC).replace(microsecond=0)
     assess, session = assessor(where.source, config, read_source), access.open_session(where.profile)
@@ -109,9 +114,12 @@ async def read_live(
         account = "unlisted" if where.shard is None else f"unlisted-{where.shard.index}"
         rest = RecordedScope(account, ANY_REGION)
         results.append(refused(rest, replace(failure, scope=f"{rest.account}/{rest.region}"), read_at, options, config))
+    for result in results:
+        if result.history:
+            on_history(result.history)
     if record:
         scopes = [result.recorded for result in results]
-        recorded_options = replace(options, rate=None, downstreams=())
+        recorded_options = replace(options, rate=None, downstreams=(), logs=False)
         save_recording(record, Recording(RECORDING_VERSION, read_at, recorded_options, scopes, where.shard, READS))
     return combined([result.report for result in results], read_at, options, config, where.shard)
 

@@ -1,6 +1,7 @@
 """Scans a recording. That needs no network, no credentials and no AWS SDK."""
 
 import dataclasses
+from collections.abc import Callable
 from typing import cast
 
 from msgspec.structs import replace
@@ -9,6 +10,7 @@ from infrawise_py.base.errors import InfrawiseError
 from infrawise_py.base.files import PathLike
 from infrawise_py.base.words import some
 from infrawise_py.checking.config import Config
+from infrawise_py.providers.aws.history import History
 from infrawise_py.providers.aws.inventory import AwsInventory
 from infrawise_py.providers.aws.live.crawler import Crawl
 from infrawise_py.providers.aws.live.gateway import Gateway
@@ -20,7 +22,12 @@ from infrawise_py.report.types import Report
 
 
 async def read_recording(
-    path: PathLike, where: Where, asked: ReadOptions, config: Config, read_source: SourceReader
+    path: PathLike,
+    where: Where,
+    asked: ReadOptions,
+    config: Config,
+    read_source: SourceReader,
+    on_history: Callable[[History], None] = lambda _: None,
 ) -> Report:
     """Reads as the recorded scan did, plus whatever else is asked for now."""
     recording = load_recording(path)
@@ -43,7 +50,10 @@ async def read_recording(
             reports.append(refused(scope, scope.refusal, recording.read_at, options, config).report)
             continue
         gateway = Gateway(Replay(scope, recording.reads, has_tags=has_tags), scope.account, scope.region, options)
-        reading = await Crawl(gateway, recording.read_at).run(lambda _: None)
+        crawl = Crawl(gateway, recording.read_at)
+        reading = await crawl.run(lambda _: None)
+        if crawl.history:
+            on_history(crawl.history)
         if not set(asked.owner_keys) <= recorded_keys:
             inventory = dataclasses.replace(cast(AwsInventory, reading.inventory), tags_read=False)
             reading = dataclasses.replace(reading, inventory=inventory)

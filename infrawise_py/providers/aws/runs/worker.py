@@ -77,7 +77,7 @@ async def run_job(
         recorded = RecordedScope(
             target.account, region, target.name, calls=recorded_calls(gateway) if job.record else []
         )
-        emit(Finished(assess(dataclasses.replace(reading, account_name=target.name)), recorded))
+        emit(Finished(assess(dataclasses.replace(reading, account_name=target.name)), recorded, crawl.history))
 
     async def read_account(target: Target) -> None:
         async with account_slots:

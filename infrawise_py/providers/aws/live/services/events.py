@@ -57,8 +57,13 @@ async def list_rules(gateway: Gateway, bus: str) -> Many[BusOrRule]:
     return listing.items(lambda page: page.rules)
 
 
-async def read_rule_targets(gateway: Gateway) -> Many[PushTrigger]:
-    """Returns a trigger for each target of each rule, on every bus."""
+async def list_buses(gateway: Gateway) -> Many[str]:
+    buses = (await gateway.pages(LIST_BUSES, Limit=100)).items(lambda page: page.event_buses)
+    return Many(sorted({"default", *(bus.name for bus in buses.known())}), buses.gap)
+
+
+async def read_rule_targets(gateway: Gateway, only: str | None = None) -> Many[PushTrigger]:
+    """Returns a trigger for each target of each rule on every bus, or `only` of the rule with that ARN."""
 
     async def read_rule(bus: str, rule: BusOrRule) -> Many[PushTrigger]:
         def trigger(target: EventTarget) -> PushTrigger:
@@ -80,7 +85,7 @@ async def read_rule_targets(gateway: Gateway) -> Many[PushTrigger]:
 
     async def read_bus(bus: str) -> Many[PushTrigger]:
         rules = await list_rules(gateway, bus)
-        return await gathered((read_rule(bus, rule) for rule in rules.known()), rules)
+        return await gathered((read_rule(bus, rule) for rule in rules.known() if only in (None, rule.arn)), rules)
 
-    buses = (await gateway.pages(LIST_BUSES, Limit=100)).items(lambda page: page.event_buses)
-    return await gathered(map(read_bus, sorted({"default", *(bus.name for bus in buses.known())})), buses)
+    buses = await list_buses(gateway)
+    return await gathered(map(read_bus, buses.known()), buses)

@@ -1,7 +1,9 @@
 """Reads Lambda functions: their configuration, reservation, versions and invoke settings."""
 
 import asyncio
+import re
 from collections.abc import Iterable
+from datetime import datetime
 
 from msgspec import field
 
@@ -12,11 +14,12 @@ from infrawise_py.providers.aws.live.failures import Failure
 from infrawise_py.providers.aws.live.gateway import Gateway
 from infrawise_py.providers.aws.live.presence import Presence
 from infrawise_py.providers.aws.live.replies import Context, Page, Pointer, Raw, Reply, Withheld
-from infrawise_py.providers.aws.live.sourcing import Facts
+from infrawise_py.providers.aws.live.sourcing import Facts, moment
 from infrawise_py.providers.aws.reasoning.references import bucket_names, references
 from infrawise_py.providers.aws.resources import Function, InvokeConfig, Version
 from infrawise_py.providers.aws.triggers import PUSHED
 
+_LOG_GROUP = re.compile(r"[\w./#-]{1,512}", re.ASCII)
 _UNDECRYPTED = Fact.unread(Gap("a function's environment could not be decrypted"))
 
 
@@ -41,6 +44,8 @@ class FunctionConfiguration(Reply, frozen=True):
     references: tuple[str, ...] | None = ()  # None when the environment could not be decrypted.
     role: str | None = None
     bucket_names: Withheld | None = None  # The values in its environment that could be one.
+    last_modified: datetime | None = None
+    log_group: str | None = None
 
 
 class Functions(Page, frozen=True):
@@ -89,7 +94,10 @@ def _redact_function(raw: Raw, context: Context) -> Raw:
     environment = raw.get("Environment") or {}
     values = (environment.get("Variables") or {}).values()
     buckets = bucket_names(values)
+    log_group = (raw.get("LoggingConfig") or {}).get("LogGroup") or ""
     return {
+        "LastModified": moment(raw.get("LastModified")),
+        "LogGroup": log_group if _LOG_GROUP.fullmatch(log_group) else None,
         "References": None if environment.get("Error") else references(values, context.account, context.region),
         "BucketNames": Withheld(buckets) if buckets else None,
         "ManagedInstances": bool(raw.get("CapacityProviderConfig")),
@@ -124,6 +132,8 @@ def function_from(configuration: FunctionConfiguration, origin: str) -> Function
     return Function(
         arn=arn,
         name=arns.short_name(arn),
+        last_modified=configuration.last_modified,
+        log_group=configuration.log_group,
         timeout=fact.required("Timeout", configuration.timeout),
         memory_size=fact.required("MemorySize", configuration.memory_size),
         role=fact.required("Role", configuration.role),

@@ -1,6 +1,7 @@
 """Reads Lambda's event source mappings."""
 
 import re
+from datetime import datetime
 
 from msgspec import field
 
@@ -9,7 +10,7 @@ from infrawise_py.providers.aws.live.gateway import Gateway
 from infrawise_py.providers.aws.live.replies import Context, Page, Raw, Reply
 from infrawise_py.providers.aws.live.services.filters import Filtered, dead_filters_fact, filter_fact, redact_filters
 from infrawise_py.providers.aws.live.services.functions import LAMBDA, Destinations
-from infrawise_py.providers.aws.live.sourcing import Facts
+from infrawise_py.providers.aws.live.sourcing import Facts, moment
 from infrawise_py.providers.aws.resources import Mapping
 from infrawise_py.providers.aws.triggers import SourceKind
 
@@ -55,6 +56,7 @@ class MappingConfiguration(Filtered, frozen=True, kw_only=True):
     destination_config: Destinations = Destinations()
     last_processing_result: str | None = None
     stop_reason: str | None = None
+    last_modified: datetime | None = None
 
 
 class Mappings(Page, frozen=True):
@@ -81,6 +83,7 @@ def _redact_mapping(item: Raw) -> Raw:
         **item,
         **filters,
         "SelfManaged": "SelfManagedEventSource" in item,
+        "LastModified": moment(item.get("LastModified")),
         "StopReason": _stop_reason(item),
         "LastProcessingResult": _processing_result(item),
     }
@@ -102,6 +105,7 @@ def mapping_from(gateway: Gateway, reply: MappingConfiguration) -> Mapping:
     return Mapping(
         arn=arn,
         name=reply.uuid,
+        last_modified=reply.last_modified,
         kind=kind,
         function=function,
         qualifier=qualifier,

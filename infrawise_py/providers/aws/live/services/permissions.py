@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Collection
+from functools import partial
 
 from infrawise_py.model.facts import Fact, Many, unseal
 from infrawise_py.providers.aws import arns
@@ -52,6 +53,24 @@ async def read_callers(gateway: Gateway, function: str) -> Many[PushTrigger]:
         push_trigger(Facts(GET_POLICY.operation, f"{function}#{kind}"), kind, SOURCE_NOUNS[kind], function)
         for kind in reply.callers
     )
+
+
+async def senders_named(gateway: Gateway, arn: str, senders: Collection[str]) -> set[str]:
+    """Returns those of the senders that the policy of a function or a queue names, if it can be read."""
+    reply: FunctionPolicy | AttributesReply | Failure
+    if not gateway.holds(arn) or arns.target_kind(arn) not in ("function", "queue"):
+        return set()
+    if arns.target_kind(arn) == "queue":
+        reply = await sqs.ask_attributes(gateway, arn)
+    else:
+        reply = await gateway.try_to_get(GET_POLICY, arn, FunctionName=arns.short_name(arn))
+    if isinstance(reply, Failure) or reply.policy is None:
+        return set()
+    return {sender for sender in senders if reply.policy.ask(f"names {sender}", partial(_names, sender))}
+
+
+def _names(sender: str, policy: object) -> bool:
+    return f'"{sender}"' in str(policy).replace("\\/", "/")
 
 
 async def read_admissions(gateway: Gateway, trigger: PushTrigger, gone: Collection[str]) -> dict[str, object]:

@@ -44,11 +44,28 @@ GET_NOTIFICATIONS = _s3(
 )
 
 
-async def read_notifications(gateway: Gateway, configurations: dict[str, FunctionConfiguration]) -> Many[PushTrigger]:
-    """Returns a trigger for each target of each bucket here. `configurations` has the functions', by ARN."""
+def bucket_arn(gateway: Gateway, name: str) -> str:
+    return f"arn:{arns.partition(gateway.region)}:s3:::{name}"
+
+
+async def list_buckets(gateway: Gateway) -> Many[str]:
+    """Lists the names of the buckets in this region."""
+    listing = await gateway.pages(LIST_BUCKETS, BucketRegion=gateway.region, MaxBuckets=1000)
+    return listing.items(
+        lambda page: (bucket.name for bucket in page.buckets if bucket.bucket_region in (None, gateway.region))
+    )
+
+
+async def read_notifications(
+    gateway: Gateway, configurations: dict[str, FunctionConfiguration], only: str | None = None
+) -> Many[PushTrigger]:
+    """Returns a trigger for each target of each bucket here, or `only` of the one with that ARN.
+
+    `configurations` has the functions', by ARN.
+    """
 
     async def read_bucket(name: str) -> Many[PushTrigger]:
-        arn, call = f"arn:{arns.partition(gateway.region)}:s3:::{name}", GET_NOTIFICATIONS
+        arn, call = bucket_arn(gateway, name), GET_NOTIFICATIONS
         reply = await gateway.get(call, arn, Bucket=name)
         if isinstance(reply, Failure):
             return Many([], None if reply.gone else reply.gap(call))
@@ -63,7 +80,6 @@ async def read_notifications(gateway: Gateway, configurations: dict[str, Functio
 
         return Many(map(trigger, reply.targets))
 
-    listing = await gateway.pages(LIST_BUCKETS, BucketRegion=gateway.region, MaxBuckets=1000)
-    buckets = listing.items(lambda page: page.buckets)
-    here = (bucket.name for bucket in buckets.known() if bucket.bucket_region in (None, gateway.region))
-    return await gathered(map(read_bucket, here), buckets)
+    buckets = await list_buckets(gateway)
+    wanted = (name for name in buckets.known() if only in (None, bucket_arn(gateway, name)))
+    return await gathered(map(read_bucket, wanted), buckets)

@@ -1,6 +1,7 @@
 """Reads SNS subscriptions, and the topics that services and alarms send to."""
 
 import asyncio
+from collections.abc import Collection
 
 from infrawise_py.model.facts import Fact, Gap, Many
 from infrawise_py.providers.aws import arns
@@ -49,7 +50,7 @@ GET_TOPIC = _sns(
 )
 
 
-async def _listed_subscriptions(gateway: Gateway) -> Many[Subscription]:
+async def list_subscriptions(gateway: Gateway) -> Many[Subscription]:
     listed = (await gateway.pages(LIST_SUBSCRIPTIONS)).items(lambda page: page.subscriptions)
     return listed.where(lambda item: item.subscription_arn.startswith("arn:"))  # An unconfirmed one has no ARN.
 
@@ -73,9 +74,11 @@ async def _read_subscription(gateway: Gateway, item: Subscription) -> Many[PushT
     return _subscription(item, Fact.unread(reply.gap(call) if is_local else OUT_OF_SCOPE))
 
 
-async def read_subscriptions(gateway: Gateway) -> Many[PushTrigger]:
-    """Reads the subscriptions that send to a function or a queue."""
-    listed = await _listed_subscriptions(gateway)
+async def read_subscriptions(gateway: Gateway, near: Collection[str] | None = None) -> Many[PushTrigger]:
+    """Reads the subscriptions that send to a function or a queue: all, or those with an end in `near`."""
+    listed = await list_subscriptions(gateway)
+    if near is not None:
+        listed = listed.where(lambda item: item.topic_arn in near or arns.split_qualifier(item.target or "")[0] in near)
     return await gathered((_read_subscription(gateway, item) for item in listed.known() if item.target), listed)
 
 
@@ -84,7 +87,7 @@ async def read_other_subscriptions(gateway: Gateway) -> Many[PushTrigger]:
 
     They matter only for their dead-letter queues, and can be countless.
     """
-    others = [item for item in (await _listed_subscriptions(gateway)).known() if not item.target]
+    others = [item for item in (await list_subscriptions(gateway)).known() if not item.target]
     others.sort(key=lambda item: (item.protocol in _PERSONAL, item.subscription_arn))
     subscriptions = await gathered(_read_subscription(gateway, item) for item in others[:MAX_OTHER_SUBSCRIPTIONS])
     gap = Gap(f"only {MAX_OTHER_SUBSCRIPTIONS} subscriptions of URLs, mailboxes and phones are read in a region")
@@ -95,7 +98,7 @@ async def read_other_subscriptions(gateway: Gateway) -> Many[PushTrigger]:
 
 async def topics_with_other_subscribers(gateway: Gateway) -> set[str]:
     """Returns the topics that send to something other than a function or a queue."""
-    return {item.topic_arn for item in (await _listed_subscriptions(gateway)).known() if not item.target}
+    return {item.topic_arn for item in (await list_subscriptions(gateway)).known() if not item.target}
 
 
 def ask_topic(gateway: Gateway, arn: str) -> asyncio.Future[AttributesReply | Failure]:

@@ -14,7 +14,7 @@ from infrawise_py.providers.aws.live.failures import PREDATES, Failure
 from infrawise_py.providers.aws.live.gateway import Gateway
 from infrawise_py.providers.aws.live.presence import Presence
 from infrawise_py.providers.aws.live.replies import Context, Page, Raw, Reply, Withheld
-from infrawise_py.providers.aws.live.sourcing import Facts
+from infrawise_py.providers.aws.live.sourcing import Facts, moment
 from infrawise_py.providers.aws.resources import Queue
 
 
@@ -35,6 +35,7 @@ class TextAttributes(Reply, frozen=True):
     approximate_number_of_messages: str | None = None
     kms_master_key_id: str | None = None
     content_based_deduplication: str | None = None
+    last_modified_timestamp: str | None = None
 
 
 class AttributesReply(Reply, frozen=True):
@@ -141,6 +142,7 @@ def _queue_from(arn: str, reply: AttributesReply) -> Queue:
     return Queue(
         arn=arn,
         name=name,
+        last_modified=moment(_whole_number(attributes.last_modified_timestamp)),
         fifo=fact("FifoQueue", name.endswith(".fifo")),
         visibility_timeout=fact.required("VisibilityTimeout", _whole_number(attributes.visibility_timeout)),
         message_retention_period=fact.required(
