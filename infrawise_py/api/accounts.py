@@ -123,6 +123,7 @@ def _read(options: ScanOptions, where: Where, question: _Question = _NO_QUESTION
         explains=question.explains,
         recent_minutes=question.minutes,
         logs=question.logs,
+        is_a_replay=_is_a_replay(options),
         downstreams=config.downstream,
     )
     where = dataclasses.replace(

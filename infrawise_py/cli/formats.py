@@ -12,6 +12,7 @@ GraphFormat = Literal["mermaid", "dot", "json"]
 
 # Each table gives the formats of some commands, with the extensions that imply them.
 TEXT_OR_JSON = {"text": FORMATS["text"], "json": FORMATS["json"]}
+DIAGNOSIS = TEXT_OR_JSON | {"html": FORMATS["html"]}
 GRAPH: dict[GraphFormat, tuple[str, ...]] = {
     "mermaid": (".mmd", ".mermaid", ".txt"),
     "dot": (".dot", ".gv"),

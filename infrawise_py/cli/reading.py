@@ -1,12 +1,12 @@
 """Implements the commands that read AWS accounts: scan, sweep and why."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Argument, Exit, Option
 
 from infrawise_py.cli import console
-from infrawise_py.cli.formats import TEXT_OR_JSON, choose_format
+from infrawise_py.cli.formats import DIAGNOSIS, choose_format
 from infrawise_py.cli.options import (
     AllowIncomplete,
     Baseline,
@@ -16,7 +16,6 @@ from infrawise_py.cli.options import (
     OutputFile,
     SavedReport,
     Source,
-    TextOrJson,
 )
 
 if TYPE_CHECKING:
@@ -79,18 +78,21 @@ def why(
     ] = None,
     report: SavedReport = None,
     source: Source,
-    format: TextOrJson = None,
+    format: Annotated[
+        Literal["text", "json", "html"] | None,
+        Option("--format", "-f", case_sensitive=False, help="[default: by the extension of --output, else text]"),
+    ] = None,
     output: OutputFile = None,
     fix_format: FixFormatOption = "cli",
     allow_incomplete: AllowIncomplete = False,
 ) -> None:
     """Say what can explain a full dead-letter queue, a backlog or a failing function."""
-    from infrawise_py.render.why import as_json, as_text
+    from infrawise_py.render.why import as_html, as_json, as_text
     from infrawise_py.scan import why
 
     console.check_output(output, report, baseline, *source.files)
     source.refuse_beside(report)
-    as_format = as_json if choose_format(format, output, TEXT_OR_JSON, "text") == "json" else as_text
+    as_format = {"text": as_text, "json": as_json, "html": as_html}[choose_format(format, output, DIAGNOSIS, "text")]
     with console.progress() as observer:
         diagnosis = why(
             name,

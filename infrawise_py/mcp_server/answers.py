@@ -24,6 +24,7 @@ JsonObject = dict[str, Any]  # msgspec makes the schema of a free-form object fr
 PAGE_BYTES = 4000
 MOST_NOTES = 5
 MOST_CHANGES = 10
+MOST_SERIES = 4
 MOST_CAUSES = 6
 MOST_EVIDENCE = 4
 TRIGGERS_IN_A_LINE = 8
@@ -208,10 +209,15 @@ def why(source: Provenance, diagnosis: Diagnosis) -> Why:
     causes = []
     for cause in diagnosis.causes[:MOST_CAUSES]:
         evidence = phrases.notable_evidence(cause.evidence)[:MOST_EVIDENCE]
-        causes.append(replace(cause, fix=replace(cause.fix, changes=()), evidence=evidence))
+        observed = cause.observed and replace(cause.observed, series=())
+        causes.append(replace(cause, fix=replace(cause.fix, changes=()), evidence=evidence, observed=observed))
     left_out = len(diagnosis.causes) - len(causes)
     kept = replace(
-        diagnosis, causes=causes, changes=diagnosis.changes[:MOST_CHANGES], errors=diagnosis.errors[:MOST_CAUSES]
+        diagnosis,
+        series=diagnosis.series[:MOST_SERIES],
+        causes=causes,
+        changes=diagnosis.changes[:MOST_CHANGES],
+        errors=diagnosis.errors[:MOST_CAUSES],
     )
     return Why(data=source, explanation=kept, more_causes=left_out, more_changes=len(diagnosis.changes[MOST_CHANGES:]))
 

@@ -42,7 +42,7 @@ class Observed(Struct, frozen=True, kw_only=True, rename="camel", omit_defaults=
     began_earlier: bool = False  # `since` is only where the measurements start.
 
 
-def observed(symptom: Symptom, message: str | None = None, series: tuple[Chart, ...] = ()) -> Observed:
+def observed(symptom: Symptom | Observed, message: str | None = None, series: tuple[Chart, ...] = ()) -> Observed:
     """Returns a symptom as a finding shows it, with these series or else its own."""
     return Observed(
         since=symptom.since,

@@ -1,46 +1,75 @@
-"""Writes the answer of `infrawise why`, for a terminal or as JSON."""
+"""Writes the answer of `infrawise why`: as one screen for a terminal, as JSON, or as a page."""
+
+from collections.abc import Iterator
+from itertools import groupby
 
 from msgspec.structs import replace
 
 from infrawise_py.base.words import inert, some
 from infrawise_py.model.inventory import group
-from infrawise_py.providers.naming import short_name
-from infrawise_py.render import Style, changes, phrases
+from infrawise_py.providers.naming import evidence_label, short_name
+from infrawise_py.render import Style, changes, charts, phrases
 from infrawise_py.render.fix_code import code_by_source
 from infrawise_py.render.json import indented
 from infrawise_py.render.terminal import COLOURS, Lines
-from infrawise_py.render.text import EVIDENCE_ROWS
 from infrawise_py.report.diagnosis import Cause, Diagnosis
 
-CAUSES_IN_FULL = 5  # The later ones are shown without their evidence and code.
-MOST_CHANGES = 4
-MOST_ERRORS = 3
+# What one screen has room for. JSON and the page have the rest.
+MOST_SERIES = 4
+MOST_CHANGES = 3
+MOST_CAUSES = 3
+MOST_ERRORS = 2
+MOST_SETTING_LINES = 4
+MOST_COMMANDS = 3
 
 
 def as_json(diagnosis: Diagnosis, style: Style) -> str:
     return inert(indented(_with_code(diagnosis, style)), line_starts=False) + "\n"
 
 
+def as_html(diagnosis: Diagnosis, style: Style) -> str:
+    from markupsafe import Markup  # Jinja is slow to load, and a terminal has no use for it.
+
+    from infrawise_py.render.templates import page_file, template
+
+    return template("why.html").render(
+        diagnosis=_with_code(diagnosis, style),
+        calls=changes.by_call(diagnosis.changes),
+        call_text=changes.call_text,
+        error_lines=list(changes.error_lines(diagnosis.errors, len(diagnosis.errors))),
+        setting_lines=list(_setting_lines(diagnosis)),
+        ruled_out=list(_rule_lines(diagnosis.ruled_out, diagnosis.reasons)),
+        unknown=list(_rule_lines(diagnosis.unknown, diagnosis.reasons)),
+        notes=_notes(diagnosis),
+        labels=_labels,
+        statement=_statement,
+        styles=Markup(page_file("page.css")),
+    )
+
+
 def as_text(diagnosis: Diagnosis, style: Style) -> str:
     lines = Lines(style)
     lines.say(diagnosis.symptom, look="bold")
     lines.say(f"Path: {' -> '.join(map(short_name, diagnosis.path))}", hang=6)
-    _write_past(lines, diagnosis)
-    lines.heading("Likeliest first" if diagnosis.causes else "No setting that was read explains it.")
-    for number, cause in enumerate(_with_code(diagnosis, style).causes, 1):
-        _write_cause(lines, number, cause)
-    _write_rules(lines, "Ruled out", diagnosis.ruled_out, diagnosis.reasons)
-    _write_rules(lines, "Not known", diagnosis.unknown, diagnosis.reasons)
+    if diagnosis.series:
+        lines.blank()
+        charts.write_sparklines(lines, diagnosis.series[:MOST_SERIES], 2)
+    _write_section(lines, "What changed", list(changes.change_lines(diagnosis.changes, MOST_CHANGES)))
+    _write_causes(lines, _with_code(diagnosis, style))
+    if diagnosis.errors:
+        lines.heading("In the logs")
+    for summary, logged in changes.error_lines(diagnosis.errors, MOST_ERRORS):
+        lines.say(summary, 2, hang=2)
+        lines.say(logged, 4, "dim")
+    _write_section(lines, "Settings", list(_setting_lines(diagnosis))[:MOST_SETTING_LINES])
     if diagnosis.next:
         lines.heading("Next")
-    for suggestion in diagnosis.next:
+    for suggestion in diagnosis.next[:MOST_COMMANDS]:
         lines.say(f"{suggestion.purpose}:", 2)
         lines.verbatim(suggestion.command, 4, "dim")
     lines.blank()
-    for note in diagnosis.notes:
-        lines.say(note, look="dim")
-    if not diagnosis.complete:
-        lines.say("Some reads failed, so a cause may be missing.", look="dim")
+    for note in (*_open_questions(diagnosis), *_notes(diagnosis)):
+        lines.say(note, look="dim", hang=2)
     return str(lines)
 
 
@@ -52,42 +81,85 @@ def _with_code(diagnosis: Diagnosis, style: Style) -> Diagnosis:
     return replace(diagnosis, causes=causes)
 
 
-def _write_past(lines: Lines, diagnosis: Diagnosis) -> None:
-    if diagnosis.changes:
-        lines.heading("What changed")
-    for line in changes.change_lines(diagnosis.changes, MOST_CHANGES):
-        lines.say(line, 2, hang=2)
-    if diagnosis.errors:
-        lines.heading("In the logs")
-    for summary, logged in changes.error_lines(diagnosis.errors, MOST_ERRORS):
-        lines.say(summary, 2, hang=2)
-        lines.say(logged, 4, "dim")
+def _write_section(lines: Lines, heading: str, texts: list[str]) -> None:
+    if texts:
+        lines.heading(heading)
+    for text in texts:
+        lines.say(text, 2, hang=2)
 
 
-def _write_cause(lines: Lines, number: int, cause: Cause) -> None:
-    in_full = number <= CAUSES_IN_FULL
-    labels = [cause.severity.value]
-    if cause.measured:
-        labels.append("the metrics agree")
+def _write_causes(lines: Lines, diagnosis: Diagnosis) -> None:
+    """Writes the first cause in full, the next few in brief, and names the rest."""
+    measured = [cause for cause in diagnosis.causes if cause.measured]
+    shown = [] if diagnosis.healthy else (measured or diagnosis.causes)[:MOST_CAUSES]
+    if shown:
+        lines.heading("The cause" if measured else "Possible causes, the likeliest first")
+    elif not diagnosis.healthy:
+        lines.heading("Nothing that was read explains it.")
+    for number, cause in enumerate(shown, 1):
+        look = f"bold {COLOURS[cause.severity]}"
+        lines.say(f"{number}. {cause.rule} ({', '.join(_labels(cause))})", 2, look, hang=3)
+        if number > 1 and measured:
+            lines.say(_first_sentence(cause), 5)
+            continue
+        lines.say(_statement(cause), 5)
+        lines.say(" ".join(("Fix:", cause.fix.advice, *cause.fix.notes)), 5, "green", hang=5)
+        if number == 1 and cause.fix.code is not None and not diagnosis.has_an_undo:
+            lines.verbatim(cause.fix.code.text, 7, "dim")
+
+    rest = diagnosis.causes[len(shown) :]
+    if diagnosis.healthy and rest:
+        lines.blank()
+    for certainty, causes in group(rest, lambda cause: cause.certainty).items():
+        rules = list(dict.fromkeys(cause.rule for cause in causes))
+        words = "Settings that could cause trouble" if diagnosis.healthy else f"Also {certainty}"
+        lines.say(f"{words}: {some(rules, len(rules))}.", 0 if diagnosis.healthy else 2, hang=2)
+
+
+def _labels(cause: Cause) -> list[str]:
+    labels = [cause.certainty, cause.severity.value]
     if cause.owner:
         labels.append(f"owner {cause.owner}")
     if cause.site:
         labels.append(cause.site)
-    lines.blank()
-    lines.say(f"{number}. {cause.rule} ({', '.join(labels)})", 2, f"bold {COLOURS[cause.severity]}")
-    lines.say(cause.message, 5)
-    if in_full:
-        for fact in phrases.notable_evidence(cause.evidence)[:EVIDENCE_ROWS]:
-            lines.say(phrases.evidence_line(fact), 7, "dim", hang=2)
-    lines.say(" ".join(("Fix:", cause.fix.advice, *cause.fix.notes)), 5, "green", hang=5)
-    if in_full and cause.fix.code is not None:
-        lines.verbatim(cause.fix.code.text, 7, "dim")
+    return labels
 
 
-def _write_rules(lines: Lines, heading: str, rules: list[str], reasons: dict[str, str]) -> None:
-    """Lists rules under a heading, with one line for those that share a reason."""
-    if rules:
-        lines.heading(heading)
+def _statement(cause: Cause) -> str:
+    harm = None if cause.observed is None else cause.observed.message
+    return f"{cause.message} {harm}" if harm else cause.message
+
+
+def _first_sentence(cause: Cause) -> str:
+    harm = None if cause.observed is None else cause.observed.message
+    return (harm or cause.message).partition(". ")[0].removesuffix(".") + "."
+
+
+def _setting_lines(diagnosis: Diagnosis) -> Iterator[str]:
+    for resource, alike in groupby(diagnosis.settings, lambda setting: setting.resource):
+        values = (f"{item.setting} {phrases.value_text(item.value)}" for item in alike)
+        yield f"{evidence_label(resource)}: {', '.join(values)}"
+
+
+def _rule_lines(rules: list[str], reasons: dict[str, str]) -> Iterator[str]:
+    """Lists rules, with one sentence for those that share a reason."""
     for reason, sharing in group(rules, lambda rule: reasons.get(rule, "")).items():
         names = some(sharing, len(sharing))
-        lines.say(f"{names}: {reason}." if reason else f"{names}.", 2, hang=2)
+        yield f"{names}: {reason}." if reason else f"{names}."
+
+
+def _open_questions(diagnosis: Diagnosis) -> Iterator[str]:
+    """Says what is ruled out and what is not known. Beside a measured cause, or good health, that is only named."""
+    is_answered = diagnosis.healthy or any(cause.measured for cause in diagnosis.causes)
+    if diagnosis.ruled_out:
+        named = f"{some(diagnosis.ruled_out, 4)}."
+        yield f"Ruled out: {named if is_answered else ' '.join(_rule_lines(diagnosis.ruled_out, diagnosis.reasons))}"
+    if diagnosis.unknown:
+        named = f"{some(diagnosis.unknown, 4)}."
+        yield f"Not known: {named if is_answered else ' '.join(_rule_lines(diagnosis.unknown, diagnosis.reasons))}"
+
+
+def _notes(diagnosis: Diagnosis) -> list[str]:
+    return (
+        diagnosis.notes if diagnosis.complete else [*diagnosis.notes, "Some reads failed, so a cause may be missing."]
+    )

@@ -61,6 +61,10 @@ class FunctionLog(Record, frozen=True, kw_only=True):
     def out_of_memory(self) -> LogError | None:
         return next((error for error in self.errors if error.type == OUT_OF_MEMORY), None)
 
+    def is_mostly(self, error: LogError | None) -> bool:
+        """Tells whether this type is a fair share of the errors. A run can log several, so it need not be half."""
+        return error is not None and 4 * error.count >= sum(other.count for other in self.errors)
+
     @property
     def is_whole(self) -> bool:
         """Tells whether all of the window was searched, so that an error which is absent was not logged."""

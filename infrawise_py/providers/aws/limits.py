@@ -29,6 +29,7 @@ UNBOUNDED = -1
 KAFKA_QUEUE_MODE = "Queue"
 MEMORY_EXTREMES = (128, 10_240)
 NEAR_TIMEOUT = 0.8  # The share of its timeout past which a function has too little room.
+AT_THE_TIMEOUT = 0.98  # The share past which a run was cut off. A percentile is only approximate.
 
 
 def invokes_per_poller(source_kind: str, consumption_mode: object) -> int:

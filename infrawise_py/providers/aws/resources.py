@@ -1,6 +1,7 @@
 """Defines AWS's resources. Fields carry AWS's names; each one that could have gone unread is a `Fact`.
 
-Resources name each other by `arn`, and `AwsInventory` joins them.
+Resources name each other by `arn`, and `AwsInventory` joins them. Only `why` measures `vitals`, the series to draw,
+and `drought`, which says that nothing comes in where something usually does.
 """
 
 from datetime import datetime
@@ -11,7 +12,7 @@ from msgspec import Struct, field, structs
 from infrawise_py.model.batch_handling import Dropping, Reporting
 from infrawise_py.model.facts import Fact, read
 from infrawise_py.model.resource import Resource, fact, refinement
-from infrawise_py.model.symptoms import Symptom
+from infrawise_py.model.symptoms import Chart, Symptom
 from infrawise_py.providers.aws.symptoms import Backlog, Failures, Refusals, Silence, Slowness, Throttling
 from infrawise_py.providers.aws.triggers import PushKind, SourceKind, TargetKind
 
@@ -75,6 +76,8 @@ class Function(Modifiable, frozen=True, kw_only=True):
     dead_letter_errors: Fact[Symptom | None] = fact("deadLetterErrors")
     destination_failures: Fact[Symptom | None] = fact("destinationFailures")
     recursion: Fact[Symptom | None] = fact("recursion")  # Invocations that Lambda dropped to end a loop.
+    vitals: Fact[tuple[Chart, ...]] = fact("vitals")
+    drought: Fact[Symptom | None] = fact("drought")
 
     @property
     def log_group_name(self) -> str:
@@ -132,6 +135,8 @@ class Mapping(Modifiable, frozen=True, kw_only=True):
     backlog: Fact[Backlog | None] = fact("backlog")
     duplicates: Fact[Symptom | None] = fact("duplicates")  # Extra receives, while runs outlast the visibility timeout.
     dead_lettered: Fact[Symptom | None] = fact("deadLettered")  # Since its function's throttles or failures began.
+    vitals: Fact[tuple[Chart, ...]] = fact("vitals")
+    drought: Fact[Symptom | None] = fact("drought")
 
     def is_active(self) -> bool:
         return read(self.state) not in ("Disabled", "Disabling", "Deleting")
@@ -177,6 +182,9 @@ class Queue(Encrypted, frozen=True, kw_only=True):
     ageing: Fact[Symptom | None] = fact("ageing")  # That age, past half of the retention.
     silence: Fact[Silence | None] = fact("silence")
     redelivery: Fact[Symptom | None] = fact("redelivery")  # Receives that led to no delete.
+    vitals: Fact[tuple[Chart, ...]] = fact("vitals")
+    drought: Fact[Symptom | None] = fact("drought")
+    filling: Fact[Symptom | None] = fact("filling")  # What a dead-letter queue has gained.
 
 
 class Stream(Resource, frozen=True, kw_only=True):
@@ -212,6 +220,8 @@ class PushTrigger(Resource, frozen=True, kw_only=True):
     recurring: Fact[bool] = refinement("recurring", False)  # A schedule whose next run replaces a lost one.
     echoes: Fact[bool] = refinement("echoes", False)  # From a bucket that its function's environment names, unfiltered.
     refusals: Fact[Refusals | None] = fact("refusals")  # Measured, of its rule or topic as a whole.
+    vitals: Fact[tuple[Chart, ...]] = fact("vitals")
+    drought: Fact[Symptom | None] = fact("drought")
 
     def is_active(self) -> bool:
         return read(self.active)

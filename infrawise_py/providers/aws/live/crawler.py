@@ -20,7 +20,7 @@ from infrawise_py.providers.aws import arns
 from infrawise_py.providers.aws.history import History
 from infrawise_py.providers.aws.inventory import AwsInventory
 from infrawise_py.providers.aws.live import delivery, measurement, neighbourhood
-from infrawise_py.providers.aws.live.focus import functions_behind, resources_named
+from infrawise_py.providers.aws.live.focus import path_members, resources_named
 from infrawise_py.providers.aws.live.gateway import Gateway
 from infrawise_py.providers.aws.live.listings import in_order, may_exist, present
 from infrawise_py.providers.aws.live.options import ReadOptions
@@ -102,7 +102,7 @@ class Crawl:
         self._update(functions=roots.functions, mappings=roots.mappings, warm_capacity=Many())
         tags_read = asyncio.ensure_future(self._read_tags(roots.queue_arns))
         _, _, tags = await asyncio.gather(
-            self._read_triggers_and_targets(roots, partial(self._read_past, past, tags_read), notify),
+            self._read_triggers_and_targets(roots, partial(self._read_path, past, tags_read), notify),
             self._read_pool(),
             tags_read,
         )
@@ -112,24 +112,37 @@ class Crawl:
             await self._read_reservations({function.arn for function in measured if unseal(function.throttles, 0)})
         self._inventory = with_owners(self._so_far(), tags or {}, self._options.owner_keys)
         self._update(tags_read=tags is not None)
-        if name:
-            await self._read_reservations(functions_behind(self._inventory, name))
         inventory = with_downstreams(self._so_far(), self._options.downstreams, tags)
         return Reading(inventory, await gateway.unread(), tags)
 
-    async def _measure(self, notify: Callable[[str], None]) -> None:
-        if (days := self._options.days) is not None:
+    @property
+    def _is_on_call(self) -> bool:
+        """Tells whether only one path is measured. In a recording up to 0.2.0, `why` measured the whole scope."""
+        return self._options.explains is not None and self._options.recent_minutes is not None
+
+    async def _measure_the_scope(self, notify: Callable[[str], None]) -> None:
+        if (days := self._options.days) is not None and not self._is_on_call:
             self._measurements = await measurement.measure(self._gateway, self._so_far(), days, notify)
 
-    async def _read_past(self, past: PastReader | None, tags: Awaitable[tagging.Tags | None]) -> None:
-        """Reads the history of the path that `why` is asked about. Its name may be a logical id, or a sender's."""
+    async def _measure_the_path(self, inventory: AwsInventory, members: set[str]) -> None:
+        if (days := self._options.days) is not None and self._is_on_call:
+            self._measurements = await measurement.measure_a_path(self._gateway, inventory, days, members)
+
+    async def _read_path(self, past: PastReader | None, tags: Awaitable[tagging.Tags | None]) -> None:
+        """Reads the history, the metrics and the reservations of the path that `why` is asked about.
+
+        Its name may be a logical id, or a sender's.
+        """
         if past is None:
             return
         named = with_owners(self._so_far(), await tags or {}, ())
         if not resources_named(named, past.name):
             self._update(senders=await find_senders(self._gateway, past.name))
             named = self._so_far()
-        self.history = await past.read(named)
+        members = path_members(named, past.name)
+        self.history, _, _ = await asyncio.gather(
+            past.read(named), self._measure_the_path(named, members), self._read_reservations(members)
+        )
 
     async def _read_roots(self) -> Roots:
         if self._around:
@@ -150,12 +163,12 @@ class Crawl:
         return None
 
     async def _read_triggers_and_targets(
-        self, roots: Roots, read_past: Callable[[], Awaitable[None]], notify: Callable[[str], None]
+        self, roots: Roots, read_path: Callable[[], Awaitable[None]], notify: Callable[[str], None]
     ) -> None:
         async def read_and_measure() -> None:
             """Measures as soon as the queues are known, so that it is done while reservations wait for the quota."""
             await asyncio.gather(streams_read, self._read_failure_paths(roots.queue_arns))
-            await asyncio.gather(self._measure(notify), read_past())
+            await asyncio.gather(self._measure_the_scope(notify), read_path())
 
         streams_read = asyncio.ensure_future(self._read_streams())
         await self._read_push_triggers(roots)

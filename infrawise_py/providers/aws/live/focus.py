@@ -1,4 +1,4 @@
-"""Finds the resource that `why` is asked about, and the functions whose reservations it needs."""
+"""Finds the resource that `why` is asked about, and what else it must read about."""
 
 from infrawise_py.model.resource import Resource
 from infrawise_py.providers.aws import arns
@@ -19,7 +19,7 @@ def resources_named(inventory: AwsInventory, name: str) -> list[Resource]:
     return exactly or named or list(filter(is_named, inventory.senders.known()))
 
 
-def functions_behind(inventory: AwsInventory, name: str) -> set[str]:
-    """Returns the functions on the path through the resource that has this name."""
+def path_members(inventory: AwsInventory, name: str) -> set[str]:
+    """Returns the ARNs of all that is on the path through the resource that has this name."""
     paths = (MessagePath(inventory, resource) for resource in resources_named(inventory, name))
-    return {function.arn for path in paths for function in path.functions}
+    return {arn for path in paths for arn in path.members}

@@ -14,7 +14,7 @@ from infrawise_py.providers.aws.live.services import metrics, provisioned, sns
 from infrawise_py.providers.aws.live.sourcing import gathered
 from infrawise_py.providers.aws.measuring import catalog
 from infrawise_py.providers.aws.measuring.meter import Listed, Meter, Window
-from infrawise_py.providers.aws.measuring.survey import Measured, Survey, worth_measuring
+from infrawise_py.providers.aws.measuring.survey import Measured, Survey, on_the_path, worth_measuring
 from infrawise_py.providers.aws.resources import Function, WarmCapacity
 
 
@@ -30,31 +30,44 @@ class Measurements(NamedTuple):
 async def measure(gateway: Gateway, inventory: AwsInventory, days: int, notify: Callable[[str], None]) -> Measurements:
     """Measures what is worth it. The inventory needs its triggers and queues, and no reservations."""
     options = gateway.options
-    window = Window.ending(inventory.read_at, days, options.recent_minutes, is_on_call=options.explains is not None)
-    resources = list(worth_measuring(inventory, every_function=options.all_functions or window.recent is None))
-    listed: Listed = {}
-    if inventory.functions.known() and not inventory.is_partial:
-        listed = await metrics.list_metrics(gateway, catalog.RARE)
-    mixed_topics = await sns.topics_with_other_subscribers(gateway) if inventory.subscriptions.known() else set()
-    meter = Meter(window, listed, mixed_topics)
-    survey = Survey(meter, inventory)
+    window = Window.ending(inventory.read_at, days, options.recent_minutes, is_on_call=False)
+    listed = await metrics.list_metrics(gateway, catalog.RARE) if inventory.functions.known() else {}
+    survey = Survey(Meter(window, listed, await _mixed_topics(gateway, inventory)), inventory)
 
-    async def complete_the_survey() -> None:
-        survey.advance()
-        while wanted := meter.take_wanted():
-            notify(_bill(len(wanted), len(meter.fetched), inventory))
-            meter.fetched |= await metrics.read_series(gateway, wanted)
-            survey.advance()
+    def announce(wanted: int, so_far: int) -> None:
+        notify(_bill(wanted, so_far, inventory))
 
-    survey.add(resources)
-    await complete_the_survey()
+    survey.add(worth_measuring(inventory, every_function=options.all_functions or window.recent is None))
+    await _complete(gateway, survey, announce)
     candidates = _may_be_provisioned(inventory, survey.measured, listed, every_function=options.all_functions)
-    warm = await gathered(
-        (provisioned.read_warm_capacity(gateway, function) for function in candidates.known()), candidates
-    )
+    reads = (provisioned.read_warm_capacity(gateway, function) for function in candidates.known())
+    warm = await gathered(reads, candidates)
     survey.add(warm.known())
-    await complete_the_survey()
+    await _complete(gateway, survey, announce)
     return Measurements(survey.measured, warm)
+
+
+async def measure_a_path(gateway: Gateway, inventory: AwsInventory, days: int, members: set[str]) -> Measurements:
+    """Measures the resources that `why` is asked about. Those are a few dozen metrics, so they are not announced."""
+    window = Window.ending(inventory.read_at, days, gateway.options.recent_minutes, is_on_call=True)
+    survey = Survey(Meter(window, {}, await _mixed_topics(gateway, inventory)), inventory)
+    survey.add(on_the_path(inventory, members))
+    await _complete(gateway, survey, lambda _wanted, _so_far: None)
+    return Measurements(survey.measured, Many())
+
+
+async def _mixed_topics(gateway: Gateway, inventory: AwsInventory) -> set[str]:
+    return await sns.topics_with_other_subscribers(gateway) if inventory.subscriptions.known() else set()
+
+
+async def _complete(gateway: Gateway, survey: Survey, announce: Callable[[int, int], None]) -> None:
+    """Fetches what the survey wants, round after round, until it wants no more."""
+    meter = survey.meter
+    survey.advance()
+    while wanted := meter.take_wanted():
+        announce(len(wanted), len(meter.fetched))
+        meter.fetched |= await metrics.read_series(gateway, wanted)
+        survey.advance()
 
 
 def _bill(wanted: int, so_far: int, inventory: AwsInventory) -> str:

@@ -20,6 +20,7 @@ from infrawise_py.providers.aws.symptoms import Failures, Slowness, Throttling
 from infrawise_py.providers.aws.triggers import STREAM_KINDS
 
 _FAILING = onsets.Share(fraction=0.1, fewest=10)
+_MOSTLY_FAILING = onsets.Share(fraction=0.5, fewest=3)
 
 
 def invocations(meter: Meter, _: AwsInventory, function: Function) -> int:
@@ -40,7 +41,7 @@ def errors(meter: Meter, _: AwsInventory, function: Function) -> int:
 
 
 def throttles(meter: Meter, inventory: AwsInventory, function: Function) -> int:
-    if meter.has_series and not inventory.is_partial:
+    if meter.has_series and not meter.window.is_on_call:
         # One metric can answer for every function.
         (in_the_region,) = meter.outline(THROTTLES.of_the_region(inventory.arn))
         if in_the_region.known and not in_the_region.total:
@@ -83,17 +84,26 @@ def failures(meter: Meter, _: AwsInventory, function: Function) -> Failures | No
     failed, runs = meter.outline(*probes)
     # A nightly job that always fails has too few errors in one day, and enough in a week.
     always_fails = failed.total >= runs.total
-    if not (always_fails or _FAILING.may_be_reached(failed.counts, runs)):
+    if not (always_fails or meter.window.is_on_call or _FAILING.may_be_reached(failed.counts, runs)):
         return None
     failed, runs = meter.recent(*probes)
     errors_lately, runs_lately = failed.last(HOUR).total, runs.last(HOUR).total
-    spell = _FAILING.spell(failed.counts, runs)
+    spell = _failing_spell(meter, failed, runs)
     if always_fails or (spell and spell.began_earlier):
-        failed, runs = meter.history(*probes)
-        spell = _FAILING.spell(failed.counts, runs)
+        all_failed, all_runs = meter.history(*probes)
+        if (longer := _FAILING.spell(all_failed.counts, all_runs)) is not None:
+            failed, runs, spell = all_failed, all_runs, longer
     if spell is None:
         return None
     return Failures(**asdict(spell.symptom(failed, runs)), last_hour_errors=errors_lately, last_hour_runs=runs_lately)
+
+
+def _failing_spell(meter: Meter, failed: Series, runs: Series) -> onsets.Spell | None:
+    """Someone on call already knows that something is wrong, so a few failures count, and so do those that are over."""
+    spell = _FAILING.spell(failed.counts, runs)
+    if spell is not None or not meter.window.is_on_call:
+        return spell
+    return _MOSTLY_FAILING.spell(failed.counts, runs) or _FAILING.burst(failed.counts, runs)
 
 
 def throttling(meter: Meter, inventory: AwsInventory, function: Function) -> Throttling | None:

@@ -193,11 +193,5 @@ def dead_lettered(meter: Meter, inventory: AwsInventory, mapping: Mapping) -> Sy
     owners = {role.owner for role in roles_of(inventory, inventory.queue(target), all_roles(inventory)).known()}
     if owners != {queue.arn}:
         raise Unknown(Gap("other resources share its dead-letter queue", by_design=True))
-    # SQS does not count a message that it moves as sent, so only the depth shows it.
     (depth,) = meter.recent(VISIBLE.of(target))
-    start = max(depth.index(min(onsets_seen).timestamp()), 1)
-    rises = [max(later - earlier, 0) for earlier, later in pairwise(depth.levels[start - 1 :])]
-    if not any(rises):
-        return None
-    since = depth.time(start + next(index for index, rise in enumerate(rises) if rise))
-    return Symptom(since=since, count=round(sum(rises)), series=charts(min(onsets_seen), depth))
+    return onsets.growth(depth, min(onsets_seen).timestamp())

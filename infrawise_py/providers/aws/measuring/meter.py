@@ -5,6 +5,7 @@ run again once the wanted series have been fetched. So a metric is billed only i
 """
 
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 from datetime import datetime
 from math import ceil
 from typing import NamedTuple
@@ -42,7 +43,12 @@ class Window(NamedTuple):
     recent: Grid | None  # The same in five-minute points. This and the next are None if only totals were recorded.
     usual: Grid | None  # The days before it, by the hour.
     every_day: Grid  # One point for as many days as were asked for.
-    patience: int = HOUR  # How long nothing must happen for that to count as a stop.
+    is_on_call: bool = False
+
+    @property
+    def patience(self) -> int:
+        """Says how long nothing must happen for that to count as a stop."""
+        return _PATIENCE_ON_CALL if self.is_on_call else HOUR
 
     @staticmethod
     def ending(now: datetime, days: int, recent_minutes: int | None, *, is_on_call: bool) -> "Window":
@@ -57,7 +63,7 @@ class Window(NamedTuple):
         recent, usual = Grid(start, end, STEP), Grid(start - days * DAY, start, HOUR)
         every_day = Grid(end - days * DAY, end, days * DAY)
         if is_on_call:
-            return Window(recent, recent, usual, every_day, _PATIENCE_ON_CALL)
+            return Window(recent, recent, usual, every_day, is_on_call=True)
         return Window(Grid(start, end, HOUR), recent, usual, every_day)
 
 
@@ -128,7 +134,10 @@ class Meter:
         if missing := [query for query in queries if query not in self.fetched]:
             self._wanted.update(missing)
             raise Unknown(PENDING)
-        return [read(self.fetched[query]) for query in queries]
+        opened = [read(self.fetched[query]) for query in queries]
+        if not self.window.is_on_call:
+            return opened
+        return [replace(series, drawn=self.window.outline.end - self.window.outline.start) for series in opened]
 
 
 def _highest(series: Series) -> float:

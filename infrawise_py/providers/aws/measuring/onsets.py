@@ -1,7 +1,7 @@
 """Finds where trouble began in a series. It can be events, a level, a share, a pause or a climb."""
 
 from collections.abc import Callable, Sequence
-from itertools import accumulate, groupby
+from itertools import accumulate, groupby, pairwise
 from typing import NamedTuple
 
 from infrawise_py.model.symptoms import Symptom
@@ -49,6 +49,16 @@ def above(series: Series, limit: float) -> Symptom | None:
     )
 
 
+def growth(depth: Series, since: float = 0) -> Symptom | None:
+    """Counts what a queue has gained since some time. SQS does not count a message that it moves there as sent."""
+    start = max(depth.index(since), 1)
+    rises = [max(later - earlier, 0) for earlier, later in pairwise(depth.levels[start - 1 :])]
+    if not any(rises):
+        return None
+    first = start + next(index for index, rise in enumerate(rises) if rise)
+    return Symptom(since=depth.time(first), count=round(sum(rises)), series=charts(depth.time(start), depth))
+
+
 def excess(series: Series, other: Series) -> list[float]:
     """Subtracts one counter from another. A period can be negative, where it makes up for the one before."""
     return [count - less for count, less in zip(series.counts, other.counts, strict=True)]
@@ -82,6 +92,18 @@ class Share(NamedTuple):
             if most >= 0 and sum(bad[start:]) >= self.fewest:
                 return self._from(start, bad, whole)
         return None
+
+    def burst(self, bad: Sequence[float], whole: Series) -> "Spell | None":
+        """Finds the worst stretch, however well things have gone since."""
+        excess = [part - self.fraction * total for part, total in zip(bad, whole.counts, strict=True)]
+        lowest = best = 0.0
+        start = end = candidate = 0
+        for position, running in enumerate(accumulate(excess), 1):
+            if running <= lowest:
+                lowest, candidate = running, position
+            elif running - lowest > best:
+                best, start, end = running - lowest, candidate, position
+        return self._from(start, bad, whole) if sum(bad[start:end]) >= self.fewest else None
 
     def _from(self, start: int, bad: Sequence[float], whole: Series) -> "Spell":
         totals = whole.counts

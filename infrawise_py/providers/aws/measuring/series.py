@@ -26,6 +26,7 @@ class Series:
     probe: Probe
     edges: tuple[int, ...]
     points: tuple[float | None, ...]  # A duration is in seconds.
+    drawn: int | None = None  # The seconds that its chart spans, where several must share an axis.
 
     @property
     def end(self) -> int:
@@ -78,7 +79,7 @@ class Series:
     def chart_around(self, onset: datetime) -> Chart:
         """Draws the time since the onset, after as long a time before it, and two hours at the least."""
         lasted = self.end - int(onset.timestamp())
-        return self.last(max(2 * HOUR, 2 * lasted)).chart()
+        return self.last(self.drawn or max(2 * HOUR, 2 * lasted)).chart()
 
     def chart(self) -> Chart:
         """Merges the points into a few of one period, which end where the series does."""

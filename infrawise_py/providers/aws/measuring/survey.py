@@ -1,14 +1,14 @@
 """Says which resources are measured, and which function fills each of their measured fields."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from typing import Any, NamedTuple
 
 from infrawise_py.model.facts import Fact, attempt
 from infrawise_py.model.resource import Resource
 from infrawise_py.providers.aws import arns
 from infrawise_py.providers.aws.inventory import AwsInventory
-from infrawise_py.providers.aws.measuring import catalog, functions, mappings, queues, senders
+from infrawise_py.providers.aws.measuring import catalog, functions, mappings, on_call, queues, senders
 from infrawise_py.providers.aws.measuring.meter import PENDING, TOTALS_ONLY, Meter
 from infrawise_py.providers.aws.reasoning.dead_letters import known_owners
 from infrawise_py.providers.aws.resources import Function, Mapping, PushTrigger, Queue, WarmCapacity
@@ -70,6 +70,29 @@ MEASURES: dict[type[Resource], tuple[Measure, ...]] = {
 }
 
 
+_VITALS, _DROUGHT = Measure("vitals", "", on_call.vitals), Measure("drought", "", on_call.drought)
+ONLY_ON_CALL: dict[type[Resource], tuple[Measure, ...]] = {
+    Function: (_VITALS, _DROUGHT),
+    Queue: (_VITALS, _DROUGHT, Measure("filling", "", on_call.filling)),
+    Mapping: (_VITALS, _DROUGHT),
+    PushTrigger: (_VITALS, _DROUGHT),
+}
+
+
+def on_the_path(inventory: AwsInventory, members: Collection[str]) -> Iterator[Resource]:
+    """Yields those of a path's resources that have metrics here."""
+    for resource in (inventory.functions + inventory.queues + inventory.mappings).known():
+        if resource.arn in members:
+            yield resource
+    yield from (trigger for trigger in _measurable_triggers(inventory) if trigger.arn in members)
+
+
+def _measurable_triggers(inventory: AwsInventory) -> Iterator[PushTrigger]:
+    for trigger in inventory.push_triggers.known():
+        if trigger.kind in catalog.SENDERS and not trigger.managed and arns.is_in(trigger.source, inventory.scope):
+            yield trigger
+
+
 def worth_measuring(inventory: AwsInventory, *, every_function: bool) -> Iterator[Resource]:
     """Yields what has a trigger, what can hold a backlog, and the rules and topics that send."""
     for function in inventory.functions.known():
@@ -80,24 +103,23 @@ def worth_measuring(inventory: AwsInventory, *, every_function: bool) -> Iterato
         if inventory.consumers(queue).known() or not known_owners(inventory, queue):
             yield queue
     yield from (mapping for mapping in inventory.mappings.known() if mapping.function not in inventory.missing)
-    for trigger in inventory.push_triggers.known():
-        is_ours = (
-            trigger.kind in catalog.SENDERS and not trigger.managed and arns.is_in(trigger.source, inventory.scope)
-        )
-        if is_ours and attempt(trigger.is_active).value is not False:
-            yield trigger
+    yield from (trigger for trigger in _measurable_triggers(inventory) if attempt(trigger.is_active).value is not False)
 
 
 class Survey:
     """Takes every measure of some resources, over as many rounds of requests as that needs."""
 
     def __init__(self, meter: Meter, inventory: AwsInventory) -> None:
-        self._meter, self._inventory = meter, inventory
+        self.meter, self._inventory = meter, inventory
         self._open: list[tuple[Resource, Measure]] = []
         self.measured: Measured = defaultdict(dict)
 
     def add(self, resources: Iterable[Resource]) -> None:
-        self._open += [(resource, measure) for resource in resources for measure in MEASURES[type(resource)]]
+        for resource in resources:
+            measures = MEASURES[type(resource)]
+            if self.meter.window.is_on_call:
+                measures += ONLY_ON_CALL[type(resource)]
+            self._open += [(resource, measure) for measure in measures]
 
     def advance(self) -> None:
         """Takes the measures whose series are all there. The others tell the meter what they need."""
@@ -111,9 +133,9 @@ class Survey:
         self._open = waiting
 
     def _take(self, resource: Resource, measure: Measure) -> Fact[object] | None:
-        if not (measure.is_a_total or self._meter.has_series):
+        if not (measure.is_a_total or self.meter.has_series):
             return Fact.unread(TOTALS_ONLY)
-        outcome = attempt(measure.take, self._meter, self._inventory, resource)
+        outcome = attempt(measure.take, self.meter, self._inventory, resource)
         if outcome.gap is PENDING:
             return None
         if outcome.gap:

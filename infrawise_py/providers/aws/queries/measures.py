@@ -1,94 +1,113 @@
-"""Reads what errors, throttles and durations say of a cause: a failing handler, a throttled one or a slow one."""
+"""Weighs the causes on a route against its metrics and logs. What was not read decides nothing."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Mapping
 
 from infrawise_py.base.words import count
-from infrawise_py.model.facts import attempt, gap_of, read, unseal
-from infrawise_py.model.fixes import Fix
-from infrawise_py.model.verdicts import Severity
+from infrawise_py.model.facts import attempt, read, unseal
+from infrawise_py.model.symptoms import Observed, observed, when
+from infrawise_py.providers.aws import resources
+from infrawise_py.providers.aws.history import FunctionLog
 from infrawise_py.providers.aws.inventory import AwsInventory
-from infrawise_py.providers.aws.limits import NEAR_TIMEOUT
-from infrawise_py.providers.aws.reasoning.measured import period
-from infrawise_py.providers.aws.resources import Function, Mapping
-from infrawise_py.report.diagnosis import Cause
-from infrawise_py.report.types import Evidence
+from infrawise_py.providers.aws.limits import AT_THE_TIMEOUT, NEAR_TIMEOUT
+from infrawise_py.providers.aws.queries.route import Route
+from infrawise_py.providers.aws.reasoning.measured import seen, was_idle
+from infrawise_py.providers.aws.reasoning.observed import FEWEST_THROTTLES, FULL_POOL
+from infrawise_py.providers.aws.resources import Function
+from infrawise_py.report.types import Finding
 
 THROTTLING = ("sqs-overpull", "cap-exceeds-reservation", "throttled", "pool-starvation")
-# Throttles alone do not show that the pool ran dry, so they do not confirm pool-starvation.
-_CONFIRMED_BY_THROTTLES = ("sqs-overpull", "cap-exceeds-reservation", "throttled", "function-disabled")
-FAILING_HANDLER = "failing-handler"
-_READ_THE_LOG = Fix("Read the errors in its log. No setting is known to cause them.", safe=False)
+_SHOWN_BY_THROTTLES = ("sqs-overpull", "cap-exceeds-reservation", "throttled", "function-disabled")
+# Where a function has stopped running, each of these is known to be enough to stop it.
+_STOPS_EVERYTHING = ("function-disabled", "mapping-disabled", "mapping-unhealthy", "role-cannot-use-key")
+_REFUSES_EVERYTHING = ("undeliverable-target", "sender-not-permitted", "fifo-needs-deduplication")
 
 
 class Measures:
-    """Weighs rules against the metrics of the functions on one route. A metric that was not read decides nothing."""
+    """Holds the functions of one route, with their logs."""
 
-    def __init__(self, inventory: AwsInventory, functions: list[Function]) -> None:
-        self._inventory, self._functions = inventory, functions
-        throttle_counts = [unseal(function.throttles, None) for function in functions]
-        self._was_throttled = any(throttle_counts)
-        self._was_never_throttled = set(throttle_counts) == {0}
+    def __init__(self, inventory: AwsInventory, route: Route, logs: Mapping[str, FunctionLog]) -> None:
+        self._inventory, self._functions, self._logs = inventory, route.functions, logs
+        self._was_never_throttled = {unseal(function.throttles, None) for function in route.functions} == {0}
+
+    def bearing_out(self, finding: Finding) -> Observed | None:
+        """Returns what shows that a finding does harm, or None if it is only possible that it does."""
+        function = self._inventory.resources.get(finding.resource)
+        if finding.rule == "duration-near-timeout" and isinstance(function, Function):
+            return finding.observed if self._is_timing_out(function) else None
+        if finding.rule == "throttled" and isinstance(function, Function) and _has_few_throttles(function):
+            return None
+        if finding.observed is None and finding.rule in (*_STOPS_EVERYTHING, *_REFUSES_EVERYTHING):
+            return self.stoppage([finding.resource])
+        return finding.observed
+
+    def totals_confirm(self, finding: Finding) -> bool:
+        """Does for a recording or a report that has only totals what `bearing_out` does for series."""
+        if self._inventory.recent_minutes is not None or self._inventory.measured_days is None:
+            return False
+        was_throttled = any(unseal(function.throttles, 0) for function in self._functions)
+        return finding.rule == "duration-near-timeout" or (was_throttled and finding.rule in _SHOWN_BY_THROTTLES)
+
+    def stoppage(self, arns: Iterable[str]) -> Observed | None:
+        """Says since when one of these functions or queues has had nothing, where it usually has something."""
+        for resource in map(self._inventory.resources.get, arns):
+            if isinstance(resource, Function | resources.Queue) and (drought := seen(resource.drought)):
+                return observed(drought, f"Nothing has reached {resource.name} {when(drought)}.")
+        return None
+
+    def _is_timing_out(self, function: Function) -> bool:
+        """A run that is only near its timeout harms nothing. Nor is it the cause if the log has other errors."""
+        log = self._logs.get(function.arn)
+        if log is not None and log.errors:
+            return log.is_mostly(log.timeouts)
+        longest = attempt(self._inventory.longest_timeout, function).value
+        return longest is not None and unseal(function.duration_p99, 0) >= AT_THE_TIMEOUT * longest
 
     def reason_against(self, rule: str) -> str | None:
         """Says why the metrics rule this cause out, or returns None if they do not."""
+        if rule == "pool-starvation" and self._had_room_in_the_pool():
+            return "the pool had room"
         if not self._was_never_throttled:
             return None
         if rule in THROTTLING:
             return "nothing was throttled"
-        if rule == "visibility-timeout" and all(
-            self._nears_a_visibility_timeout(function) is False for function in self._functions
-        ):
+        if rule == "visibility-timeout" and all(self._nears_a_visibility_timeout(f) is False for f in self._functions):
             return "p99 was well inside the visibility timeout, and nothing was throttled"
         return None
 
-    def confirms(self, rule: str) -> bool:
-        """Tells whether the metrics show the trouble that a finding of this rule would cause."""
-        if rule == "visibility-timeout":
-            return any(map(self._nears_a_visibility_timeout, self._functions))
-        return rule == "duration-near-timeout" or (self._was_throttled and rule in _CONFIRMED_BY_THROTTLES)
+    def _had_room_in_the_pool(self) -> bool:
+        pool = unseal(self._inventory.unreserved_pool, 0)
+        throttled = [function for function in self._functions if unseal(function.throttles, 1)]
+        peaks = [throttling and throttling.pool_peak for throttling in (seen(f.throttling) for f in throttled)]
+        return bool(peaks) and all(isinstance(peak, int) and peak < FULL_POOL * pool for peak in peaks)
 
-    def failing_handlers(self) -> Iterator[Cause]:
-        """Yields a cause for each function that had errors which its timeout does not explain."""
-        for function in self._functions:
-            errors = unseal(function.errors, 0)
-            if not errors or _nears_its_timeout(function):
-                continue
-            evidence = [
-                Evidence(name=fact.name, value=unseal(fact, None), origin=str(fact.origin), resource=function.arn)
-                for fact in (function.errors, function.throttles, function.duration_p99)
-                if not gap_of(fact)
-            ]
-            yield Cause(
-                rule=FAILING_HANDLER,
-                severity=Severity.HIGH,
-                message=f"{function.name} failed {count(errors, 'time')} in {period(self._inventory)}.",
-                evidence=evidence,
-                fix=_READ_THE_LOG,
-                measured=True,
-            )
+    def reason_to_doubt(self, rule: str) -> str | None:
+        """Says why a rule that passed is still not ruled out."""
+        if rule == "duration-near-timeout" and any(log.timeouts for log in self._logs.values()):
+            return "p99 is within the timeout, but the log has timeouts"
+        return None
 
-    def notes(self) -> Iterator[str]:
-        """Yields what the metrics cannot tell."""
-        if self._inventory.live and self._functions and self._inventory.measured_days is None:
-            yield "The handler's errors were not read. --metrics tells a failing one from a throttled or a slow one."
-        for function in self._functions:
-            reporting_mappings = self._inventory.mappings_of(function).where(Mapping.reports_item_failures).known()
-            if unseal(function.errors, None) == 0 and reporting_mappings:
-                yield f"{function.name} had no errors, but records in batchItemFailures do not count as errors."
+    def what_is_usual(self, rule: str) -> str | None:
+        """Says how little was measured of a cause that is ruled out, unless that was nothing at all."""
+        errors = sum(unseal(function.errors, 0) for function in self._functions)
+        if rule != "failing-handler" or not errors:
+            return None
+        runs = sum(unseal(function.invocations, 0) for function in self._functions)
+        return f"only {errors} of {count(runs, 'run')} failed"
 
     def _nears_a_visibility_timeout(self, function: Function) -> bool | None:
         """Tells whether its p99 nears the time for which a queue hides its batch, or returns None if that is unread."""
 
-        def nears_that_of(mapping: Mapping) -> bool:
+        def nears_that_of(mapping: resources.Mapping) -> bool:
             hidden_for = read(self._inventory.queue(mapping.source).visibility_timeout) - read(mapping.batching_window)
-            return read(function.duration_p99) >= NEAR_TIMEOUT * hidden_for
+            return bool(seen(mapping.duplicates)) or read(function.duration_p99) >= NEAR_TIMEOUT * hidden_for
 
         def nears_any() -> bool:
             mappings = read(self._inventory.mappings_of(function))
             return any(nears_that_of(mapping) for mapping in mappings if mapping.kind == "sqs")
 
-        return attempt(nears_any).value
+        return False if was_idle(function.duration_p99) else attempt(nears_any).value
 
 
-def _nears_its_timeout(function: Function) -> bool | None:
-    return attempt(lambda: read(function.duration_p99) >= NEAR_TIMEOUT * read(function.timeout)).value
+def _has_few_throttles(function: Function) -> bool:
+    throttles = unseal(function.throttles, 0)
+    return throttles < FEWEST_THROTTLES and 10 * throttles < unseal(function.invocations, 0)

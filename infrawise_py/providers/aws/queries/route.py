@@ -1,6 +1,6 @@
 """Describes the way that messages take through one resource, and offers commands that look further along it."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from datetime import datetime, timedelta
 from shlex import quote
 
@@ -19,6 +19,10 @@ from infrawise_py.providers.aws.triggers import PUSHED, SOURCE_NOUNS
 from infrawise_py.report.diagnosis import Command
 
 _MOST_LOG_COMMANDS = 3
+_NOT_IN_A_LOG = {
+    *("function-disabled", "mapping-disabled", "sender-not-permitted", "undeliverable-target", "filter-drops-all"),
+    *("sqs-overpull", "throttled", "pool-starvation", "consumer-saturated", "producer-stopped", "queue-not-consumed"),
+}
 
 
 class Route(MessagePath):
@@ -113,15 +117,26 @@ class Route(MessagePath):
             yield "Only the queues that redrive to it were followed. A scan also finds other senders."
 
 
-def next_commands(inventory: AwsInventory, route: Route, since: datetime) -> Iterator[Command]:
-    """Yields the AWS CLI commands that a person may want next. Infrawise runs none of them."""
+def next_commands(
+    inventory: AwsInventory, route: Route, since: datetime, measured: Collection[str]
+) -> Iterator[Command]:
+    """Yields the AWS CLI commands that a person may want next, given the measured causes. Infrawise runs none."""
     if not inventory.live:
         return
     region, arn = f"--region {quote(inventory.scope.region or '')}", route.resource.arn
     errors = quote('?ERROR ?Error ?Exception ?"timed out" ?"Status: timeout"')
     minutes = (inventory.read_at - since) // timedelta(minutes=1)
     window = f"{minutes}m" if minutes % 60 else f"{minutes // 60}h"
-    for function in route.functions[:_MOST_LOG_COMMANDS]:
+    for mapping in route.mappings if "filter-drops-all" in measured else ():
+        if unseal(mapping.filter_digest, None):
+            yield Command(
+                purpose=f"The filter on {inventory.name(mapping.source)}",
+                command=f"aws lambda get-event-source-mapping {region} \\\n"
+                f"  --uuid {quote(mapping.name)} --query FilterCriteria",
+            )
+    # Where nothing runs, or nothing fails, a log has nothing to add.
+    logs_may_help = not measured or not _NOT_IN_A_LOG.issuperset(measured)
+    for function in route.functions[:_MOST_LOG_COMMANDS] if logs_may_help else ():
         doubt = "" if function.log_group else ", if it logs to its default group"
         log_group = quote(function.log_group_name)
         yield Command(

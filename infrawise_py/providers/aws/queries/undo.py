@@ -45,7 +45,7 @@ def undo_command(changes: Sequence[RecentChange], inventory: AwsInventory, path:
     if not command:
         return None
     name = inventory.name(first.ends[-1] if first.ends else first.resource)
-    return Command(purpose=f"To undo the change to {some(undone)} of {name}", command=command)
+    return Command(purpose=f"To undo the change to {some(undone)} of {name}", command=command, undoes=True)
 
 
 def _blocks(

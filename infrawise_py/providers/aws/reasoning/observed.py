@@ -19,8 +19,8 @@ from infrawise_py.providers.aws.resources import Function, Mapping, PushTrigger,
 from infrawise_py.providers.aws.symptoms import Failures, Throttling
 
 FEWEST_FAILURES = 20  # With fewer than these, a share of a tenth can be chance.
-_FEWEST_THROTTLES = 10
-_FULL = 0.9  # A metric is sampled, so a pool that is this full has run out at moments.
+FEWEST_THROTTLES = 10
+FULL_POOL = 0.9  # A metric is sampled, so a pool that is this full has run out at moments.
 
 
 def traffic(inventory: AwsInventory, found: Found) -> int | None:
@@ -51,7 +51,7 @@ def failing(function: Function) -> Failures | None:
 
 def _throttling(function: Function) -> Throttling | None:
     throttling = seen(function.throttling)
-    return throttling if throttling is not None and throttling.count >= _FEWEST_THROTTLES else None
+    return throttling if throttling is not None and throttling.count >= FEWEST_THROTTLES else None
 
 
 def dead_letters(inventory: AwsInventory, function: Function) -> list[tuple[str, Symptom]]:
@@ -63,7 +63,7 @@ def dead_letters(inventory: AwsInventory, function: Function) -> list[tuple[str,
     return grown
 
 
-def _throttled(inventory: AwsInventory, function: Function, *, fewest: int = _FEWEST_THROTTLES) -> Observed | None:
+def _throttled(inventory: AwsInventory, function: Function, *, fewest: int = FEWEST_THROTTLES) -> Observed | None:
     throttling = seen(function.throttling)
     if throttling is None or throttling.count < fewest:
         return None
@@ -80,7 +80,7 @@ def _throttled(inventory: AwsInventory, function: Function, *, fewest: int = _FE
 def _overpull(inventory: AwsInventory, mapping: Mapping) -> Observed | None:
     # With few receives to spare, one throttle can dead-letter a message.
     fewest = (
-        1 if seen(mapping.dead_lettered) and not failing(inventory.function(mapping.function)) else _FEWEST_THROTTLES
+        1 if seen(mapping.dead_lettered) and not failing(inventory.function(mapping.function)) else FEWEST_THROTTLES
     )
     return _throttled(inventory, inventory.function(mapping.function), fewest=fewest)
 
@@ -94,7 +94,7 @@ def starved_by_the_pool(inventory: AwsInventory, function: Function) -> Throttli
 
     def judge() -> Throttling | None:
         throttling = _throttling(function)
-        if throttling is None or (throttling.pool_peak or 0) < _FULL * read(inventory.unreserved_pool):
+        if throttling is None or (throttling.pool_peak or 0) < FULL_POOL * read(inventory.unreserved_pool):
             return None
         return throttling if draws_on_the_pool(function) else None
 

@@ -20,12 +20,10 @@ from infrawise_py.model.symptoms import when
 from infrawise_py.model.verdicts import Dormant, Severity, Worse, share
 from infrawise_py.providers.aws.fixes.changes import change
 from infrawise_py.providers.aws.inventory import AwsInventory
-from infrawise_py.providers.aws.limits import MAX_TIMEOUT, NEAR_TIMEOUT
+from infrawise_py.providers.aws.limits import AT_THE_TIMEOUT, MAX_TIMEOUT, NEAR_TIMEOUT
 from infrawise_py.providers.aws.reasoning.measured import NOT_MEASURED, measurement, period, seen, was_idle
 from infrawise_py.providers.aws.resources import Function
 from infrawise_py.providers.aws.rules._shared import rule
-
-AT_THE_TIMEOUT = 0.98
 
 
 @rule(

@@ -7,7 +7,7 @@ from infrawise_py.checking.config import Downstream
 from infrawise_py.providers.aws.live.allowlist import skippable
 from infrawise_py.providers.aws.live.options import ReadOptions
 
-MAX_DAYS = 90
+USUAL_DAYS, MAX_DAYS = 7, 90
 RECENT_MINUTES = 24 * 60
 _OTHER_NAMES = {
     "tag": "tags",
@@ -32,6 +32,7 @@ def read_options(
     owner_keys: Sequence[str] = (),
     focus: str | None = None,
     explains: str | None = None,
+    is_a_replay: bool = False,
     rate: float | None = None,
     downstreams: Sequence[Downstream] = (),
 ) -> ReadOptions:
@@ -40,7 +41,9 @@ def read_options(
     for name in skipped:
         if name not in skippable():
             raise unknown_name("service to skip called", name, skippable())
-    if days is not None and not metrics:
+    # `why` measures unasked. In a replay that depends on whether the recording holds metrics.
+    measures = metrics or (explains is not None and not is_a_replay and "cloudwatch" not in skipped)
+    if days is not None and not measures:
         raise InfrawiseError("--days sets the period of --metrics. Add --metrics, or leave it out.")
     if days is not None and not 1 <= days <= MAX_DAYS:
         raise InfrawiseError(f"--days must be from 1 to {MAX_DAYS}.")
@@ -48,7 +51,7 @@ def read_options(
         raise InfrawiseError("--metrics reads CloudWatch, so it cannot go with --skip cloudwatch.")
     if rate is not None and not rate >= 0.1:  # Written so, it also refuses NaN.
         raise InfrawiseError("--rate must be at least 0.1 requests a second.")
-    period = (days or 7) if metrics else None
+    period = (days or USUAL_DAYS) if measures else None
     return ReadOptions(
         fast=fast,
         all_functions=all_functions,

@@ -16,7 +16,9 @@ from infrawise_py.providers.aws.live.crawler import Crawl
 from infrawise_py.providers.aws.live.gateway import Gateway
 from infrawise_py.providers.aws.live.options import ReadOptions
 from infrawise_py.providers.aws.live.recording import SERIES_READS, RecordedScope, Recording, Replay, load_recording
+from infrawise_py.providers.aws.live.services.metrics import GET_METRIC_DATA
 from infrawise_py.providers.aws.runs.job import ANY_REGION, SourceReader, assessor, combined, refused
+from infrawise_py.providers.aws.runs.options import RECENT_MINUTES, USUAL_DAYS
 from infrawise_py.providers.aws.runs.where import Where
 from infrawise_py.report.types import Report
 
@@ -32,13 +34,17 @@ async def read_recording(
     """Reads as the recorded scan did, plus whatever else is asked for now."""
     recording = load_recording(path)
     recorded = recording.options
+    days = recorded.days or asked.days
+    if days is None and asked.explains and "cloudwatch" not in asked.skip and _holds_metrics(recording):
+        days = USUAL_DAYS
+    has_series = days is not None and recording.reads >= SERIES_READS
     options = replace(
         asked,
         fast=recorded.fast,
         all_functions=recorded.all_functions or asked.all_functions,
         skip=tuple(sorted({*recorded.skip, *asked.skip})),
-        days=recorded.days or asked.days,
-        recent_minutes=recorded.recent_minutes or (asked.recent_minutes if recording.reads >= SERIES_READS else None),
+        days=days,
+        recent_minutes=recorded.recent_minutes or (RECENT_MINUTES if has_series else None),
         explains=recorded.explains,
     )
     # Only the tags that its configuration named were recorded. Others are unread, not absent.
@@ -59,6 +65,10 @@ async def read_recording(
             reading = dataclasses.replace(reading, inventory=inventory)
         reports.append(assess(dataclasses.replace(reading, account_name=scope.account_name)))
     return combined(reports, recording.read_at, options, config, where.shard or recording.shard)
+
+
+def _holds_metrics(recording: Recording) -> bool:
+    return any(call.operation == GET_METRIC_DATA.name for scope in recording.scopes for call in scope.calls)
 
 
 def _chosen(recording: Recording, where: Where) -> list[RecordedScope]:

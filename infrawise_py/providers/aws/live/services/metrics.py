@@ -50,8 +50,9 @@ def _with_plain_times(raw: Raw, _: Context) -> Raw:
     return {"MetricDataResults": results}
 
 
+# `why` makes this call unasked, so every policy has it.
 GET_METRIC_DATA = CLOUDWATCH(
-    "GetMetricData", MetricData, _with_plain_times, root=True, quota=Quota("GetMetricData", 50), when="metrics"
+    "GetMetricData", MetricData, _with_plain_times, root=True, quota=Quota("GetMetricData", 50)
 )
 LIST_METRICS = CLOUDWATCH(
     "ListMetrics", ListedMetrics, root=True, quota=Quota("ListMetrics", 25), when="metrics", since=3

@@ -1,0 +1,84 @@
+"""Takes the measures that only `why` needs: the series to draw, what reaches a DLQ, and whether anything arrives."""
+
+from infrawise_py.model.facts import NOT_ASKED, Unknown
+from infrawise_py.model.symptoms import Chart, Symptom
+from infrawise_py.providers.aws import arns
+from infrawise_py.providers.aws.inventory import AwsInventory
+from infrawise_py.providers.aws.measuring import catalog, onsets
+from infrawise_py.providers.aws.measuring.catalog import Probe
+from infrawise_py.providers.aws.measuring.meter import Meter
+from infrawise_py.providers.aws.measuring.series import Series, charts
+from infrawise_py.providers.aws.reasoning.dead_letters import known_owners
+from infrawise_py.providers.aws.resources import Function, Mapping, PushTrigger, Queue
+
+_FEWEST_EXPECTED = 10
+_STREAM_ARRIVALS = {"kinesis": catalog.INCOMING_RECORDS, "dynamodb": catalog.RETURNED_RECORDS}
+Measurable = Function | Mapping | PushTrigger | Queue
+
+
+def _arrivals(inventory: AwsInventory, resource: Measurable) -> Probe:
+    """Picks the metric of what comes in: to a function, a queue, a mapping's stream, or a trigger's rule or topic."""
+    if isinstance(resource, Function):
+        return catalog.INVOCATIONS.of(resource.arn)
+    if isinstance(resource, PushTrigger):
+        return catalog.SENDERS[resource.kind].arriving.of(resource.source)
+    if isinstance(resource, Queue) and not known_owners(inventory, resource):
+        return catalog.SENT.of(resource.arn)
+    if (
+        isinstance(resource, Mapping)
+        and resource.kind in _STREAM_ARRIVALS
+        and not inventory.is_elsewhere(resource.source)
+    ):
+        return _STREAM_ARRIVALS[resource.kind].of(arns.stream_of(resource.source))
+    raise Unknown(NOT_ASKED)
+
+
+def vitals(meter: Meter, inventory: AwsInventory, resource: Measurable) -> tuple[Chart, ...]:
+    """Draws the whole window of what says most about a resource, whether or not anything is wrong."""
+    if isinstance(resource, Queue) and known_owners(inventory, resource):
+        probes = [catalog.VISIBLE.of(resource.arn)]
+    else:
+        probes = [_arrivals(inventory, resource)]
+        if isinstance(resource, Queue):
+            probes.append(catalog.VISIBLE.of(resource.arn))
+        elif isinstance(resource, Function):
+            probes.append(catalog.ERRORS.of(resource.arn))
+    return tuple(series.chart() for series in meter.recent(*probes))
+
+
+def filling(meter: Meter, inventory: AwsInventory, queue: Queue) -> Symptom | None:
+    if not known_owners(inventory, queue):
+        return None
+    (depth,) = meter.recent(catalog.VISIBLE.of(queue.arn))
+    return onsets.growth(depth)
+
+
+def drought(meter: Meter, inventory: AwsInventory, resource: Measurable) -> Symptom | None:
+    """Finds that nothing comes in where something usually does. Its `count` is how much was to be expected."""
+    probe = _arrivals(inventory, resource)
+    if meter.recent(probe)[0].last(meter.window.patience).total:
+        return None
+    (arrivals,) = meter.history(probe)
+    idle = [not count for count in arrivals.counts]
+    pause = onsets.last_pause(meter, arrivals, idle)
+    if pause is None or not arrivals.total:
+        return None
+    start = arrivals.edges[pause.start]
+    expected = arrivals.total * pause.seconds / (start - arrivals.edges[0]) if pause.is_unusual else 0
+
+    # Traffic that rests each night has long pauses. What it did at this time last week then tells more.
+    last_week = range(arrivals.index(start - onsets.WEEK), arrivals.index(arrivals.end - onsets.WEEK) + 1)
+    was_busy = arrivals.edges[0] <= start - onsets.WEEK and all(arrivals.counts[index] for index in last_week)
+    if was_busy and not expected and _is_longest_lately(meter, arrivals, idle):
+        length = arrivals.edges[last_week.stop] - arrivals.edges[last_week.start]
+        expected = sum(arrivals.counts[index] for index in last_week) * pause.seconds / length
+    if expected < _FEWEST_EXPECTED:
+        return None
+    since = arrivals.time(pause.start)
+    return Symptom(since=since, count=round(expected), series=charts(since, arrivals))
+
+
+def _is_longest_lately(meter: Meter, arrivals: Series, idle: list[bool]) -> bool:
+    first_recent = arrivals.index(meter.window.outline.start)
+    pause = onsets.last_pause(meter, arrivals, idle, lambda positions: positions.start > first_recent)
+    return pause is not None and pause.is_unusual and pause.start > first_recent

@@ -1,0 +1,226 @@
+"""Runs rules on a route, and sorts them into causes, those that are ruled out, and those that are not known."""
+
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from infrawise_py.checking import engine
+from infrawise_py.checking.engine import Found, Needs, RuleResult
+from infrawise_py.checking.findings import describe
+from infrawise_py.model.facts import attempt, read, unseal
+from infrawise_py.model.fixes import Fix
+from infrawise_py.model.verdicts import Severity
+from infrawise_py.providers.aws.inventory import AwsInventory
+from infrawise_py.providers.aws.provider import AWS
+from infrawise_py.providers.aws.queries.further_causes import OUT_OF_MEMORY, FurtherCauses
+from infrawise_py.providers.aws.queries.measures import THROTTLING, Measures
+from infrawise_py.providers.aws.queries.past import Past
+from infrawise_py.providers.aws.queries.route import Route
+from infrawise_py.providers.aws.reasoning.capacity import draws_on_the_pool
+from infrawise_py.providers.aws.reasoning.edges import databases_of
+from infrawise_py.providers.aws.resources import Function, Queue
+from infrawise_py.report.diagnosis import Cause, cause
+from infrawise_py.report.types import Evidence, Report
+
+_DISABLED = "function-disabled"
+_REFUSING = ("undeliverable-target", "sender-not-permitted", "fifo-needs-deduplication")
+# Among causes that the metrics bear out, a mechanism ranks above its symptoms, whatever their severity.
+_MECHANISM_FIRST = (
+    # Nothing can get through.
+    *(_DISABLED, "mapping-disabled", *_REFUSING, "filter-drops-all"),
+    # Something makes runs fail, or keeps them from starting.
+    *("out-of-memory", "duration-near-timeout", "sqs-overpull", "cap-exceeds-reservation", "pool-starvation"),
+    "stream-retry-forever",
+    # Runs fail, repeat or wait.
+    *("failing-handler", "visibility-timeout", "throttled"),
+    # What comes of that.
+    *("events-lost", "delivery-failing", "redelivery", "consumer-saturated", "queue-not-consumed"),
+    *("mapping-unhealthy", "queue-backlog", "consumer-lag", "producer-stopped"),
+)
+_STOPPING = (_DISABLED, "mapping-disabled", "mapping-unhealthy", "role-cannot-use-key")
+_BLOCKING = ("stream-retry-forever", "kafka-no-destination")
+_FAILING = ("visibility-timeout", "duration-near-timeout", "downstream-exhaustion", "trigger-loop")
+_SLOWING = ("missing-dlq", "too-many-stream-readers")
+_REPEATING = ("partial-batch", "wrong-item-identifier", "failures-never-reported")
+_LOSING = ("failures-ignored", "records-dropped", "failure-swallowed", "competing-consumers", "filter-never-matches")
+# These list the rules whose settings can explain each symptom. At one severity, the earlier rule is likelier.
+_FOR_DEAD_LETTERS = (_DISABLED, *_REFUSING, *THROTTLING, *_FAILING, *_REPEATING, "low-max-receive-count")
+_FOR_A_BACKLOG = (*_STOPPING, *_BLOCKING, *THROTTLING, *_FAILING, *_SLOWING, *_REPEATING)
+_FOR_ANY_SYMPTOM = (*_FOR_A_BACKLOG, *_REFUSING, *_LOSING, "expires-before-dlq", "api-timeout", "low-max-receive-count")
+_CERTAIN_HARM = (*_STOPPING, *_REFUSING, "filter-never-matches")
+# A rule passes on today's settings. If one of these was changed in the window, that does not speak for all of it.
+_RESTS_ON = {
+    _DISABLED: ("ReservedConcurrentExecutions",),
+    "mapping-disabled": ("Enabled",),
+    "sqs-overpull": ("ReservedConcurrentExecutions", "MaximumConcurrency"),
+    "cap-exceeds-reservation": ("ReservedConcurrentExecutions", "MaximumConcurrency"),
+    "visibility-timeout": ("VisibilityTimeout",),
+    "duration-near-timeout": ("Timeout",),
+    "filter-drops-all": ("FilterCriteria",),
+    "sender-not-permitted": ("Policy",),
+}
+
+
+class Triage:
+    """Holds what each rule that bears on a route came to."""
+
+    def __init__(self, report: Report, inventory: AwsInventory, route: Route, past: Past) -> None:
+        self._inventory, self._route, self._past = inventory, route, past
+        self.measures = Measures(inventory, route, past.logs)
+        self._reported = {finding.id: finding for finding in report.findings if finding.scope == inventory.scope.key}
+        self.causes: list[Cause] = []
+        self.ruled_out: list[str] = []
+        self.unknown: list[str] = []
+        self.reasons: dict[str, str] = {}
+
+        self._has_unread_metrics = False
+        self._candidates = _candidate_rules(route)
+        for rule_id in dict.fromkeys((*self._candidates, *self._measurable_rules())):
+            self._judge(rule_id)
+        for beyond_the_rules in FurtherCauses(inventory, route, past.logs, self.causes):
+            self._add(beyond_the_rules)
+        self.causes.sort(key=_rank)
+        self._judge_memory()
+
+    def is_healthy(self) -> bool:
+        """Tells whether the metrics were read and show no trouble. A path that nothing can pass is never healthy."""
+        if self._inventory.measured_days is None or self._has_unread_metrics:
+            return False
+        resource = self._route.resource
+        if self._route.is_dead_letter_queue and isinstance(resource, Queue) and unseal(resource.depth, 1):
+            return False
+        if any(log.timeouts or log.out_of_memory for log in self._past.logs.values()):
+            return False
+        return not any(found.measured or found.rule in _CERTAIN_HARM for found in self.causes)
+
+    def _judge_memory(self) -> None:
+        """Only a log tells a run that was killed for its memory from any other that failed."""
+        rules = {found.rule for found in self.causes}
+        if "failing-handler" not in rules or OUT_OF_MEMORY in rules:
+            return
+        logs = [self._past.logs.get(function.arn) for function in self._route.functions]
+        if all(log is not None and log.is_whole and log.errors and not log.out_of_memory for log in logs):
+            self.ruled_out.append(OUT_OF_MEMORY)
+        elif not self._past.logs:
+            self._file(self.unknown, OUT_OF_MEMORY, "needs --logs")
+
+    def _measurable_rules(self) -> Iterator[str]:
+        """Yields the rules that count wherever the metrics show them, whatever the symptom seemed to be."""
+        if self._inventory.measured_days is not None:
+            yield from (rule_id for rule_id in _MECHANISM_FIRST if rule_id in AWS.rules())
+
+    def _add(self, found: Cause) -> None:
+        """Adds a cause that no rule could show, in place of what was said of its rule."""
+        self.causes = [known for known in self.causes if known.measured or known.rule != found.rule] + [found]
+        for heading in (self.ruled_out, self.unknown):
+            if found.rule in heading:
+                heading.remove(found.rule)
+        self.reasons.pop(found.rule, None)
+
+    def _judge(self, rule_id: str) -> None:
+        """Files the rule under one heading, or under none if the route has nothing for it to check."""
+        result = engine.run(AWS.rules()[rule_id], self._inventory, AWS.completed, self._route.subjects)
+        findings = [finding for finding in result.found if self._route.concerns(finding) and not _is_slight(finding)]
+        causes = list(map(self._cause, findings))
+        if result.rule.needs is Needs.METRICS and result.unknown:
+            self._has_unread_metrics = True
+        if rule_id not in self._candidates and result.rule.needs is not Needs.METRICS:
+            self.causes += (found for found in causes if found.measured)
+        elif reason := self.measures.reason_against(rule_id):
+            if findings or result.passed or result.unknown:
+                self._file(self.ruled_out, rule_id, reason if findings else None)
+        elif causes:
+            self.causes += causes
+        elif reason := self._reason_unknown(result):
+            self._file(self.unknown, rule_id, reason)
+        elif rule_id == _DISABLED and (stopped := list(self._reserving_nothing())):
+            self.causes += stopped
+        elif result.passed and not result.dormant:
+            self._file(self.ruled_out, rule_id, self.measures.what_is_usual(rule_id))
+
+    def _file(self, heading: list[str], rule_id: str, reason: str | None) -> None:
+        heading.append(rule_id)
+        if reason:
+            self.reasons[rule_id] = reason
+
+    def _reason_unknown(self, result: RuleResult) -> str | None:
+        """Says why a rule that found nothing is still not ruled out, or returns None."""
+        rule = result.rule
+        if self._inventory.is_partial and self._needs_the_whole_scope(rule.id):
+            return "it takes a whole scan"
+        gaps = [*result.unknown.values(), *result.listing_gaps]
+        if result.not_run and (gaps or self._route.has_any(rule.subjects(self._inventory).known())):
+            return str(result.not_run.value)
+        if gaps:
+            return gaps[0].reason
+        if rule.id == _DISABLED and self._route.functions_lacking_reservations():
+            return "the report lacks a reservation on the path, which `why` reads when it is run live"
+        changed = [change.setting for change in self._past.changes if change.setting in _RESTS_ON.get(rule.id, ())]
+        if changed and result.passed:
+            return f"it passes now, but {changed[0]} was changed in the window"
+        return self.measures.reason_to_doubt(rule.id)
+
+    def _needs_the_whole_scope(self, rule_id: str) -> bool:
+        """Tells whether the rule weighs resources beyond the route, and could concern a function on it."""
+
+        def could_concern(function: Function) -> bool:
+            match rule_id:
+                case "pool-starvation":
+                    return bool(draws_on_the_pool(function))
+                case "downstream-exhaustion":
+                    return bool(databases_of(self._inventory, function))
+                case "trigger-loop":
+                    return bool(read(function.references))
+            return False
+
+        outcomes = (attempt(could_concern, function) for function in self._route.functions)
+        return any(outcome.gap or outcome.value for outcome in outcomes)
+
+    def _cause(self, result: Found) -> Cause:
+        finding = self._reported.get(result.id) or describe(result, self._inventory, AWS)
+        fix = finding.fix
+        if self._inventory.is_partial and any(change.kind == "new-queue" for change in fix.changes):
+            fix = replace(fix, changes=())  # The queues were not listed, so the new one's name may be taken.
+        shown = self.measures.bearing_out(finding)
+        found = cause(
+            finding.rule, finding.severity, finding.message, fix, shown, measured=self.measures.totals_confirm(finding)
+        )
+        return replace(found, evidence=finding.evidence, site=finding.site, owner=finding.owner)
+
+    def _reserving_nothing(self) -> Iterator[Cause]:
+        """Yields a cause for each function that reserves 0 and has no mapping.
+
+        The rule needs an active trigger, but a function that someone asks about may be invoked by anything.
+        """
+        for function in self._route.functions:
+            reservation = function.reserved_concurrency
+            if unseal(reservation, None) != 0 or unseal(function.managed_instances, True) or self._route.mappings:
+                continue
+            message = f"{function.name} reserves 0 concurrent executions, so every invocation is throttled."
+            fix = Fix("Raise or remove the reservation, unless it is a deliberate pause.", safe=False)
+            evidence = Evidence(name=reservation.name, value=0, origin=str(reservation.origin), resource=function.arn)
+            stopped = cause(_DISABLED, Severity.MEDIUM, message, fix, self.measures.stoppage([function.arn]))
+            yield replace(stopped, evidence=[evidence], owner=function.owner)
+
+
+def _rank(found: Cause) -> tuple[bool, bool, int]:
+    """Puts what is measured first, and of that, what still goes on."""
+    if found.observed is None:
+        return not found.measured, False, -found.severity.rank
+    place = _MECHANISM_FIRST.index(found.rule) if found.rule in _MECHANISM_FIRST else len(_MECHANISM_FIRST)
+    return False, found.observed.until is not None, place
+
+
+def _candidate_rules(route: Route) -> tuple[str, ...]:
+    if route.redriving_queues and not route.triggers:  # With no push trigger, there is no delivery to refuse.
+        return tuple(rule_id for rule_id in _FOR_DEAD_LETTERS if rule_id not in _REFUSING)
+    if route.is_dead_letter_queue:
+        return _FOR_DEAD_LETTERS
+    if isinstance(route.resource, Queue) and unseal(route.resource.depth, 0):
+        return _FOR_A_BACKLOG
+    return _FOR_ANY_SYMPTOM
+
+
+def _is_slight(finding: Found) -> bool:
+    """Tells whether the finding is only a margin that is narrower than advised, which explains no symptom."""
+    return finding.rule == "visibility-timeout" and finding.verdict.severity is Severity.LOW
