@@ -1,7 +1,5 @@
 """Which file a declaration says its function's handler is in."""
 
-
-
 import json
 from textwrap import indent
 

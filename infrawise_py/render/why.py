@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator
 from itertools import groupby
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from infrawise_py.base.words import inert, some
+from infrawise_py.base.words import count, inert, some
 from infrawise_py.model.inventory import group
 from infrawise_py.providers.naming import evidence_label, short_name
 from infrawise_py.render import Style, changes, charts, phrases
@@ -14,13 +15,29 @@ from infrawise_py.render.json import indented
 from infrawise_py.render.terminal import COLOURS, Lines
 from infrawise_py.report.diagnosis import Cause, Diagnosis
 
-# What one screen has room for. JSON and the page have the rest.
-MOST_SERIES = 4
-MOST_CHANGES = 3
-MOST_CAUSES = 3
-MOST_ERRORS = 2
-MOST_SETTING_LINES = 4
-MOST_COMMANDS = 3
+SCREEN = 40  # Lines.
+
+
+class Room(NamedTuple):
+    """Says how many of each thing the text shows. JSON and the page have the rest."""
+
+    series: int
+    changes: int
+    causes: int
+    errors: int
+    commands: int
+    settings: int
+
+
+# The text takes the first of these that fits on a screen.
+_ROOMS = (
+    Room(series=4, changes=3, causes=3, errors=2, commands=3, settings=4),
+    Room(series=4, changes=2, causes=3, errors=1, commands=2, settings=3),
+    Room(series=3, changes=2, causes=2, errors=1, commands=1, settings=3),
+    Room(series=3, changes=1, causes=1, errors=1, commands=1, settings=3),
+    Room(series=2, changes=1, causes=1, errors=1, commands=1, settings=0),
+)
+MOST_STEPS = 8
 
 
 def as_json(diagnosis: Diagnosis, style: Style) -> str:
@@ -48,29 +65,42 @@ def as_html(diagnosis: Diagnosis, style: Style) -> str:
 
 
 def as_text(diagnosis: Diagnosis, style: Style) -> str:
+    diagnosis = _with_code(diagnosis, style)
+    texts = [_text(diagnosis, style, room) for room in _ROOMS]
+    return next((text for text in texts if text.count("\n") <= SCREEN), texts[-1])
+
+
+def _text(diagnosis: Diagnosis, style: Style, room: Room) -> str:
     lines = Lines(style)
     lines.say(diagnosis.symptom, look="bold")
-    lines.say(f"Path: {' -> '.join(map(short_name, diagnosis.path))}", hang=6)
+    lines.say(f"Path: {_path(diagnosis)}", hang=6)
     if diagnosis.series:
         lines.blank()
-        charts.write_sparklines(lines, diagnosis.series[:MOST_SERIES], 2)
-    _write_section(lines, "What changed", list(changes.change_lines(diagnosis.changes, MOST_CHANGES)))
-    _write_causes(lines, _with_code(diagnosis, style))
+        charts.write_sparklines(lines, diagnosis.series[: room.series], 2)
+    _write_section(lines, "What changed", list(changes.change_lines(diagnosis.changes, room.changes)))
+    _write_causes(lines, diagnosis, room)
     if diagnosis.errors:
         lines.heading("In the logs")
-    for summary, logged in changes.error_lines(diagnosis.errors, MOST_ERRORS):
+    for summary, logged in changes.error_lines(diagnosis.errors, room.errors):
         lines.say(summary, 2, hang=2)
         lines.say(logged, 4, "dim")
-    _write_section(lines, "Settings", list(_setting_lines(diagnosis))[:MOST_SETTING_LINES])
+    _write_section(lines, "Settings", list(_setting_lines(diagnosis))[: room.settings])
     if diagnosis.next:
         lines.heading("Next")
-    for suggestion in diagnosis.next[:MOST_COMMANDS]:
+    for suggestion in diagnosis.next[: room.commands]:
         lines.say(f"{suggestion.purpose}:", 2)
         lines.verbatim(suggestion.command, 4, "dim")
     lines.blank()
     for note in (*_open_questions(diagnosis), *_notes(diagnosis)):
         lines.say(note, look="dim", hang=2)
     return str(lines)
+
+
+def _path(diagnosis: Diagnosis) -> str:
+    names = [short_name(step) for step in diagnosis.path]
+    if len(names) > MOST_STEPS:
+        names[MOST_STEPS // 2 : -MOST_STEPS // 2] = [f"({len(names) - MOST_STEPS} more)"]
+    return " -> ".join(names)
 
 
 def _with_code(diagnosis: Diagnosis, style: Style) -> Diagnosis:
@@ -88,10 +118,10 @@ def _write_section(lines: Lines, heading: str, texts: list[str]) -> None:
         lines.say(text, 2, hang=2)
 
 
-def _write_causes(lines: Lines, diagnosis: Diagnosis) -> None:
+def _write_causes(lines: Lines, diagnosis: Diagnosis, room: Room) -> None:
     """Writes the first cause in full, the next few in brief, and names the rest."""
     measured = [cause for cause in diagnosis.causes if cause.measured]
-    shown = [] if diagnosis.healthy else (measured or diagnosis.causes)[:MOST_CAUSES]
+    shown = [] if diagnosis.healthy else (measured or diagnosis.causes)[: room.causes]
     if shown:
         lines.heading("The cause" if measured else "Possible causes, the likeliest first")
     elif not diagnosis.healthy:
@@ -99,7 +129,7 @@ def _write_causes(lines: Lines, diagnosis: Diagnosis) -> None:
     for number, cause in enumerate(shown, 1):
         look = f"bold {COLOURS[cause.severity]}"
         lines.say(f"{number}. {cause.rule} ({', '.join(_labels(cause))})", 2, look, hang=3)
-        if number > 1 and measured:
+        if number > 1:
             lines.say(_first_sentence(cause), 5)
             continue
         lines.say(_statement(cause), 5)
@@ -137,8 +167,9 @@ def _first_sentence(cause: Cause) -> str:
 
 def _setting_lines(diagnosis: Diagnosis) -> Iterator[str]:
     for resource, alike in groupby(diagnosis.settings, lambda setting: setting.resource):
-        values = (f"{item.setting} {phrases.value_text(item.value)}" for item in alike)
-        yield f"{evidence_label(resource)}: {', '.join(values)}"
+        values = [f"{item.setting} {phrases.value_text(item.value)}" for item in alike if item.value is not None]
+        if values:
+            yield f"{evidence_label(resource)}: {', '.join(values)}"
 
 
 def _rule_lines(rules: list[str], reasons: dict[str, str]) -> Iterator[str]:
@@ -149,14 +180,15 @@ def _rule_lines(rules: list[str], reasons: dict[str, str]) -> Iterator[str]:
 
 
 def _open_questions(diagnosis: Diagnosis) -> Iterator[str]:
-    """Says what is ruled out and what is not known. Beside a measured cause, or good health, that is only named."""
-    is_answered = diagnosis.healthy or any(cause.measured for cause in diagnosis.causes)
-    if diagnosis.ruled_out:
-        named = f"{some(diagnosis.ruled_out, 4)}."
-        yield f"Ruled out: {named if is_answered else ' '.join(_rule_lines(diagnosis.ruled_out, diagnosis.reasons))}"
-    if diagnosis.unknown:
-        named = f"{some(diagnosis.unknown, 4)}."
-        yield f"Not known: {named if is_answered else ' '.join(_rule_lines(diagnosis.unknown, diagnosis.reasons))}"
+    """Says what is ruled out and what is not known. Beside a measured cause, or good health, that is only counted."""
+    ruled_out, unknown = diagnosis.ruled_out, diagnosis.unknown
+    if diagnosis.healthy or any(cause.measured for cause in diagnosis.causes):
+        yield f"Ruled out: {count(len(ruled_out), 'cause')}. Not known: {len(unknown)}. -o why.html lists them."
+        return
+    if ruled_out:
+        yield f"Ruled out: {some(ruled_out, 4)}."
+    if unknown:
+        yield f"Not known: {' '.join(_rule_lines(unknown, diagnosis.reasons))}"
 
 
 def _notes(diagnosis: Diagnosis) -> list[str]:

@@ -29,6 +29,7 @@ from infrawise_py.providers.aws.triggers import PUSH_LISTINGS, STREAM_KINDS, UNR
 R = TypeVar("R", bound=Resource)
 
 OUT_OF_SCOPE = Gap("it is in another account or region")
+NOT_NEAR = Gap("only the neighbourhood was read", skipped=True)
 GONE = Gap("it does not exist")
 ELSEWHERE = Gap("the target is in another account or region, or outside the linted code", by_design=True)
 NOT_UNDERSTOOD = Gap("a policy has a condition or a form that cannot be judged")

@@ -77,7 +77,7 @@ class Function(Modifiable, frozen=True, kw_only=True):
     destination_failures: Fact[Symptom | None] = fact("destinationFailures")
     recursion: Fact[Symptom | None] = fact("recursion")  # Invocations that Lambda dropped to end a loop.
     vitals: Fact[tuple[Chart, ...]] = fact("vitals")
-    drought: Fact[Symptom | None] = fact("drought")
+    drought: Fact[Silence | None] = fact("drought")
 
     @property
     def log_group_name(self) -> str:
@@ -136,7 +136,7 @@ class Mapping(Modifiable, frozen=True, kw_only=True):
     duplicates: Fact[Symptom | None] = fact("duplicates")  # Extra receives, while runs outlast the visibility timeout.
     dead_lettered: Fact[Symptom | None] = fact("deadLettered")  # Since its function's throttles or failures began.
     vitals: Fact[tuple[Chart, ...]] = fact("vitals")
-    drought: Fact[Symptom | None] = fact("drought")
+    drought: Fact[Silence | None] = fact("drought")
 
     def is_active(self) -> bool:
         return read(self.state) not in ("Disabled", "Disabling", "Deleting")
@@ -183,7 +183,7 @@ class Queue(Encrypted, frozen=True, kw_only=True):
     silence: Fact[Silence | None] = fact("silence")
     redelivery: Fact[Symptom | None] = fact("redelivery")  # Receives that led to no delete.
     vitals: Fact[tuple[Chart, ...]] = fact("vitals")
-    drought: Fact[Symptom | None] = fact("drought")
+    drought: Fact[Silence | None] = fact("drought")
     filling: Fact[Symptom | None] = fact("filling")  # What a dead-letter queue has gained.
 
 
@@ -221,7 +221,7 @@ class PushTrigger(Resource, frozen=True, kw_only=True):
     echoes: Fact[bool] = refinement("echoes", False)  # From a bucket that its function's environment names, unfiltered.
     refusals: Fact[Refusals | None] = fact("refusals")  # Measured, of its rule or topic as a whole.
     vitals: Fact[tuple[Chart, ...]] = fact("vitals")
-    drought: Fact[Symptom | None] = fact("drought")
+    drought: Fact[Silence | None] = fact("drought")
 
     def is_active(self) -> bool:
         return read(self.active)

@@ -18,7 +18,7 @@ from infrawise_py.model.resource import Resource
 from infrawise_py.model.scope import Scope
 from infrawise_py.providers.aws import arns
 from infrawise_py.providers.aws.history import History
-from infrawise_py.providers.aws.inventory import AwsInventory
+from infrawise_py.providers.aws.inventory import NOT_NEAR, AwsInventory
 from infrawise_py.providers.aws.live import delivery, measurement, neighbourhood
 from infrawise_py.providers.aws.live.focus import path_members, resources_named
 from infrawise_py.providers.aws.live.gateway import Gateway
@@ -45,7 +45,8 @@ from infrawise_py.providers.aws.live.services import (
     streams,
     tagging,
 )
-from infrawise_py.providers.aws.live.sourcing import gathered
+from infrawise_py.providers.aws.live.shortlist import Shortlist
+from infrawise_py.providers.aws.live.sourcing import Pick, every_one, gathered
 from infrawise_py.providers.aws.reasoning.dead_letters import all_roles, may_hold_an_unknown_dlq
 from infrawise_py.providers.aws.reasoning.downstreams import with_downstreams
 from infrawise_py.providers.aws.reasoning.ownership import with_owners
@@ -213,22 +214,24 @@ class Crawl:
 
     async def _read_push_triggers(self, roots: Roots) -> None:
         if not roots.needs_push_triggers:
-            self._update(**dict.fromkeys(PUSH_LISTINGS, Many([], neighbourhood.NOT_NEAR)))
+            self._update(**dict.fromkeys(PUSH_LISTINGS, Many([], NOT_NEAR)))
             return
         gateway, inventory = self._gateway, self._inventory
         has_queues = may_exist(roots.queue_arns)
         near = neighbourhood.near_resources(roots) if roots.is_partial else None
+        pick: Pick = every_one if near is None else Shortlist(gateway, near)
         # These three can outlive their targets, so they are read even in an empty region.
         readers = {
             "subscriptions": sns.read_subscriptions(gateway, near),
-            "rule_targets": events.read_rule_targets(gateway),
-            "notifications": s3.read_notifications(gateway, self._root_reader.configurations),
+            "rule_targets": events.read_rule_targets(gateway, pick),
+            "notifications": s3.read_notifications(gateway, self._root_reader.configurations, pick),
         }
         if has_queues or may_exist(inventory.functions):
-            readers["schedules"] = scheduler.read_schedules(gateway, has_queues=has_queues)
-            readers["pipes"] = pipes.read_pipes(gateway, {mapping.source for mapping in inventory.mappings.known()})
+            readers["schedules"] = scheduler.read_schedules(gateway, pick, has_queues=has_queues)
+            polled = {mapping.source for mapping in inventory.mappings.known()}
+            readers["pipes"] = pipes.read_pipes(gateway, polled, pick)
         if may_exist(inventory.functions):
-            readers["integrations"] = apigateway.read_integrations(gateway)
+            readers["integrations"] = apigateway.read_integrations(gateway, pick)
         # The others have nothing in this region to send to.
         self._update(**{name: Many() for name in PUSH_LISTINGS if name not in readers})
         await self._store(**readers)

@@ -3,7 +3,7 @@
 import asyncio
 import re
 
-from infrawise_py.model.facts import Gap, Many
+from infrawise_py.model.facts import Many
 from infrawise_py.providers.aws import arns
 from infrawise_py.providers.aws.inventory import AwsInventory
 from infrawise_py.providers.aws.live.failures import Failure
@@ -20,7 +20,6 @@ from infrawise_py.providers.aws.triggers import BATCHED_KINDS, PUSH_LISTINGS, SE
 
 MOST_QUEUES = 30  # If more queues redrive to one, reading the whole scope is as quick.
 MOST_TAGGED = 100  # The tagging API takes this many ARNs in one request.
-NOT_NEAR = Gap("only the neighbourhood was read", skipped=True)
 
 
 async def roots_around(reader: RootReader, focus: str) -> Roots | None:

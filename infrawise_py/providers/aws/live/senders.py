@@ -8,6 +8,7 @@ from infrawise_py.providers.aws import arns
 from infrawise_py.providers.aws.live.failures import Failure
 from infrawise_py.providers.aws.live.gateway import Gateway
 from infrawise_py.providers.aws.live.services import events, s3, sns
+from infrawise_py.providers.aws.live.sourcing import only
 from infrawise_py.providers.aws.resources import PushTrigger, Sender
 from infrawise_py.providers.aws.triggers import SENDER_KINDS
 
@@ -51,9 +52,9 @@ async def ends_of(gateway: Gateway, senders: list[str]) -> set[str]:
     async def triggers_of(source: str) -> Many[PushTrigger]:
         match arns.parse(source).service:
             case "events":
-                return await events.read_rule_targets(gateway, source)
+                return await events.read_rule_targets(gateway, only(source))
             case "s3":
-                return await s3.read_notifications(gateway, {}, source)
+                return await s3.read_notifications(gateway, {}, only(source))
         return await sns.read_subscriptions(gateway, {source})
 
     async def targets_of(sources: list[str]) -> set[str]:

@@ -1,7 +1,7 @@
 """Helps the services' readers to turn replies into facts and listings."""
 
 import asyncio
-from collections.abc import Awaitable, Iterable
+from collections.abc import Awaitable, Callable, Collection, Iterable, Mapping
 from datetime import UTC, datetime
 from functools import partial
 from typing import Any, NamedTuple, TypeVar
@@ -11,12 +11,15 @@ import msgspec
 from infrawise_py.model.facts import Fact, Gap, Many
 from infrawise_py.providers.aws import arns
 from infrawise_py.providers.aws.limits import AWS_DEFAULT
+from infrawise_py.providers.aws.live.calls import ApiCall
 from infrawise_py.providers.aws.live.replies import Reply
 from infrawise_py.providers.aws.resources import PushTrigger
 from infrawise_py.providers.aws.settings import EMPTY, Setting, dig
 from infrawise_py.providers.aws.triggers import PUSHED, PushKind, SourceKind
 
 T = TypeVar("T")
+Candidates = Mapping[str, Collection[str]]  # The ARNs of listed senders, each with the ends that the listing gave.
+Pick = Callable[[Candidates, ApiCall[Reply]], Awaitable[Many[str]]]  # Chooses those for which a call is to be made.
 
 
 class Facts(NamedTuple):
@@ -72,6 +75,17 @@ async def gathered(listings: Iterable[Awaitable[Many[T]]], *drawn_from: Many[obj
     if gap and items:  # One that failed beside others that did not leaves a part of the whole.
         gap = Gap(gap.reason, gap.skipped, broke_off=True)
     return Many(items, gap)
+
+
+async def every_one(candidates: Candidates, _: ApiCall[Reply]) -> Many[str]:
+    return Many(candidates)
+
+
+def only(arn: str) -> Pick:
+    async def pick(candidates: Candidates, _: ApiCall[Reply]) -> Many[str]:
+        return Many([arn] if arn in candidates else [])
+
+    return pick
 
 
 def push_trigger(fact: Facts, kind: PushKind, source: str, endpoint: str, **settings: Any) -> PushTrigger:

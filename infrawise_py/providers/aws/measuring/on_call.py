@@ -1,17 +1,23 @@
 """Takes the measures that only `why` needs: the series to draw, what reaches a DLQ, and whether anything arrives."""
 
+from functools import partial
+from statistics import fmean
+
 from infrawise_py.model.facts import NOT_ASKED, Unknown
 from infrawise_py.model.symptoms import Chart, Symptom
 from infrawise_py.providers.aws import arns
 from infrawise_py.providers.aws.inventory import AwsInventory
+from infrawise_py.providers.aws.limits import DAY
 from infrawise_py.providers.aws.measuring import catalog, onsets
 from infrawise_py.providers.aws.measuring.catalog import Probe
 from infrawise_py.providers.aws.measuring.meter import Meter
-from infrawise_py.providers.aws.measuring.series import Series, charts
+from infrawise_py.providers.aws.measuring.series import HOUR, Series, charts
 from infrawise_py.providers.aws.reasoning.dead_letters import known_owners
 from infrawise_py.providers.aws.resources import Function, Mapping, PushTrigger, Queue
+from infrawise_py.providers.aws.symptoms import Silence
 
 _FEWEST_EXPECTED = 10
+_LONG_WEEKEND = 3 * DAY
 _STREAM_ARRIVALS = {"kinesis": catalog.INCOMING_RECORDS, "dynamodb": catalog.RETURNED_RECORDS}
 Measurable = Function | Mapping | PushTrigger | Queue
 
@@ -53,29 +59,42 @@ def filling(meter: Meter, inventory: AwsInventory, queue: Queue) -> Symptom | No
     return onsets.growth(depth)
 
 
-def drought(meter: Meter, inventory: AwsInventory, resource: Measurable) -> Symptom | None:
-    """Finds that nothing comes in where something usually does. Its `count` is how much was to be expected."""
+def drought(meter: Meter, inventory: AwsInventory, resource: Measurable) -> Silence | None:
+    """Finds that nothing comes in where something has. If that is unusual, `count` is how much was to be expected."""
     probe = _arrivals(inventory, resource)
     if meter.recent(probe)[0].last(meter.window.patience).total:
         return None
     (arrivals,) = meter.history(probe)
     idle = [not count for count in arrivals.counts]
-    pause = onsets.last_pause(meter, arrivals, idle)
+    pause = onsets.last_pause(meter, arrivals, idle, partial(_may_be_a_habit, arrivals))
     if pause is None or not arrivals.total:
         return None
-    start = arrivals.edges[pause.start]
-    expected = arrivals.total * pause.seconds / (start - arrivals.edges[0]) if pause.is_unusual else 0
+    if pause.is_unusual:
+        rate = arrivals.total / (arrivals.edges[pause.start] - arrivals.edges[idle.index(False)])
+    elif _is_longest_lately(meter, arrivals, idle):
+        rate = _rate_a_week_ago(arrivals, arrivals.edges[pause.start])
+    else:
+        rate = 0
+    since, expected = arrivals.time(pause.start), round(rate * pause.seconds)
+    is_unusual = expected >= _FEWEST_EXPECTED
+    return Silence(since=since, count=expected, series=charts(since, arrivals), is_unusual=is_unusual, was_working=True)
 
-    # Traffic that rests each night has long pauses. What it did at this time last week then tells more.
-    last_week = range(arrivals.index(start - onsets.WEEK), arrivals.index(arrivals.end - onsets.WEEK) + 1)
-    was_busy = arrivals.edges[0] <= start - onsets.WEEK and all(arrivals.counts[index] for index in last_week)
-    if was_busy and not expected and _is_longest_lately(meter, arrivals, idle):
-        length = arrivals.edges[last_week.stop] - arrivals.edges[last_week.start]
-        expected = sum(arrivals.counts[index] for index in last_week) * pause.seconds / length
-    if expected < _FEWEST_EXPECTED:
-        return None
-    since = arrivals.time(pause.start)
-    return Symptom(since=since, count=round(expected), series=charts(since, arrivals))
+
+def _may_be_a_habit(arrivals: Series, pause: range) -> bool:
+    """A series starts with a pause if its resource is new. That is a habit only if it can be last week's weekend."""
+    if pause.start > 0:
+        return True
+    return arrivals.end - onsets.WEEK < arrivals.edges[pause.stop] <= arrivals.edges[0] + _LONG_WEEKEND
+
+
+def _rate_a_week_ago(arrivals: Series, stopped: int) -> float:
+    """Traffic that rests each night has long pauses. Whether it went on past this time last week then tells more."""
+    if stopped - onsets.WEEK < arrivals.edges[0]:
+        return 0
+    # The hour in which it stopped is left out, since that has traffic even if it stops then every day.
+    first = arrivals.index(stopped - onsets.WEEK) + 1
+    counts = arrivals.counts[first : max(first, arrivals.index(arrivals.end - onsets.WEEK)) + 1]
+    return fmean(counts) / HOUR if all(counts) else 0
 
 
 def _is_longest_lately(meter: Meter, arrivals: Series, idle: list[bool]) -> bool:

@@ -10,9 +10,9 @@ from infrawise_py.checking.findings import describe
 from infrawise_py.model.facts import attempt, read, unseal
 from infrawise_py.model.fixes import Fix
 from infrawise_py.model.verdicts import Severity
-from infrawise_py.providers.aws.inventory import AwsInventory
+from infrawise_py.providers.aws.inventory import NOT_NEAR, AwsInventory
 from infrawise_py.providers.aws.provider import AWS
-from infrawise_py.providers.aws.queries.further_causes import OUT_OF_MEMORY, FurtherCauses
+from infrawise_py.providers.aws.queries.further_causes import OUT_OF_MEMORY, FurtherCauses, advice_on_errors
 from infrawise_py.providers.aws.queries.measures import THROTTLING, Measures
 from infrawise_py.providers.aws.queries.past import Past
 from infrawise_py.providers.aws.queries.route import Route
@@ -122,7 +122,8 @@ class Triage:
         result = engine.run(AWS.rules()[rule_id], self._inventory, AWS.completed, self._route.subjects)
         findings = [finding for finding in result.found if self._route.concerns(finding) and not _is_slight(finding)]
         causes = list(map(self._cause, findings))
-        if result.rule.needs is Needs.METRICS and result.unknown:
+        failed_reads = [gap for gap in result.unknown.values() if not gap.by_design and gap.reason != NOT_NEAR.reason]
+        if result.rule.needs is Needs.METRICS and failed_reads:
             self._has_unread_metrics = True
         if rule_id not in self._candidates and result.rule.needs is not Needs.METRICS:
             self.causes += (found for found in causes if found.measured)
@@ -181,6 +182,8 @@ class Triage:
         fix = finding.fix
         if self._inventory.is_partial and any(change.kind == "new-queue" for change in fix.changes):
             fix = replace(fix, changes=())  # The queues were not listed, so the new one's name may be taken.
+        if finding.rule == "failing-handler":  # The rule's own advice is to run `why`.
+            fix = replace(fix, advice=advice_on_errors(self._past.logs))
         shown = self.measures.bearing_out(finding)
         found = cause(
             finding.rule, finding.severity, finding.message, fix, shown, measured=self.measures.totals_confirm(finding)

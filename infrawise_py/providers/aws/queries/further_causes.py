@@ -11,6 +11,7 @@ from infrawise_py.providers.aws import arns, limits
 from infrawise_py.providers.aws.fixes.changes import change
 from infrawise_py.providers.aws.history import FunctionLog
 from infrawise_py.providers.aws.inventory import AwsInventory
+from infrawise_py.providers.aws.queries.measures import stop_of
 from infrawise_py.providers.aws.queries.route import Route
 from infrawise_py.providers.aws.reasoning.measured import period, seen
 from infrawise_py.providers.aws.reasoning.observed import starved_by_the_pool
@@ -19,6 +20,14 @@ from infrawise_py.report.diagnosis import Cause, LogError, cause
 
 OUT_OF_MEMORY, PRODUCER_STOPPED = "out-of-memory", "producer-stopped"
 _FEWEST_LOGGED = 3
+
+
+def advice_on_errors(logs: Mapping[str, FunctionLog]) -> str:
+    if any(log.errors for log in logs.values()):
+        return "Mend the error in its log, or take back what was deployed just before."
+    if logs:
+        return "Read its log, where the search found no error."
+    return "Add --logs to see the errors."
 
 
 class FurtherCauses:
@@ -109,17 +118,17 @@ class FurtherCauses:
             message = f"logged {failures.count} errors of the type {log.errors[0].type} {when(failures)}."
         else:
             return None
-        fix = Fix("Read the errors in its log.", safe=False)
+        fix = Fix(advice_on_errors(self._logs), safe=False)
         return cause("failing-handler", Severity.MEDIUM, f"{function.name} {message}", fix, observed(failures))
 
     def _producers(self) -> Iterator[Cause]:
         """Yields a cause for each place where messages enter the path, and no longer do."""
         route, name = self._route, self._inventory.name
-        droughts = {trigger.source: seen(trigger.drought) for trigger in route.triggers}
-        droughts |= {arns.stream_of(mapping.source): seen(mapping.drought) for mapping in route.mappings}
+        droughts = {trigger.source: stop_of(trigger.drought) for trigger in route.triggers}
+        droughts |= {arns.stream_of(mapping.source): stop_of(mapping.drought) for mapping in route.mappings}
         for resource in map(self._inventory.resources.get, route.steps):
             if isinstance(resource, Queue | Function):
-                droughts[resource.arn] = seen(resource.drought)
+                droughts[resource.arn] = stop_of(resource.drought)
         feeding = [(trigger.source, trigger.target) for trigger in route.triggers]
         feeding += [(arns.stream_of(mapping.source), mapping.function) for mapping in route.mappings]
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 
 from infrawise_py.base.words import count
-from infrawise_py.model.facts import attempt, read, unseal
+from infrawise_py.model.facts import Fact, attempt, read, unseal
 from infrawise_py.model.symptoms import Observed, observed, when
 from infrawise_py.providers.aws import resources
 from infrawise_py.providers.aws.history import FunctionLog
@@ -13,6 +13,7 @@ from infrawise_py.providers.aws.queries.route import Route
 from infrawise_py.providers.aws.reasoning.measured import seen, was_idle
 from infrawise_py.providers.aws.reasoning.observed import FEWEST_THROTTLES, FULL_POOL
 from infrawise_py.providers.aws.resources import Function
+from infrawise_py.providers.aws.symptoms import Silence
 from infrawise_py.report.types import Finding
 
 THROTTLING = ("sqs-overpull", "cap-exceeds-reservation", "throttled", "pool-starvation")
@@ -50,7 +51,7 @@ class Measures:
     def stoppage(self, arns: Iterable[str]) -> Observed | None:
         """Says since when one of these functions or queues has had nothing, where it usually has something."""
         for resource in map(self._inventory.resources.get, arns):
-            if isinstance(resource, Function | resources.Queue) and (drought := seen(resource.drought)):
+            if isinstance(resource, Function | resources.Queue) and (drought := stop_of(resource.drought)):
                 return observed(drought, f"Nothing has reached {resource.name} {when(drought)}.")
         return None
 
@@ -106,6 +107,12 @@ class Measures:
             return any(nears_that_of(mapping) for mapping in mappings if mapping.kind == "sqs")
 
         return False if was_idle(function.duration_p99) else attempt(nears_any).value
+
+
+def stop_of(drought: Fact[Silence | None]) -> Silence | None:
+    """Returns a drought that is too long to be one of the usual pauses."""
+    silence = seen(drought)
+    return silence if silence is not None and silence.is_unusual else None
 
 
 def _has_few_throttles(function: Function) -> bool:

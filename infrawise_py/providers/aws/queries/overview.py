@@ -60,11 +60,13 @@ def state_of(inventory: AwsInventory, route: Route, causes: Sequence[Cause], *, 
         sentences.append(f"It has gained {filling.count} {when(filling)}.")
     onset, first = onset_of(causes), causes[0].observed if causes else None
     if onset is not None and first is not None:
-        start = f"before {moment_in_words(onset)}" if first.began_earlier else f"at {moment_in_words(onset)}"
+        start = f"before {moment_in_words(onset)}" if first.began_earlier else f"at about {moment_in_words(onset)}"
         end = "" if first.until is None else f", and stopped at {moment_in_words(first.until)}"
         sentences.append(f"The trouble began {start}{end}.")
     elif is_healthy:
         sentences.append(f"It is healthy: in {period(inventory)}, {_activity(route)}.")
+        if isinstance(route.resource, Function | Queue) and (pause := seen(route.resource.drought)):
+            sentences.append(f"Nothing has reached it {when(pause)}, which is not unusual for it.")
     return " ".join(sentences)
 
 

@@ -56,7 +56,7 @@ class Past:
             if log.unread:
                 yield f"The log of {name} was not searched in full: {log.unread}."
             elif log.is_cut:
-                yield f"Only a part of the log of {name} was searched, so it may have more errors than are counted."
+                yield f"Only a part of the log of {name} was searched."
             elif not log.errors:
                 yield f"{name} logged no error since {self._time(self.since)}."
 

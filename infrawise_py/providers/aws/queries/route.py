@@ -9,13 +9,13 @@ from infrawise_py.checking.engine import Found, Subject
 from infrawise_py.model.facts import NOT_ASKED, attempt, gap_of, unseal
 from infrawise_py.model.resource import Resource
 from infrawise_py.providers.aws import arns
-from infrawise_py.providers.aws.inventory import AwsInventory
+from infrawise_py.providers.aws.inventory import NOT_NEAR, AwsInventory
 from infrawise_py.providers.aws.reasoning.capacity import draws_on_the_pool
 from infrawise_py.providers.aws.reasoning.dead_letters import known_owners
 from infrawise_py.providers.aws.reasoning.edges import databases_of
 from infrawise_py.providers.aws.reasoning.paths import MessagePath
 from infrawise_py.providers.aws.resources import Function, Queue, Sender
-from infrawise_py.providers.aws.triggers import PUSHED, SOURCE_NOUNS
+from infrawise_py.providers.aws.triggers import PUSH_LISTINGS, PUSHED, SOURCE_NOUNS
 from infrawise_py.report.diagnosis import Command
 
 _MOST_LOG_COMMANDS = 3
@@ -78,7 +78,7 @@ class Route(MessagePath):
         text = f"{queue.name} is the dead-letter queue of {some(senders)}" if senders else f"{queue.name} is a queue"
         depth = unseal(queue.depth, None)
         text += "." if depth is None else f", and holds {count(depth, 'message')}."
-        if age := unseal(queue.oldest_message_age, 0):
+        if depth != 0 and (age := unseal(queue.oldest_message_age, 0)):
             text += f" The oldest was up to {span(age)} old."
         return text
 
@@ -103,8 +103,7 @@ class Route(MessagePath):
         inventory = self._inventory
         if unpolled := self.unpolled_queues():
             names = some([queue.name for queue in unpolled])
-            gaps = (inventory.mappings_on(queue).gap for queue in unpolled)
-            if gap := next(filter(None, gaps), None):
+            if gap := next(filter(None, (inventory.mappings_on(queue).gap for queue in unpolled)), None):
                 yield f"The consumers of {names} are not known: {gap.reason}."
             else:
                 yield f"No mapping polls {names}, so there may be no consumer at all, unless one runs outside Lambda."
@@ -113,6 +112,9 @@ class Route(MessagePath):
                 yield f"Its consumers are not known: {gap.reason}."
             else:
                 yield "No mapping polls it or what feeds it, so any consumer is outside Lambda."
+        gaps = (inventory.listings[name].gap for name in PUSH_LISTINGS)
+        if not self.redriving_queues and any(gap and gap.reason == NOT_NEAR.reason for gap in gaps):
+            yield "Of this account's many senders, those that the path's policies do not name may be missing."
         if self._inventory.is_partial and self.redriving_queues:
             yield "Only the queues that redrive to it were followed. A scan also finds other senders."
 

@@ -8,7 +8,7 @@ from infrawise_py.providers.aws import arns
 from infrawise_py.providers.aws.live.calls import ApiCall, Quota, Service
 from infrawise_py.providers.aws.live.gateway import Gateway
 from infrawise_py.providers.aws.live.replies import Context, Page, Raw, Reply
-from infrawise_py.providers.aws.live.sourcing import Facts, gathered, push_trigger
+from infrawise_py.providers.aws.live.sourcing import Facts, Pick, gathered, push_trigger
 from infrawise_py.providers.aws.reasoning.integrations import (
     HTTP_TIMEOUT_MILLIS,
     REST_TIMEOUT_MILLIS,
@@ -83,18 +83,26 @@ GET_APIS = _http("GetApis", Apis, root=True, action="GET", not_offered="BadReque
 GET_INTEGRATIONS = _http("GetIntegrations", Integrations, _redact_http_integrations, action="GET")
 
 
-async def read_integrations(gateway: Gateway) -> Many[PushTrigger]:
-    async def read_all(call: ApiCall[Apis], **params: object) -> Many[PushTrigger]:
-        apis = (await gateway.pages(call, **params)).items(lambda page: page.items)
-        return await gathered((_read_api(gateway, api) for api in apis.known()), apis)
+async def read_integrations(gateway: Gateway, pick: Pick) -> Many[PushTrigger]:
+    async def read_all(call: ApiCall[Apis], of_one: ApiCall[Integrations], **params: object) -> Many[PushTrigger]:
+        listed = (await gateway.pages(call, **params)).items(lambda page: page.items)
+        apis = {_arn_of(gateway, api): api for api in listed.known()}
+        picked = await pick(dict.fromkeys(apis, ()), of_one)
+        return await gathered((_read_api(gateway, apis[arn]) for arn in picked.known()), listed, picked)
 
-    return await gathered([read_all(GET_REST_APIS, limit=500), read_all(GET_APIS)])
+    return await gathered(
+        [read_all(GET_REST_APIS, GET_REST_RESOURCES, limit=500), read_all(GET_APIS, GET_INTEGRATIONS)]
+    )
+
+
+def _arn_of(gateway: Gateway, api: Api) -> str:
+    path = "restapis" if api.protocol_type == "REST" else "apis"
+    return arns.build("apigateway", gateway.region, "", f"/{path}/{api.api_id}")
 
 
 async def _read_api(gateway: Gateway, api: Api) -> Many[PushTrigger]:
-    is_rest = api.protocol_type == "REST"
-    arn = arns.build("apigateway", gateway.region, "", f"/{'restapis' if is_rest else 'apis'}/{api.api_id}")
-    if is_rest:
+    arn = _arn_of(gateway, api)
+    if api.protocol_type == "REST":
         call = GET_REST_RESOURCES
         listing = await gateway.pages(call, arn, restApiId=api.api_id, embed=["methods"], limit=500)
     else:

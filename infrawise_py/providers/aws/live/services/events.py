@@ -1,10 +1,14 @@
 """Reads EventBridge's rules and their targets."""
 
+import asyncio
+from collections.abc import Collection
+
 from infrawise_py.model.facts import Many
 from infrawise_py.providers.aws.live.calls import Service
+from infrawise_py.providers.aws.live.failures import Failure
 from infrawise_py.providers.aws.live.gateway import Gateway
 from infrawise_py.providers.aws.live.replies import Context, Page, Pointer, Raw, Reply
-from infrawise_py.providers.aws.live.sourcing import Facts, gathered, push_trigger
+from infrawise_py.providers.aws.live.sourcing import Facts, Pick, gathered, push_trigger
 from infrawise_py.providers.aws.reasoning.watches import used_by_rule
 from infrawise_py.providers.aws.resources import PushTrigger
 
@@ -25,6 +29,10 @@ class Buses(Page, frozen=True):
 
 class Rules(Page, frozen=True):
     rules: tuple[BusOrRule, ...] = ()
+
+
+class RuleNames(Reply, frozen=True):
+    rule_names: tuple[str, ...] = ()
 
 
 class EventTarget(Reply, frozen=True):
@@ -50,6 +58,7 @@ _events = Service("events", 50)
 LIST_BUSES = _events("ListEventBuses", Buses, root=True)
 LIST_RULES = _events("ListRules", Rules, _redact_rules)
 LIST_TARGETS = _events("ListTargetsByRule", EventTargets)
+LIST_RULES_BY_TARGET = _events("ListRuleNamesByTarget", RuleNames, since=3)
 
 
 async def list_rules(gateway: Gateway, bus: str) -> Many[BusOrRule]:
@@ -62,8 +71,8 @@ async def list_buses(gateway: Gateway) -> Many[str]:
     return Many(sorted({"default", *(bus.name for bus in buses.known())}), buses.gap)
 
 
-async def read_rule_targets(gateway: Gateway, only: str | None = None) -> Many[PushTrigger]:
-    """Returns a trigger for each target of each rule on every bus, or `only` of the rule with that ARN."""
+async def read_rule_targets(gateway: Gateway, pick: Pick) -> Many[PushTrigger]:
+    """Returns a trigger for each target of each rule that is picked, on every bus."""
 
     async def read_rule(bus: str, rule: BusOrRule) -> Many[PushTrigger]:
         def trigger(target: EventTarget) -> PushTrigger:
@@ -83,9 +92,21 @@ async def read_rule_targets(gateway: Gateway, only: str | None = None) -> Many[P
         listing = await gateway.pages(LIST_TARGETS, rule.arn, Rule=rule.name, EventBusName=bus, Limit=100)
         return listing.items(lambda page: map(trigger, page.targets))
 
-    async def read_bus(bus: str) -> Many[PushTrigger]:
-        rules = await list_rules(gateway, bus)
-        return await gathered((read_rule(bus, rule) for rule in rules.known() if only in (None, rule.arn)), rules)
-
     buses = await list_buses(gateway)
-    return await gathered(map(read_bus, buses.known()), buses)
+    listings = await asyncio.gather(*(list_rules(gateway, bus) for bus in buses.known()))
+    rules = {
+        rule.arn: (bus, rule) for bus, found in zip(buses.known(), listings, strict=True) for rule in found.known()
+    }
+    picked = await pick(dict.fromkeys(rules, ()), LIST_TARGETS)
+    return await gathered((read_rule(*rules[arn]) for arn in picked.known()), buses, *listings, picked)
+
+
+async def rules_that_send_to(gateway: Gateway, target: str, rules: Collection[str]) -> set[str]:
+    """Returns those of the rules that EventBridge says have this target, as far as it may be asked."""
+    found: set[str] = set()
+    for bus in (await list_buses(gateway)).known():
+        reply = await gateway.try_to_get(LIST_RULES_BY_TARGET, target, TargetArn=target, EventBusName=bus, Limit=100)
+        prefix = "rule/" if bus == "default" else f"rule/{bus}/"
+        if not isinstance(reply, Failure):
+            found.update(gateway.arn("events", prefix + name) for name in reply.rule_names)
+    return found.intersection(rules)

@@ -56,12 +56,14 @@ async def read_callers(gateway: Gateway, function: str) -> Many[PushTrigger]:
 
 
 async def senders_named(gateway: Gateway, arn: str, senders: Collection[str]) -> set[str]:
-    """Returns those of the senders that the policy of a function or a queue names, if it can be read."""
+    """Returns those of the senders that the policy of a function, a queue or a topic names, if it can be read."""
     reply: FunctionPolicy | AttributesReply | Failure
-    if not gateway.holds(arn) or arns.target_kind(arn) not in ("function", "queue"):
+    if not gateway.holds(arn) or arns.target_kind(arn) not in ACTIONS:
         return set()
     if arns.target_kind(arn) == "queue":
         reply = await sqs.ask_attributes(gateway, arn)
+    elif arns.target_kind(arn) == "topic":
+        reply = await gateway.try_to_get(sns.GET_TOPIC, arn, TopicArn=arn)
     else:
         reply = await gateway.try_to_get(GET_POLICY, arn, FunctionName=arns.short_name(arn))
     if isinstance(reply, Failure) or reply.policy is None:
@@ -70,7 +72,10 @@ async def senders_named(gateway: Gateway, arn: str, senders: Collection[str]) ->
 
 
 def _names(sender: str, policy: object) -> bool:
-    return f'"{sender}"' in str(policy).replace("\\/", "/")
+    text = str(policy).replace("\\/", "/")
+    if arns.parse(sender).service == "apigateway":  # A policy has it as arn:aws:execute-api:REGION:ACCOUNT:ID/PATH.
+        return f":{sender.rpartition('/')[2]}/" in text
+    return f'"{sender}"' in text
 
 
 async def read_admissions(gateway: Gateway, trigger: PushTrigger, gone: Collection[str]) -> dict[str, object]:

@@ -9,7 +9,7 @@ from infrawise_py.providers.aws.live.failures import Failure
 from infrawise_py.providers.aws.live.gateway import Gateway
 from infrawise_py.providers.aws.live.replies import Context, Page, Raw, Reply
 from infrawise_py.providers.aws.live.services.filters import Filtered, filter_fact, redact_filters
-from infrawise_py.providers.aws.live.sourcing import Facts, gathered, push_trigger
+from infrawise_py.providers.aws.live.sourcing import Facts, Pick, gathered, push_trigger
 from infrawise_py.providers.aws.resources import PushTrigger
 from infrawise_py.providers.aws.triggers import STREAM_KINDS
 
@@ -53,7 +53,7 @@ LIST_PIPES = _pipes("ListPipes", Pipes, _redact_pipes, root=True)
 DESCRIBE_PIPE = _pipes("DescribePipe", PipeSettings, _redact_pipe)
 
 
-async def read_pipes(gateway: Gateway, polled: set[str]) -> Many[PushTrigger]:
+async def read_pipes(gateway: Gateway, polled: set[str], pick: Pick) -> Many[PushTrigger]:
     """Returns a trigger for each pipe, and for each function that enriches one. `polled` has the mappings' sources."""
 
     async def read_pipe(pipe: Pipe) -> Many[PushTrigger]:
@@ -83,4 +83,7 @@ async def read_pipes(gateway: Gateway, polled: set[str]) -> Many[PushTrigger]:
 
     listed = (await gateway.pages(LIST_PIPES, Limit=100)).items(lambda page: page.pipes)
     readers = Counter(pipe.source for pipe in listed.known())
-    return await gathered(map(read_pipe, listed.known()), listed)
+    pipes = {pipe.arn: pipe for pipe in listed.known()}
+    ends = {arn: [pipe.source, pipe.target, pipe.enrichment or ""] for arn, pipe in pipes.items()}
+    picked = await pick(ends, DESCRIBE_PIPE)
+    return await gathered((read_pipe(pipes[arn]) for arn in picked.known()), listed)

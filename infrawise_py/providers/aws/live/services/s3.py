@@ -7,7 +7,7 @@ from infrawise_py.providers.aws.live.failures import Failure
 from infrawise_py.providers.aws.live.gateway import Gateway
 from infrawise_py.providers.aws.live.replies import Context, Page, Raw, Reply
 from infrawise_py.providers.aws.live.services.functions import FunctionConfiguration
-from infrawise_py.providers.aws.live.sourcing import Facts, gathered, push_trigger
+from infrawise_py.providers.aws.live.sourcing import Facts, Pick, gathered, push_trigger
 from infrawise_py.providers.aws.resources import PushTrigger
 from infrawise_py.providers.aws.settings import dig
 
@@ -57,9 +57,9 @@ async def list_buckets(gateway: Gateway) -> Many[str]:
 
 
 async def read_notifications(
-    gateway: Gateway, configurations: dict[str, FunctionConfiguration], only: str | None = None
+    gateway: Gateway, configurations: dict[str, FunctionConfiguration], pick: Pick
 ) -> Many[PushTrigger]:
-    """Returns a trigger for each target of each bucket here, or `only` of the one with that ARN.
+    """Returns a trigger for each target of each bucket here that is picked.
 
     `configurations` has the functions', by ARN.
     """
@@ -81,5 +81,6 @@ async def read_notifications(
         return Many(map(trigger, reply.targets))
 
     buckets = await list_buckets(gateway)
-    wanted = (name for name in buckets.known() if only in (None, bucket_arn(gateway, name)))
-    return await gathered(map(read_bucket, wanted), buckets)
+    names = {bucket_arn(gateway, name): name for name in buckets.known()}
+    picked = await pick(dict.fromkeys(names, ()), GET_NOTIFICATIONS)
+    return await gathered((read_bucket(names[arn]) for arn in picked.known()), buckets, picked)

@@ -7,7 +7,7 @@ from infrawise_py.providers.aws.live.failures import Failure
 from infrawise_py.providers.aws.live.gateway import Gateway
 from infrawise_py.providers.aws.live.replies import Page, Reply
 from infrawise_py.providers.aws.live.services.events import EventTarget
-from infrawise_py.providers.aws.live.sourcing import Facts, gathered, push_trigger
+from infrawise_py.providers.aws.live.sourcing import Facts, Pick, gathered, push_trigger
 from infrawise_py.providers.aws.resources import PushTrigger
 
 
@@ -29,7 +29,7 @@ LIST_SCHEDULES = _scheduler("ListSchedules", Schedules, root=True)
 GET_SCHEDULE = _scheduler("GetSchedule", Schedule, quota=Quota("GetSchedule", 250), since=2)
 
 
-async def read_schedules(gateway: Gateway, *, has_queues: bool) -> Many[PushTrigger]:
+async def read_schedules(gateway: Gateway, pick: Pick, *, has_queues: bool) -> Many[PushTrigger]:
     async def read_schedule(item: Schedule) -> Many[PushTrigger]:
         # Its DLQ matters only as the role of a queue, and whether it recurs only for a function.
         facts = {"dead_letter_target": Fact.unread(Gap("the region has no queue, so it was not read", by_design=True))}
@@ -48,4 +48,6 @@ async def read_schedules(gateway: Gateway, *, has_queues: bool) -> Many[PushTrig
         return Many([push_trigger(fact, "scheduler", item.arn, item.target.arn, active=active, **facts)])
 
     listed = (await gateway.pages(LIST_SCHEDULES, MaxResults=100)).items(lambda page: page.schedules)
-    return await gathered(map(read_schedule, listed.known()), listed)
+    schedules = {item.arn: item for item in listed.known()}
+    picked = await pick({arn: [item.target.arn] for arn, item in schedules.items()}, GET_SCHEDULE)
+    return await gathered((read_schedule(schedules[arn]) for arn in picked.known()), listed)
