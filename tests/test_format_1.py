@@ -31,7 +31,7 @@ ADDED_SINCE = {
     *("principal", "grantor", "deadLetterGrantor", "keyGrantor"),
     *("invocations", "failures", "throttling", "slowness", "lagging", "dropped", "deadLetterErrors", "recursion"),
     *("destinationFailures", "discarded", "silence", "backlog", "duplicates", "deadLettered", "messagesSent"),
-    *("ageing", "redelivery", "refusals", "recentMinutes"),
+    *("ageing", "redelivery", "refusals", "recentMinutes", "vitals", "drought", "filling"),
     *(key for key in Mapping.__struct_encode_fields__ if key.startswith("handler")),
 }
 
@@ -94,7 +94,7 @@ def test_every_call_is_still_asked_as_it_was_recorded():
     recorded = {call["operation"] for scope in scopes for call in scope.get("calls", ())}
     never_recorded = {"sts:AssumeRole", "sts:GetCallerIdentity", "ec2:DescribeRegions", "organizations:ListAccounts"}
     made_since = {"lambda:GetPolicy", "sqs:ListDeadLetterSourceQueues", "cloudwatch:ListMetrics"}
-    made_since |= {"cloudtrail:LookupEvents", "logs:FilterLogEvents"}
+    made_since |= {"cloudtrail:LookupEvents", "logs:FilterLogEvents", "events:ListRuleNamesByTarget"}
     assert allowlist().keys() - recorded == never_recorded | made_since
 
 

@@ -114,6 +114,12 @@ def everything(shop, aws, serve):
     return answer
 
 
+ONLY_FOR_WHY = {
+    *("sqs:ListDeadLetterSourceQueues", "events:ListRuleNamesByTarget"),
+    *("cloudtrail:LookupEvents", "cloudwatch:GetMetricData"),
+}
+
+
 def actions(policy):
     return {action for statement in json.loads(policy)["Statement"] for action in statement["Action"]}
 
@@ -133,7 +139,7 @@ def test_the_policy_grants_exactly_the_calls_that_a_scan_makes(everything, impat
         unneeded = (
             of_targets | {"kms:DescribeKey", "kms:GetKeyPolicy"} if "events" in options.get("skip", ()) else set()
         )
-        made.update(("sqs:ListDeadLetterSourceQueues", "cloudtrail:LookupEvents"))  # For why.
+        made.update(ONLY_FOR_WHY - ({"events:ListRuleNamesByTarget"} if "events" in options.get("skip", ()) else set()))
         assert made == actions(invoke("policy", *arguments).stdout) - unneeded, arguments
 
 
@@ -233,7 +239,7 @@ def test_a_secret_in_any_field_that_the_sdk_knows_is_dropped(everything, impatie
     report = scan(all_functions=True, metrics=True, config="tags.toml", record="scan.json")
     assert [entry.operation for entry in report.unread] == ["DescribeDBProxyEndpoints"]  # moto lacks it.
     of_other_commands = {"AssumeRole", "DescribeRegions", "GetFunction", "ListAccounts", "ListDeadLetterSourceQueues"}
-    of_other_commands |= {"LookupEvents", "FilterLogEvents"}
+    of_other_commands |= {"LookupEvents", "FilterLogEvents", "ListRuleNamesByTarget"}
     assert {call.operation for call in allowlist().values()} - operations == of_other_commands
     answers = talk(["--replay", "scan.json"], ("get_consumer_contract", {"function": "worker"}), ("list_findings", {}))
     assert leaks(all_that_is_written(report, caplog) + repr(answers)) == set()

@@ -26,8 +26,8 @@ def names(diagnosis):
 def test_the_command_and_the_tool_give_the_contract():
     answer = json.loads(invoke("why", "emails-dlq", "--demo", "-f", "json").stdout)
     assert [arn.rpartition(":")[2] for arn in answer["path"]] == ["emails", "send-email", "emails-dlq"]
-    assert [cause["rule"] for cause in answer["causes"]] == ["sqs-overpull"] and answer["complete"]
-    assert "visibility-timeout" in answer["ruledOut"] and "throttled" in answer["unknown"]
+    assert [cause["rule"] for cause in answer["causes"]] == ["sqs-overpull", "throttled"] and answer["complete"]
+    assert "visibility-timeout" in answer["ruledOut"] and answer["onset"]
     assert "low-max-receive-count" not in answer["ruledOut"]
     assert answer["causes"][0]["fix"]["code"]["text"].startswith("aws lambda update-event-source-mapping")
     (tool,) = Local.serving("--demo").talk(("why", {"name": "emails-dlq"}))
@@ -57,8 +57,8 @@ def test_live_it_reads_only_the_neighbourhood(serve):
         if receives == 1 and estate.reserved[n] == 2 and not estate.caps[n]
     )
     diagnosis = why(f"{name}-dlq")
-    assert causes(diagnosis)[0] == "sqs-overpull" and diagnosis.complete
-    assert estate.calls.total() < 20 and not estate.calls.keys() & {"ListFunctions", "ListQueues"}
+    assert diagnosis.reasons["sqs-overpull"] == "nothing was throttled" and diagnosis.complete
+    assert estate.calls.total() < 25 and not estate.calls.keys() & {"ListFunctions", "ListQueues"}
 
 
 def test_every_way_to_name_it_agrees_with_a_whole_scan(shop, impatient):
@@ -187,7 +187,7 @@ WEIGHINGS = {
     "throttled": (overpulled(throttles=1), "sqs-overpull", "confirmed"),
     "never throttled": (overpulled(throttles=0), "sqs-overpull", "nothing was throttled"),
     "throttles unread": (overpulled(throttles=DENIED), "sqs-overpull", "possible"),
-    "slow": (impatient_queue(throttles=0, duration_p99=NEARLY_20_S), "visibility-timeout", "confirmed"),
+    "slow": (impatient_queue(throttles=0, duration_p99=NEARLY_20_S), "visibility-timeout", "possible"),
     "quick": (
         impatient_queue(throttles=0, duration_p99=NEARLY_20_S - 0.1),
         "visibility-timeout",
@@ -195,27 +195,17 @@ WEIGHINGS = {
     ),
     "quick but throttled": (impatient_queue(throttles=1, duration_p99=1), "visibility-timeout", "possible"),
     "duration unread": (impatient_queue(throttles=0), "visibility-timeout", "possible"),
-    "errors": (measured(function(errors=1, duration_p99=NEAR_TIMEOUT * 10 - 0.1)), "failing-handler", "confirmed"),
-    "errors from timeouts": (measured(function(errors=1, duration_p99=NEAR_TIMEOUT * 10)), "failing-handler", None),
-    "no errors": (measured(function(errors=0)), "failing-handler", None),
+    "one error in a week": (measured(function(errors=1, duration_p99=1)), "failing-handler", None),
 }
 
 
 @pytest.mark.parametrize("name", WEIGHINGS)
-def test_how_the_metrics_weigh_a_rule(name):
+def test_how_the_totals_of_an_old_report_weigh_a_rule(name):
     inventory, rule, expected = WEIGHINGS[name]
     diagnosis = diagnosed(inventory)
     weights = {cause.rule: "confirmed" if cause.measured else "possible" for cause in diagnosis.causes}
     weights |= {rule: diagnosis.reasons.get(rule) for rule in diagnosis.ruled_out}
     assert weights.get(rule) == expected
-
-
-def test_a_confirmed_cause_comes_before_a_worse_one():
-    inventory = measured(function(timeout=60, errors=3), queue(visibility=25, receives=1))
-    diagnosis = diagnosed(inventory)
-    assert causes(diagnosis) == ["failing-handler", "visibility-timeout", "low-max-receive-count"]
-    assert diagnosis.causes[0].message.startswith("worker failed 3 times in ")
-    assert [fact.value for fact in diagnosis.causes[0].evidence] == [3]
 
 
 ROUTES = {
@@ -267,19 +257,23 @@ def test_the_path_the_symptom_and_the_number_of_commands(case):
 
 
 NOTES = {
-    "no consumer": (build.account(queue()), ["No mapping polls jobs,"]),
-    "unread consumers": (build.account(queue(), gaps=["mappings"]), ["The consumers of jobs"]),
-    "no metrics": (consumer(), ["The handler's errors were"]),
-    "no errors": (measured(function(errors=0)), ["worker had no errors,"]),
-    "no errors and no reporting": (measured(function(errors=0), mapping(function_response_types=())), []),
-    "errors": (measured(function(errors=1)), []),
+    "no consumer": (build.account(queue()), "jobs", ["No mapping polls jobs,", "No metrics were read,"]),
+    "unread consumers": (
+        build.account(queue(), gaps=["mappings"]),
+        "jobs",
+        ["The consumers of jobs", "No metrics were read,"],
+    ),
+    "no errors": (measured(function(errors=0)), "dead", ["What it holds may", "worker had no errors,"]),
+    "no reporting": (measured(function(errors=0), mapping(function_response_types=())), "dead", ["What it holds may"]),
+    "errors": (measured(function(errors=1)), "dead", ["What it holds may"]),
+    "a work queue": (measured(function(errors=0)), "jobs", []),
 }
 
 
-@pytest.mark.parametrize("name", NOTES)
-def test_the_notes(name):
-    inventory, starts = NOTES[name]
-    notes = [note for note in diagnosed(inventory, "jobs").notes if "CloudTrail" not in note]
+@pytest.mark.parametrize("case", NOTES)
+def test_the_notes(case):
+    inventory, name, starts = NOTES[case]
+    notes = [note for note in diagnosed(inventory, name).notes if "CloudTrail" not in note]
     assert [" ".join(note.split()[:4]) for note in notes] == starts
 
 

@@ -84,7 +84,7 @@ class Triage:
 
     def is_healthy(self) -> bool:
         """Tells whether the metrics were read and show no trouble. A path that nothing can pass is never healthy."""
-        if self._inventory.measured_days is None or self._has_unread_metrics:
+        if self._inventory.measured_days is None or self._has_unread_metrics or self.measures.misses_the_trouble:
             return False
         resource = self._route.resource
         if self._route.is_dead_letter_queue and isinstance(resource, Queue) and unseal(resource.depth, 1):

@@ -3,12 +3,14 @@
 from collections.abc import Iterable, Mapping
 
 from infrawise_py.base.words import count
+from infrawise_py.checking.engine import Needs
 from infrawise_py.model.facts import Fact, attempt, read, unseal
 from infrawise_py.model.symptoms import Observed, observed, when
 from infrawise_py.providers.aws import resources
 from infrawise_py.providers.aws.history import FunctionLog
 from infrawise_py.providers.aws.inventory import AwsInventory
 from infrawise_py.providers.aws.limits import AT_THE_TIMEOUT, NEAR_TIMEOUT
+from infrawise_py.providers.aws.provider import AWS
 from infrawise_py.providers.aws.queries.route import Route
 from infrawise_py.providers.aws.reasoning.measured import seen, was_idle
 from infrawise_py.providers.aws.reasoning.observed import FEWEST_THROTTLES, FULL_POOL
@@ -29,6 +31,7 @@ class Measures:
     def __init__(self, inventory: AwsInventory, route: Route, logs: Mapping[str, FunctionLog]) -> None:
         self._inventory, self._functions, self._logs = inventory, route.functions, logs
         self._was_never_throttled = {unseal(function.throttles, None) for function in route.functions} == {0}
+        self.misses_the_trouble = _misses_the_trouble(inventory, route)
 
     def bearing_out(self, finding: Finding) -> Observed | None:
         """Returns what shows that a finding does harm, or None if it is only possible that it does."""
@@ -65,6 +68,8 @@ class Measures:
 
     def reason_against(self, rule: str) -> str | None:
         """Says why the metrics rule this cause out, or returns None if they do not."""
+        if self.misses_the_trouble:
+            return None
         if rule == "pool-starvation" and self._had_room_in_the_pool():
             return "the pool had room"
         if not self._was_never_throttled:
@@ -83,6 +88,8 @@ class Measures:
 
     def reason_to_doubt(self, rule: str) -> str | None:
         """Says why a rule that passed is still not ruled out."""
+        if self.misses_the_trouble and AWS.rules()[rule].needs is Needs.METRICS:
+            return "the window does not show it, but may not hold the trouble"
         if rule == "duration-near-timeout" and any(log.timeouts for log in self._logs.values()):
             return "p99 is within the timeout, but the log has timeouts"
         return None
@@ -107,6 +114,17 @@ class Measures:
             return any(nears_that_of(mapping) for mapping in mappings if mapping.kind == "sqs")
 
         return False if was_idle(function.duration_p99) else attempt(nears_any).value
+
+
+def _misses_the_trouble(inventory: AwsInventory, route: Route) -> bool:
+    """Tells whether a quiet window proves nothing: no function ran in it, or a DLQ's messages came before it."""
+    if inventory.recent_minutes is None:
+        return False
+    resource = route.resource
+    if route.is_dead_letter_queue and isinstance(resource, resources.Queue) and unseal(resource.depth, 0):
+        return seen(resource.filling) is None
+    runs = {unseal(function.invocations, None) for function in route.functions}
+    return runs == {0} and not any(stop_of(function.drought) for function in route.functions)
 
 
 def stop_of(drought: Fact[Silence | None]) -> Silence | None:

@@ -65,8 +65,12 @@ def state_of(inventory: AwsInventory, route: Route, causes: Sequence[Cause], *, 
         sentences.append(f"The trouble began {start}{end}.")
     elif is_healthy:
         sentences.append(f"It is healthy: in {period(inventory)}, {_activity(route)}.")
-        if isinstance(route.resource, Function | Queue) and (pause := seen(route.resource.drought)):
-            sentences.append(f"Nothing has reached it {when(pause)}, which is not unusual for it.")
+    elif {unseal(function.invocations, None) for function in route.functions} == {0}:
+        names = some([function.name for function in route.functions])
+        sentences.append(f"{names} did not run in {period(inventory)}, so the metrics show little.")
+    pause = seen(route.resource.drought) if isinstance(route.resource, Function | Queue) else None
+    if onset is None and pause is not None and not pause.is_unusual:
+        sentences.append(f"Nothing has reached it {when(pause)}, which is not unusual for it.")
     return " ".join(sentences)
 
 
@@ -75,8 +79,6 @@ def _activity(route: Route) -> str:
     if not route.functions:
         return "the metrics show nothing failing or waiting too long"
     names = some([function.name for function in route.functions])
-    if not runs:
-        return f"{names} did not run, and nothing failed"
     errors = sum(unseal(function.errors, 0) for function in route.functions)
     return f"{names} ran {count(runs, 'time')}, with {count(errors, 'error')}"
 
