@@ -49,10 +49,12 @@ Resources:
             Action:
             - cloudtrail:LookupEvents
             - cloudwatch:DescribeAlarms
+            - cloudwatch:GetMetricData
             - dynamodb:DescribeStream
             - ec2:DescribeRegions
             - ec2:DescribeSubnets
             - events:ListEventBuses
+            - events:ListRuleNamesByTarget
             - events:ListRules
             - events:ListTargetsByRule
             - kinesis:DescribeStreamSummary

@@ -263,9 +263,17 @@ NOTES = {
         "jobs",
         ["The consumers of jobs", "No metrics were read,"],
     ),
-    "no errors": (measured(function(errors=0)), "dead", ["What it holds may", "worker had no errors,"]),
-    "no reporting": (measured(function(errors=0), mapping(function_response_types=())), "dead", ["What it holds may"]),
-    "errors": (measured(function(errors=1)), "dead", ["What it holds may"]),
+    "no errors": (
+        measured(function(errors=0), build.dlq(depth=1)),
+        "dead",
+        ["What it holds may", "worker had no errors,"],
+    ),
+    "no reporting": (
+        measured(function(errors=0), build.dlq(depth=1), mapping(function_response_types=())),
+        "dead",
+        ["What it holds may"],
+    ),
+    "errors": (measured(function(errors=1), build.dlq(depth=1)), "dead", ["What it holds may"]),
     "a work queue": (measured(function(errors=0)), "jobs", []),
 }
 

@@ -86,7 +86,7 @@ def why(
     fix_format: FixFormatOption = "cli",
     allow_incomplete: AllowIncomplete = False,
 ) -> None:
-    """Say what can explain a full dead-letter queue, a backlog or a failing function."""
+    """Explain an incident: since when, what changed, and the cause."""
     from infrawise_py.render.why import as_html, as_json, as_text
     from infrawise_py.scan import why
 

@@ -122,7 +122,7 @@ def _misses_the_trouble(inventory: AwsInventory, route: Route) -> bool:
         return False
     resource = route.resource
     if route.is_dead_letter_queue and isinstance(resource, resources.Queue) and unseal(resource.depth, 0):
-        return seen(resource.filling) is None
+        return not any(map(seen, (resource.filling, *(mapping.dead_lettered for mapping in route.mappings))))
     runs = {unseal(function.invocations, None) for function in route.functions}
     return runs == {0} and not any(stop_of(function.drought) for function in route.functions)
 

@@ -66,7 +66,8 @@ def _notes_on_the_metrics(inventory: AwsInventory, route: Route, triage: Triage)
     first = triage.causes[0].observed if triage.causes else None
     if first is not None and first.began_earlier:
         yield "The onset may be before the window. Give a longer --since to find it, and what changed then."
-    if route.is_dead_letter_queue and first is None and inventory.measured_days is not None:
+    is_explained = any(found.measured for found in triage.causes)
+    if route.is_dead_letter_queue and not (is_explained or triage.is_healthy()) and inventory.measured_days is not None:
         yield "What it holds may be from before the window. Give a longer --since to see what happened then."
         for function in route.functions:
             reporting = inventory.mappings_of(function).where(Mapping.reports_item_failures).known()
