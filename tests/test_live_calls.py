@@ -263,7 +263,7 @@ def actions(options=None, **sweep):
         "metrics": (
             {"metrics": True},
             {},
-            {"cloudwatch:GetMetricData", "cloudwatch:ListMetrics", "lambda:ListProvisionedConcurrencyConfigs"},
+            {"cloudwatch:ListMetrics", "lambda:ListProvisionedConcurrencyConfigs"},
             set(),
         ),
         "no APIs": ({"skip": ["apigateway"]}, {}, set(), {"apigateway:GET"}),

@@ -131,6 +131,7 @@ def test_which_calls_a_recording_of_the_first_release_may_lack():
     assert lacking(first.reads) == {
         "cloudtrail:LookupEvents",
         "cloudwatch:ListMetrics",
+        "events:ListRuleNamesByTarget",
         "kms:DescribeKey",
         "kms:GetKeyPolicy",
         "lambda:GetPolicy",
@@ -340,6 +341,7 @@ def test_a_service_that_is_left_out_takes_with_it_the_calls_that_only_it_leads_t
     senders = ("sns", "events", "s3", "scheduler", "apigateway")
     whole, part = iam_policy(ReadOptions(skip=senders)), iam_policy(ReadOptions(skip=(*senders, "cloudwatch")))
     assert {*whole["Statement"][0]["Action"]} - {*part["Statement"][0]["Action"]} == {
+        "cloudwatch:GetMetricData",
         "cloudwatch:DescribeAlarms",
         "kms:DescribeKey",
         "kms:GetKeyPolicy",

@@ -233,4 +233,4 @@ def test_the_page_marks_the_onset_and_each_change_and_keeps_names_as_text():
     changes = [replace(change, by="<script>") for change in diagnosis.changes]
     page = as_html(replace(diagnosis, changes=changes), Style())
     assert "<script" not in page and "&lt;script&gt;" in page
-    assert 'class="onset"' in page and 'class="change"' in page and "worker p99" in page
+    assert 'class="onset"' in page and 'class="change"' in page and "Duration p99" in page

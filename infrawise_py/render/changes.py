@@ -6,6 +6,7 @@ from itertools import groupby
 from msgspec import UNSET
 
 from infrawise_py.base.words import some
+from infrawise_py.model.symptoms import moment_in_words
 from infrawise_py.providers.naming import short_name
 from infrawise_py.render.phrases import value_text
 from infrawise_py.report.diagnosis import LAST_MODIFIED, REMOVED, SINCE_BASELINE, LogError, RecentChange
@@ -63,7 +64,7 @@ def change_lines(changes: Sequence[RecentChange], limit: int) -> Iterator[str]:
     """Yields a line for each call, and counts those beyond the limit."""
     calls = by_call(changes)
     for of_call in calls[:limit]:
-        when = f"{at:%b %d %H:%M} UTC  " if (at := of_call[0].at) else ""
+        when = f"{moment_in_words(at)}  " if (at := of_call[0].at) else ""
         yield when + call_text(of_call)
     if len(calls) > limit:
         yield f"And {len(calls) - limit} more, which --format json lists."
@@ -72,7 +73,6 @@ def change_lines(changes: Sequence[RecentChange], limit: int) -> Iterator[str]:
 def error_lines(errors: Sequence[LogError], limit: int) -> Iterator[tuple[str, str]]:
     """Yields a summary and one logged line for each of the commonest types of error."""
     for error in errors[:limit]:
-        times = f"{error.first:%b %d %H:%M} to {error.last:%H:%M} UTC"
-        if error.first.date() != error.last.date():
-            times = f"{error.first:%b %d %H:%M} to {error.last:%b %d %H:%M} UTC"
+        last = f"{error.last:%H:%M} UTC" if error.first.date() == error.last.date() else moment_in_words(error.last)
+        times = f"{moment_in_words(error.first).removesuffix(' UTC')} to {last}"
         yield f"{error.count} x {error.type} in {short_name(error.function)}, {times}", error.line
