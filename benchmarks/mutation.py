@@ -32,6 +32,7 @@ COVERAGE, DURATIONS = ROOT / ".mutation/coverage", ROOT / ".mutation/tests.jsonl
 FEWEST_IN_A_PACKAGE = 3
 # Coverage does not follow these tests into the processes that they start.
 IN_OTHER_PROCESSES = ("tests/test_cli.py", "tests/test_mcp.py", "tests/test_sweep.py", "tests/test_lint_parallel.py")
+OF_DEFINITIONS = "tests/test_design.py"
 _CLASSES = {name: plugins.get_operator(name) for name in sorted(plugins.operator_names())}
 OPERATORS = {name: kind() for name, kind in _CLASSES.items() if not kind.arguments() and "NoOp" not in name}
 
@@ -40,7 +41,7 @@ class Mutant(NamedTuple):
     path: Path
     line: int
     text: str
-    runs_at_import: bool
+    felt_in: range | None  # The lines whose tests can show it. None stands for the whole file.
 
 
 def package_of(path):
@@ -87,7 +88,18 @@ def mutant_at(path, line, chance):
     earlier = nodes_of(path)[: next(at for at, other in enumerate(nodes_of(path)) if other is node)]
     occurrence = index + sum(len(list(OPERATORS[name].mutation_positions(other))) for other in earlier)
     text = mutate_code(path.read_text(), OPERATORS[name], occurrence)
-    return text and Mutant(path, line, text, node.search_ancestor("funcdef", "lambdef") is None)
+    return text and Mutant(path, line, text, felt_in(node, line))
+
+
+def felt_in(node, line):
+    """Returns a function's body for a fault in its signature, which runs at import, when no test is being measured."""
+    function = node.search_ancestor("funcdef", "lambdef")
+    if function is None:
+        return None
+    body = function.children[-1]
+    if node.start_pos < body.start_pos:
+        return range(body.start_pos[0], body.end_pos[0] + 1)
+    return range(line, line + 1)
 
 
 def is_a_type(node):
@@ -125,11 +137,13 @@ def tests_for(mutant, seconds):
     data = CoverageData(str(COVERAGE))
     data.read()
     by_line = data.contexts_by_lineno(str(mutant.path))
-    near = [by_line.get(line, ()) for line in range(mutant.line, mutant.line - 4, -1)]  # A statement can span lines.
-    contexts = by_line.values() if mutant.runs_at_import else [next(filter(None, near), ())]
+    contexts = [tests for line, tests in by_line.items() if mutant.felt_in is None or line in mutant.felt_in]
+    if not contexts:  # A statement can span lines, and counts under its first.
+        contexts = [by_line[line] for line in range(mutant.line, mutant.line - 4, -1) if line in by_line][:1]
     reaching = {context.rpartition("|")[0] for listed in contexts for context in listed} & durations().keys()
     others = [test for test in durations() if test.startswith(IN_OTHER_PROCESSES) and test not in reaching]
-    chosen = []
+    # These look at what is built at import, so coverage ties them to no line.
+    chosen = [test for test in durations() if test.startswith(OF_DEFINITIONS) and mutant.felt_in is None]
     for test in (*sorted(reaching, key=lambda test: (durations()[test], test)), *(others if len(reaching) < 5 else ())):
         if (seconds := seconds - durations()[test]) < 0 and chosen:
             break

@@ -373,3 +373,7 @@ print(*sys.modules)
     # Lint needs every platform's recognizers, to tell whose each file is.
     of_aws = [name for name in loaded if name.startswith("infrawise_py.providers.aws.")]
     assert of_aws == ["infrawise_py.providers.aws.recognizers"]
+
+
+def test_with_no_arguments_it_lists_the_commands():
+    assert "Commands:" in invoke(status=2).stderr

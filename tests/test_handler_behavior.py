@@ -127,6 +127,8 @@ CASES = {
     "an unknown runner in a catch": (guarded("sdk.attempt(lambda: outbox.send(r))"), {"swallows": "its handler hands a record's work to code that was not read"}),
     "a transparent runner": (guarded("retry.attempt(lambda: outbox.send(r))"), SWALLOWS),
     "a pool's map": (python("try: pool.map(lambda r: outbox.send(r), event['Records'])\nexcept Exception: pass"), SWALLOWS),
+    "a mapping library's own verb": (python("try: pmap.run(lambda r: outbox.send(r), event['Records'])\nexcept Exception: pass", "import pmap"), SWALLOWS),
+    "an interpolated body": (csharp('foreach (var r in input.Records) { try { await outbox.SendAsync($"{r.Body}"); } catch { } }'), SWALLOWS),
     "chunks": (python("for chunk in itertools.batched(event['Records'], 9): outbox.send(chunk[0])"), {"drops": Dropping.ALL_BUT_FIRST}),
     "chunks of an unknown size": (python("for n in range(0, len(event['Records']), SIZE): outbox.send(event['Records'][n : n + SIZE])"), RAISES),
     "too deep": (python("f0(event)", "\n".join(f"def f{n}(e): f{n + 1}(e)" for n in range(16))), {"swallows": "its handler calls functions more than 16 deep"}),

@@ -119,3 +119,12 @@ def test_no_file_or_folder_is_opened_through_a_link(format, consumers, data):
     with checked_out(files | {"tree/.git/HEAD": "", "other/README": ""}):
         moved.symlink_to(Path(shutil.move(moved, "other")).resolve())
         assert opened_in_other() == []
+
+
+def test_a_configuration_that_is_named_is_read_whatever_the_default_one_links_to():
+    write({"tree/.git/HEAD": "", "tree/t.yaml": template(queue_yaml("Jobs")), "tree/own.toml": "", "other/x.toml": ""})
+    Path("tree/infrawise.toml").symlink_to("../other/x.toml")
+    with chdir("tree"):
+        assert lint(".", config="own.toml").complete
+        with pytest.raises(InfrawiseError, match="outside"):
+            lint(".")
