@@ -61,6 +61,14 @@ def test_live_it_reads_only_the_neighbourhood(serve):
     assert estate.calls.total() < 25 and not estate.calls.keys() & {"ListFunctions", "ListQueues"}
 
 
+def test_a_queue_that_anything_may_send_to_costs_no_reservations(serve):
+    estate = Estate(500)
+    estate.queues["parked"] = (30, None)
+    serve(estate.answer)
+    assert why("parked").complete
+    assert (estate.calls["ListFunctions"], estate.calls["GetFunctionConcurrency"]) == (10, 0)
+
+
 def test_every_way_to_name_it_agrees_with_a_whole_scan(shop, impatient):
     dlq = shop.dlq(name := "shop-Dead-a8Zt41LmQ0cV")
     worker, queue = shop.function("worker", reserved=2, timeout=100), shop.queue("jobs", receives=1, dlq=dlq)

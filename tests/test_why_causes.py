@@ -234,3 +234,18 @@ def test_the_page_marks_the_onset_and_each_change_and_keeps_names_as_text():
     page = as_html(replace(diagnosis, changes=changes), Style())
     assert "<script" not in page and "&lt;script&gt;" in page
     assert 'class="onset"' in page and 'class="change"' in page and "Duration p99" in page
+
+
+def test_without_metrics_a_filter_is_a_suspect_and_a_low_is_only_named():
+    diagnosis = asked("jobs", {}, queue_account(mapping=FILTER, receives=3), GetMetricData=DENIED)
+    assert (diagnosis.causes[0].rule, diagnosis.causes[0].certainty) == ("filter-drops-all", "possible")
+    text = as_text(diagnosis, Style())
+    assert "--query FilterCriteria" in text and "Also possible: low-max-receive-count." in text
+    assert "filter-drops-all" in asked("jobs", {}, queue_account(mapping=FILTER)).ruled_out
+
+
+def test_of_possible_causes_the_one_whose_setting_was_changed_leads():
+    account = queue_account(mapping=FILTER, visibility=5)
+    refiltered = incidents.remapped(30, filterCriteria={})
+    assert asked("jobs", {}, account, GetMetricData=DENIED).causes[0].rule == "visibility-timeout"
+    assert asked("jobs", {}, account, refiltered, GetMetricData=DENIED).causes[0].rule == "filter-drops-all"

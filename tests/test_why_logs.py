@@ -181,7 +181,8 @@ def test_a_shared_group_gives_only_the_function_s_own_lines(writer, errors):
     {
         "denied": (DENIED, False, "(allow logs:FilterLogEvents)"),
         "no group": (GONE, True, "its log group does not exist"),
-        "empty": ({}, True, "worker logged no error since"),
+        "empty": ({}, True, "worker logged nothing since"),
+        "clean": (log((5, "all is well")), True, "worker logged no error since"),
     },
 )
 def test_a_log_with_no_lines(reply, is_complete, note):

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from infrawise_py.base.words import count, inert, some
 from infrawise_py.model.inventory import group
+from infrawise_py.model.verdicts import Severity
 from infrawise_py.providers.naming import evidence_label, short_name
 from infrawise_py.render import Style, changes, charts, phrases
 from infrawise_py.render.fix_code import code_by_source
@@ -121,7 +122,8 @@ def _write_section(lines: Lines, heading: str, texts: list[str]) -> None:
 def _write_causes(lines: Lines, diagnosis: Diagnosis, room: Room) -> None:
     """Writes the first cause in full, the next few in brief, and names the rest."""
     measured = [cause for cause in diagnosis.causes if cause.measured]
-    shown = [] if diagnosis.healthy else (measured or diagnosis.causes)[: room.causes]
+    likely = [cause for cause in diagnosis.causes if cause.severity is not Severity.LOW]
+    shown = [] if diagnosis.healthy else (measured or likely)[: room.causes]
     if shown:
         lines.heading("The cause" if measured else "Possible causes, the likeliest first")
     elif not diagnosis.healthy:
@@ -137,7 +139,7 @@ def _write_causes(lines: Lines, diagnosis: Diagnosis, room: Room) -> None:
         if number == 1 and cause.fix.code is not None and not diagnosis.has_an_undo:
             lines.verbatim(cause.fix.code.text, 7, "dim")
 
-    rest = diagnosis.causes[len(shown) :]
+    rest = [cause for cause in diagnosis.causes if cause not in shown]
     if diagnosis.healthy and rest:
         lines.blank()
     for certainty, causes in group(rest, lambda cause: cause.certainty).items():
@@ -172,10 +174,10 @@ def _setting_lines(diagnosis: Diagnosis) -> Iterator[str]:
             yield f"{evidence_label(resource)}: {', '.join(values)}"
 
 
-def _rule_lines(rules: list[str], reasons: dict[str, str]) -> Iterator[str]:
+def _rule_lines(rules: list[str], reasons: dict[str, str], most: int | None = None) -> Iterator[str]:
     """Lists rules, with one sentence for those that share a reason."""
     for reason, sharing in group(rules, lambda rule: reasons.get(rule, "")).items():
-        names = some(sharing, len(sharing))
+        names = some(sharing, most or len(sharing))
         yield f"{names}: {reason}." if reason else f"{names}."
 
 
@@ -188,7 +190,7 @@ def _open_questions(diagnosis: Diagnosis) -> Iterator[str]:
     if ruled_out:
         yield f"Ruled out: {some(ruled_out, 4)}."
     if unknown:
-        yield f"Not known: {' '.join(_rule_lines(unknown, diagnosis.reasons))}"
+        yield f"Not known: {' '.join(_rule_lines(unknown, diagnosis.reasons, 2))}"
 
 
 def _notes(diagnosis: Diagnosis) -> list[str]:

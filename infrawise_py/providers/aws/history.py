@@ -51,6 +51,7 @@ class FunctionLog(Record, frozen=True, kw_only=True):
     function: str
     errors: list[LogError] = []  # The commonest is first. Timeouts and kills are among them.
     is_cut: bool = False  # The bound was reached, so there may be more, and earlier or later ones.
+    is_silent: bool = False  # It has no line of any kind in the window.
     unread: str | None = None  # Why some or all of the log was not read.
 
     @property

@@ -150,7 +150,7 @@ class Crawl:
             roots = await neighbourhood.roots_around(self._root_reader, self._around)
             if roots is not None:
                 return roots
-        return await self._root_reader.whole_scope()
+        return await self._root_reader.whole_scope(with_reservations=not self._around)
 
     async def _read_pool(self) -> None:
         if may_exist(self._inventory.functions) or may_exist(self._inventory.mappings):
@@ -175,7 +175,8 @@ class Crawl:
         await self._read_push_triggers(roots)
         await self._read_unlisted_functions()
         polled = {mapping.function for mapping in self._inventory.mappings.known()}
-        needing_reservations = polled
+        # They take most of a whole scan's time, and `why` needs only those on its path.
+        needing_reservations = polled if roots.is_partial or not self._around else set()
         if self._options.all_functions:
             await self._read_callers()
             needing_reservations = {function.arn for function in self._inventory.functions.known()}

@@ -39,8 +39,10 @@ class RootReader:
         self.gateway = gateway
         self.configurations: dict[str, FunctionConfiguration] = {}
         self._presence = presence
+        self._starts_reservations = True
 
-    async def whole_scope(self) -> Roots:
+    async def whole_scope(self, *, with_reservations: bool) -> Roots:
+        self._starts_reservations = with_reservations
         listings = await asyncio.gather(self._list_functions(), self.list_mappings(), sqs.list_queues(self.gateway))
         return Roots(*listings)
 
@@ -76,7 +78,8 @@ class RootReader:
         if page.event_source_mappings:
             gateway.get(GET_ACCOUNT_SETTINGS)
         for mapping in page.event_source_mappings:
-            functions.ask_reservation(gateway, arns.split_qualifier(mapping.function_arn)[0])
+            if self._starts_reservations:
+                functions.ask_reservation(gateway, arns.split_qualifier(mapping.function_arn)[0])
             source = mapping.event_source_arn or ""
             if not gateway.holds(source):
                 continue

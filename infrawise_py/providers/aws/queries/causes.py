@@ -1,6 +1,7 @@
 """Runs rules on a route, and sorts them into causes, those that are ruled out, and those that are not known."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from functools import partial
 
 from msgspec.structs import replace
 
@@ -12,7 +13,12 @@ from infrawise_py.model.fixes import Fix
 from infrawise_py.model.verdicts import Severity
 from infrawise_py.providers.aws.inventory import NOT_NEAR, AwsInventory
 from infrawise_py.providers.aws.provider import AWS
-from infrawise_py.providers.aws.queries.further_causes import OUT_OF_MEMORY, FurtherCauses, advice_on_errors
+from infrawise_py.providers.aws.queries.further_causes import (
+    OUT_OF_MEMORY,
+    FurtherCauses,
+    advice_on_errors,
+    suspect_filters,
+)
 from infrawise_py.providers.aws.queries.measures import THROTTLING, Measures
 from infrawise_py.providers.aws.queries.past import Past
 from infrawise_py.providers.aws.queries.route import Route
@@ -22,7 +28,7 @@ from infrawise_py.providers.aws.resources import Function, Queue
 from infrawise_py.report.diagnosis import Cause, cause
 from infrawise_py.report.types import Evidence, Report
 
-_DISABLED = "function-disabled"
+_DISABLED, _FILTER = "function-disabled", "filter-drops-all"
 _REFUSING = ("undeliverable-target", "sender-not-permitted", "fifo-needs-deduplication")
 # Among causes that the metrics bear out, a mechanism ranks above its symptoms, whatever their severity.
 _MECHANISM_FIRST = (
@@ -79,7 +85,10 @@ class Triage:
             self._judge(rule_id)
         for beyond_the_rules in FurtherCauses(inventory, route, past.logs, self.causes):
             self._add(beyond_the_rules)
-        self.causes.sort(key=_rank)
+        if _FILTER in self.unknown and not any(found.measured for found in self.causes):
+            for suspect in suspect_filters(inventory, route):
+                self._add(suspect)
+        self.causes.sort(key=partial(_rank, changed=self._rules_on_changed_settings()))
         self._judge_memory()
 
     def is_healthy(self) -> bool:
@@ -92,6 +101,10 @@ class Triage:
         if any(log.timeouts or log.out_of_memory for log in self._past.logs.values()):
             return False
         return not any(found.measured or found.rule in _CERTAIN_HARM for found in self.causes)
+
+    def _rules_on_changed_settings(self) -> set[str]:
+        changed = {change.setting for change in self._past.changes}
+        return {rule_id for rule_id, settings in _RESTS_ON.items() if not changed.isdisjoint(settings)}
 
     def _judge_memory(self) -> None:
         """Only a log tells a run that was killed for its memory from any other that failed."""
@@ -111,7 +124,9 @@ class Triage:
 
     def _add(self, found: Cause) -> None:
         """Adds a cause that no rule could show, in place of what was said of its rule."""
-        self.causes = [known for known in self.causes if known.measured or known.rule != found.rule] + [found]
+        if found.measured:
+            self.causes = [known for known in self.causes if known.measured or known.rule != found.rule]
+        self.causes.append(found)
         for heading in (self.ruled_out, self.unknown):
             if found.rule in heading:
                 heading.remove(found.rule)
@@ -206,12 +221,19 @@ class Triage:
             yield replace(stopped, evidence=[evidence], owner=function.owner)
 
 
-def _rank(found: Cause) -> tuple[bool, bool, int]:
-    """Puts what is measured first, and of that, what still goes on."""
+def _rank(found: Cause, changed: Collection[str]) -> tuple[bool, bool, int]:
+    """Puts first what is measured and still goes on. Of the possible, what rests on a changed setting leads."""
     if found.observed is None:
-        return not found.measured, False, -found.severity.rank
+        return not found.measured, found.rule not in changed, -_weight(found)
     place = _MECHANISM_FIRST.index(found.rule) if found.rule in _MECHANISM_FIRST else len(_MECHANISM_FIRST)
     return False, found.observed.until is not None, place
+
+
+def _weight(found: Cause) -> int:
+    """A low is only advice, and almost any consumer could fill the pool. Both rank below any other possible cause."""
+    if found.severity is Severity.LOW:
+        return -2
+    return -1 if found.rule == "pool-starvation" else found.severity.rank
 
 
 def _candidate_rules(route: Route) -> tuple[str, ...]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from infrawise_py.base.words import count, some
-from infrawise_py.model.facts import unseal
+from infrawise_py.model.facts import attempt, unseal
 from infrawise_py.model.fixes import Change, Fix
 from infrawise_py.model.symptoms import Observed, Symptom, observed, when
 from infrawise_py.model.verdicts import Severity
@@ -28,6 +28,19 @@ def advice_on_errors(logs: Mapping[str, FunctionLog]) -> str:
     if logs:
         return "Read its log, where the search found no error."
     return "Add --logs to see the errors."
+
+
+def suspect_filters(inventory: AwsInventory, route: Route) -> Iterator[Cause]:
+    """Yields the filters that may be dropping everything, for when the metrics cannot tell."""
+    for mapping in route.mappings if not route.is_dead_letter_queue else ():
+        if unseal(mapping.filter_digest, None) and attempt(mapping.is_active).value:
+            source, function = inventory.name(mapping.source), inventory.name(mapping.function)
+            message = (
+                f"The mapping from {source} to {function} has a filter. "
+                "What that rejects is dropped, with no error, and reaches no dead-letter queue."
+            )
+            fix = Fix("Compare the filter with a recent message, letter case included.", safe=False)
+            yield cause("filter-drops-all", Severity.VERIFY, message, fix, None)
 
 
 class FurtherCauses:

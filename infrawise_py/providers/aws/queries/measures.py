@@ -89,7 +89,7 @@ class Measures:
     def reason_to_doubt(self, rule: str) -> str | None:
         """Says why a rule that passed is still not ruled out."""
         if self.misses_the_trouble and AWS.rules()[rule].needs is Needs.METRICS:
-            return "the window does not show it, but may not hold the trouble"
+            return "the metrics show too little of the window"
         if rule == "duration-near-timeout" and any(log.timeouts for log in self._logs.values()):
             return "p99 is within the timeout, but the log has timeouts"
         return None

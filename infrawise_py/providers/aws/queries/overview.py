@@ -50,7 +50,8 @@ def series_of(inventory: AwsInventory, route: Route, causes: Sequence[Cause]) ->
     unique: dict[tuple[str, str], Chart] = {}
     for chart in charts:
         unique.setdefault((chart.resource, chart.metric), chart)
-    return list(unique.values())[:MOST_SERIES]
+    has_points = any(any(chart.values) for chart in charts)
+    return list(unique.values())[:MOST_SERIES] if has_points else []
 
 
 def state_of(inventory: AwsInventory, route: Route, causes: Sequence[Cause], *, is_healthy: bool) -> str:
@@ -67,7 +68,7 @@ def state_of(inventory: AwsInventory, route: Route, causes: Sequence[Cause], *, 
         sentences.append(f"It is healthy: in {period(inventory)}, {_activity(route)}.")
     elif {unseal(function.invocations, None) for function in route.functions} == {0}:
         names = some([function.name for function in route.functions])
-        sentences.append(f"{names} did not run in {period(inventory)}, so the metrics show little.")
+        sentences.append(f"The metrics show no run of {names} in {period(inventory)}.")
     pause = seen(route.resource.drought) if isinstance(route.resource, Function | Queue) else None
     if onset is None and pause is not None and not pause.is_unusual:
         sentences.append(f"Nothing has reached it {when(pause)}, which is not unusual for it.")

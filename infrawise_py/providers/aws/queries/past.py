@@ -57,6 +57,8 @@ class Past:
                 yield f"The log of {name} was not searched in full: {log.unread}."
             elif log.is_cut:
                 yield f"Only a part of the log of {name} was searched."
+            elif log.is_silent:
+                yield f"{name} logged nothing since {self._time(self.since)}: it did not run, or may not write its log."
             elif not log.errors:
                 yield f"{name} logged no error since {self._time(self.since)}."
 

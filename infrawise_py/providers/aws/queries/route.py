@@ -1,6 +1,6 @@
 """Describes the way that messages take through one resource, and offers commands that look further along it."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime, timedelta
 from shlex import quote
 
@@ -16,7 +16,7 @@ from infrawise_py.providers.aws.reasoning.edges import databases_of
 from infrawise_py.providers.aws.reasoning.paths import MessagePath
 from infrawise_py.providers.aws.resources import Function, Queue, Sender
 from infrawise_py.providers.aws.triggers import PUSH_LISTINGS, PUSHED, SOURCE_NOUNS
-from infrawise_py.report.diagnosis import Command
+from infrawise_py.report.diagnosis import Cause, Command
 
 _MOST_LOG_COMMANDS = 3
 _NOT_IN_A_LOG = {
@@ -119,17 +119,16 @@ class Route(MessagePath):
             yield "Only the queues that redrive to it were followed. A scan also finds other senders."
 
 
-def next_commands(
-    inventory: AwsInventory, route: Route, since: datetime, measured: Collection[str]
-) -> Iterator[Command]:
-    """Yields the AWS CLI commands that a person may want next, given the measured causes. Infrawise runs none."""
+def next_commands(inventory: AwsInventory, route: Route, since: datetime, causes: Sequence[Cause]) -> Iterator[Command]:
+    """Yields the AWS CLI commands that a person may want next, given the causes. Infrawise runs none."""
     if not inventory.live:
         return
     region, arn = f"--region {quote(inventory.scope.region or '')}", route.resource.arn
     errors = quote('?ERROR ?Error ?Exception ?"timed out" ?"Status: timeout"')
     minutes = (inventory.read_at - since) // timedelta(minutes=1)
     window = f"{minutes}m" if minutes % 60 else f"{minutes // 60}h"
-    for mapping in route.mappings if "filter-drops-all" in measured else ():
+    measured = {found.rule for found in causes if found.measured}
+    for mapping in route.mappings if any(found.rule == "filter-drops-all" for found in causes) else ():
         if unseal(mapping.filter_digest, None):
             yield Command(
                 purpose=f"The filter on {inventory.name(mapping.source)}",

@@ -28,7 +28,7 @@ def diagnose(report: Report, lookup: Lookup, name: str, background: Background) 
     causes, is_healthy = triage.causes, triage.is_healthy()
     onset = overview.onset_of(causes)
     changes = in_order(past.changes, onset)
-    commands = list(next_commands(inventory, route, past.since, {found.rule for found in causes if found.measured}))
+    commands = list(next_commands(inventory, route, past.since, causes))
     if changes and not is_healthy and _may_be_the_cause(changes[0], onset):
         commands = [*filter(None, [undo_command(changes, inventory, route)]), *commands]
     state = overview.state_of(inventory, route, causes, is_healthy=is_healthy)

@@ -17,7 +17,7 @@ from infrawise_py.providers.aws.live.replies import Context, Page, Raw, Reply
 from infrawise_py.providers.aws.resources import Function
 from infrawise_py.report.diagnosis import LogError
 
-MOST_CALLS = 12  # For all functions together. The last leaves 1.5 s after the first.
+MOST_CALLS = 12  # The searches, for all functions together. The last leaves 1.5 s after the first.
 MOST_FUNCTIONS = 4
 MOST_SLICES = 6
 LINES_A_CALL = 1000
@@ -35,6 +35,7 @@ class ErrorLine(Reply, frozen=True):
 class ErrorLines(Page, frozen=True):
     errors: tuple[ErrorLine, ...] = ()
     is_full: bool = False  # It ended at the limit on lines.
+    is_empty: bool = True
 
 
 def _redact_lines(raw: Raw, _: Context) -> Raw:
@@ -44,7 +45,7 @@ def _redact_lines(raw: Raw, _: Context) -> Raw:
         for event in events
         if (logged := error_in(event.get("message", "")))
     ]
-    return {"Errors": errors, "IsFull": len(events) >= LINES_A_CALL}
+    return {"Errors": errors, "IsFull": len(events) >= LINES_A_CALL, "IsEmpty": not events}
 
 
 _logs = Service("logs", 5, ("nextToken", "nextToken"), time_limit=20)
@@ -95,12 +96,19 @@ async def _read_log(gateway: Gateway, function: Function, since: datetime, until
                 is_cut = True
             elif page.next:  # A call searches only so much, so a page can be empty and have more to come.
                 searches.append(search | {"nextToken": page.next})
+    is_silent = False
+    if not (lines or searches or failure):
+        # Having found no error means little if nothing is logged at all, as when the role may not write there.
+        latest = {"startTime": 1000 * int(since.timestamp()), "startFromHead": False, "limit": LINES_A_CALL}
+        page = await gateway.try_to_get(FILTER_LOG_EVENTS, function.arn, logGroupName=function.log_group_name, **latest)
+        if not isinstance(page, Failure):
+            lines += (line for line in page.errors if _is_written_by(function, line))
+            is_silent, is_cut = page.is_empty and not page.next, bool(lines and page.next)
     unread = None
     if failure is not None:
         unread = "its log group does not exist" if failure.gone else failure.explanation(FILTER_LOG_EVENTS)
-    return FunctionLog(
-        function=function.arn, errors=_by_type(function, lines), is_cut=is_cut or bool(searches), unread=unread
-    )
+    errors, is_cut = _by_type(function, lines), is_cut or bool(searches)
+    return FunctionLog(function=function.arn, errors=errors, is_cut=is_cut, is_silent=is_silent, unread=unread)
 
 
 def _is_written_by(function: Function, line: ErrorLine) -> bool:
