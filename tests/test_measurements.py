@@ -26,7 +26,7 @@ from infrawise_py.scan import InfrawiseError, diff, scan
 from tests import weeks
 from tests.build import ACCOUNT, NOW, REGION, fn, q, report_of
 from tests.canned import DENIED, GONE, configuration, functions, mappings, value, values
-from tests.conftest import EXAMPLES
+from tests.conftest import EXAMPLES, invoke
 from tests.mcp_client import talk
 from tests.tables import cases
 from tests.weeks import (
@@ -127,7 +127,8 @@ def in_the_pool(used):
         "a missing permission": (
             "sender-not-permitted",
             behind(rule_account(), REFUSED, GetPolicy=GONE),
-            "60 of 60 deliveries by sale failed since Dec 31 23:31 UTC, and no dead-letter queue took 60 of them.",
+            "60 of 60 deliveries by sale failed since Dec 31 23:31 UTC. "
+            "They were lost, since no dead-letter queue took them.",
         ),
         "a target among several": ("async-no-destination", behind(rule_account(None, None), REFUSED), None),
         "a bad record for a moment": ("stream-retry-forever", on_a_stream(stuck_since(5)), None),
@@ -219,7 +220,7 @@ def test_a_timeout_is_raised_to_what_the_runs_took_before_it_was_cut():
         "a queue": (
             "queue-backlog",
             on_a_queue({"jobs ApproximateAgeOfOldestMessage": steps(1, (90, 200_000))}),
-            (120, None),
+            (90, None),
         ),
         "a stream": ("consumer-lag", on_a_stream({"worker IteratorAge": steps(1, (300, 5e7), (240, 1))}), (300, 240)),
     },
@@ -311,7 +312,9 @@ def test_a_metric_without_a_whole_answer_is_not_zero(status, errors):
         results = [{"Id": query["Id"], "StatusCode": status} for query in params["MetricDataQueries"]]
         return {"MetricDataResults": results if status else []}
 
-    assert value(behind(queue_account(), GetMetricData=answer).function(fn()).errors) == errors
+    aws = week({}, **queue_account(), GetMetricData=answer)
+    assert value(aws.inventory.function(fn()).errors) == errors
+    assert (fn(), status) in {(entry.resource, entry.code) for entry in aws.reading.unread}
 
 
 def in_two_pages(cloudwatch):
@@ -354,6 +357,44 @@ def test_a_replay_blocks_only_what_its_recording_lacks():
 def test_a_replay_repeats_a_denial():
     report = recorded(week({}, **queue_account(), GetMetricData=DENIED))
     assert [(entry.operation, entry.reason) for entry in report.unread] == [("GetMetricData", "denied")]
+
+
+def test_one_query_that_fails_at_aws_makes_the_scan_incomplete():
+    cloudwatch = weeks.CloudWatch(RUNNING | FLOWING)
+
+    def answer(params):
+        results = cloudwatch.data(params)["MetricDataResults"]
+        for query, result in zip(params["MetricDataQueries"], results, strict=True):
+            if query["MetricStat"]["Metric"]["MetricName"] == "Errors":
+                result |= {"Timestamps": [], "Values": [], "StatusCode": "InternalError"}
+        return {"MetricDataResults": results}
+
+    report = recorded(week({}, **queue_account(), GetMetricData=answer))
+    assert [(entry.operation, entry.resource, entry.reason) for entry in report.unread] == [
+        ("GetMetricData", fn(), "unavailable")
+    ]
+    assert "failed at AWS (InternalError): worker" in invoke("scan", "--replay", "scan.json", status=3).stdout
+
+
+def test_a_denial_says_that_a_scan_can_do_without_metrics():
+    text = render(recorded(week({}, **queue_account(), GetMetricData=DENIED)), "text")
+    assert "you can also drop --metrics" in " ".join(text.split())
+
+
+def test_a_replay_refuses_other_days_than_were_recorded():
+    report = recorded(week(RUNNING | FLOWING, **queue_account()))
+    assert scan(replay="scan.json", metrics=True, days=7).findings == report.findings
+    with pytest.raises(InfrawiseError, match="--days cannot change the period that was recorded"):
+        scan(replay="scan.json", metrics=True, days=14)
+
+
+def test_a_measured_rule_is_not_explained_as_one_that_lint_fixes():
+    assert [rule for rule in MEASURED_RULES if "lint --" in AWS.rules()[rule].explanation] == []
+
+
+def test_evidence_is_rounded():
+    evidence = finding(on_a_queue({"worker Duration": 9123.456789}), "duration-near-timeout").evidence
+    assert {fact.name: fact.value for fact in evidence}["Duration p99"] == 9.123
 
 
 def test_a_damaged_query_in_a_recording_is_named():
@@ -418,6 +459,8 @@ INCIDENTS = [
     failing_since(120),
     swamped_since(60),
     swamped_since(60) | failing_since(60),
+    swamped_since(90, concurrency=4),
+    {"jobs ApproximateAgeOfOldestMessage": steps(1, (300, 200_000), (100, 1))},
     stopped_since(90),
     THROTTLED | {"jobs NumberOfMessagesReceived": steps(100, (30, 400))},
     {"jobs NumberOfMessagesReceived": steps(100, (30, 400))},

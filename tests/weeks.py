@@ -1,6 +1,7 @@
 """Crawls a canned account that has a week of metrics. Each is a function of the minutes since a step began."""
 
 import json
+from collections import deque
 from datetime import datetime, timedelta
 from statistics import fmean
 
@@ -10,6 +11,7 @@ from tests.canned import CannedAws, attributes, by, configuration, functions, ma
 END = NOW + timedelta(minutes=1)  # Where the measured window ends.
 HOUR, WHOLE_DAY, WEEK = 60, 1440, 7 * 1440
 RULE, TOPIC, CLICKS = arn("events", "rule/sale"), arn("sns", "news"), arn("kinesis", "stream/clicks")
+AGE = "jobs ApproximateAgeOfOldestMessage"
 FILTER = {"FilterCriteria": {"Filters": [{"Pattern": '{"body": {"type": ["paid"]}}'}]}}
 _COMBINED = {
     "Sum": sum,
@@ -100,10 +102,11 @@ def _worker(timeout=10, reserved=None, **fields):
     }
 
 
-def jobs_and_its_dlq(depth=0, visibility=60, receives=5, dead=0):
+def jobs_and_its_dlq(depth=0, visibility=60, receives=5, dead=0, **others):
     redrive = json.dumps({"deadLetterTargetArn": q("dead"), "maxReceiveCount": receives}) if receives else ""
     usual = {"MessageRetentionPeriod": str(4 * DAY), "VisibilityTimeout": str(visibility)}
     jobs = attributes(**usual, ApproximateNumberOfMessages=str(depth), RedrivePolicy=redrive)
+    jobs["Attributes"] |= {name: str(value) for name, value in others.items()}
     listed = queue_urls("jobs", "dead") if receives else queue_urls("jobs")
     replies = (jobs, attributes(**usual, ApproximateNumberOfMessages=str(dead)))
     by_url = dict(zip(listed["QueueUrls"], replies, strict=False))
@@ -192,3 +195,46 @@ def swamped_since(ago, concurrency=10):
 def stuck_since(ago):
     """Gives the series of a stream with one shard behind a record that always fails."""
     return {"worker IteratorAge": rising(ago, 300_000), **failing_since(ago, 5), "worker ConcurrentExecutions": 4}
+
+
+def every(period, last, lasting):
+    """Gives a test of whether a step is in a stretch that recurs each period, and last began so many minutes ago."""
+    return lambda ago: (last - ago) % period < lasting
+
+
+def worked(arrivals, capacity, retention=4 * DAY, days=16):
+    """Plays a queue whose consumer takes the oldest messages first. Returns its series, and its depth at the end."""
+    waiting, depth = deque(), 0
+    sent, received, visible, age = {}, {}, {}, {}
+    for ago in range(days * WHOLE_DAY, 0, -5):
+        sent[ago], received[ago], room = arrivals(ago), 0, capacity(ago)
+        if sent[ago]:
+            waiting.append([ago, sent[ago]])
+            depth += sent[ago]
+        while waiting and 60 * (waiting[0][0] - ago) > retention:
+            depth -= waiting.popleft()[1]
+        while waiting and received[ago] < room:
+            taken = min(waiting[0][1], room - received[ago])
+            received[ago] += taken
+            waiting[0][1] -= taken
+            if not waiting[0][1]:
+                waiting.popleft()
+        depth -= received[ago]
+        visible[ago], age[ago] = depth, 60 * (waiting[0][0] - ago) if waiting else 0
+    series = {
+        "jobs NumberOfMessagesSent": sent.get,
+        "jobs NumberOfMessagesReceived": received.get,
+        "jobs NumberOfMessagesDeleted": received.get,
+        "jobs ApproximateNumberOfMessagesVisible": visible.get,
+        AGE: age.get,
+    }
+    return series, depth
+
+
+def by_a_worker(arrivals, capacity, retention=4 * DAY, days=7, spikes=(), **queue):
+    """Scans a queue that something outside Lambda consumes. `spikes` has the steps at which SQS gives a wild age."""
+    series, depth = worked(arrivals, capacity, retention, days + 9)
+    true_age = series[AGE]
+    series[AGE] = lambda ago: retention - 1 if ago in spikes else true_age(ago)
+    account = jobs_and_its_dlq(depth, MessageRetentionPeriod=retention, **queue)
+    return week(series, {"days": days}, **account).inventory

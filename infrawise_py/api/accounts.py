@@ -150,7 +150,8 @@ def _read_recording(
         raise InfrawiseError("--demo is a replay already, so it goes with neither --replay nor --record.")
     if record:
         raise InfrawiseError("--record saves a live scan, so it cannot go with --replay.")
-    return run_to_the_end(read_recording(replay or DEMO, where, reads, config, read_source, question.on_history))
+    path, days = replay or DEMO, options.get("days")
+    return run_to_the_end(read_recording(path, where, reads, config, read_source, question.on_history, days_given=days))
 
 
 def _read_live(options: ScanOptions, where: Where, reads: ReadOptions, config: Config, question: _Question) -> Report:

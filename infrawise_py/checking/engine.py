@@ -73,6 +73,8 @@ class Rule(Generic[AnyInventory, S]):
     def safety(self) -> str:
         if self.safe_fix:
             return f"Safe for lint --fix: {self.safe_fix}."
+        if self.needs in (Needs.METRICS, Needs.LIVE_ACCOUNT):  # Lint never runs such a rule.
+            return "Its fix needs the owner's judgment."
         return "Its fix needs the owner's judgment. If that is a change of settings, lint --unsafe-fixes makes it."
 
     @property

@@ -117,4 +117,6 @@ def _plain(value: object) -> object:
     """Gives a value as it would be once the report was saved and loaded. A symptom is shown by its count."""
     if isinstance(value, Symptom):
         return value.count
+    if isinstance(value, float):  # Only a measurement is one, and its further digits are noise.
+        return round(value, 3)
     return msgspec.to_builtins(list(value)) if isinstance(value, tuple) else value

@@ -14,7 +14,7 @@ from infrawise_py.model.inventory import Inventory, group
 from infrawise_py.model.verdicts import Severity
 from infrawise_py.providers import platforms
 from infrawise_py.providers.catalog import every_inventory
-from infrawise_py.report.types import Finding, Plan, Report, Step, plan_order
+from infrawise_py.report.types import Finding, Plan, Report, Step, plan_order, plans_in_order
 
 
 class _ManualFix(NamedTuple):
@@ -32,7 +32,7 @@ def with_plan(report: Report) -> Report:
     every_plan: list[Plan] = []
     for inventory in every_inventory(report):
         every_plan += plans(inventory, reported, fixable.get(inventory.scope.key, ()))
-    return replace(report, plan=sorted(every_plan, key=plan_order))
+    return replace(report, plan=plans_in_order(every_plan, report.findings))
 
 
 def plans(inventory: Inventory, reported: Collection[str] | None = None, fixable: Iterable[Finding] = ()) -> list[Plan]:

@@ -93,8 +93,8 @@ def _pools(inventories: list[Inventory]) -> list[Pool]:
 
 
 def _in_reading_order(report: Report) -> list[Finding]:
-    """Puts observed harm first, and sorts the mediums by consumer. The others keep their order, which is by rule."""
-    mediums = (finding for finding in report.findings if finding.severity is Severity.MEDIUM)
+    """Sorts the mediums by consumer, unless their harm is observed. The others keep their order."""
+    mediums = (finding for finding in report.findings if finding.severity is Severity.MEDIUM and not finding.observed)
     positions: dict[str, int] = {}
     for position, (_, findings) in enumerate(outline.by_consumer(mediums, report)):
         positions |= {finding.id: position for finding in findings}

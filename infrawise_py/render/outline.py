@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from infrawise_py.model.inventory import group
 from infrawise_py.model.verdicts import Severity
 from infrawise_py.providers.naming import short_name
-from infrawise_py.report.types import Finding, Plan, Report
+from infrawise_py.report.types import Finding, Plan, Report, finding_order
 
 HEADINGS = {
     Severity.HIGH: "High",
@@ -28,7 +28,7 @@ class Section(NamedTuple):
 
     severity: Severity
     rules: list[list[Variant]]
-    is_observed: bool = False  # The measurements show the harm of each.
+    is_observed: bool = False  # The measurements show the harm of each, so each stands alone, the most urgent first.
 
     @property
     def heading(self) -> str:
@@ -68,14 +68,19 @@ def sections(findings: Iterable[Finding]) -> list[Section]:
         alike = (finding for finding in listed if (finding.observed is not None) == is_observed)
         by_severity = group(alike, lambda finding: finding.severity)
         for severity in Severity:
-            if severity in by_severity:
+            if severity not in by_severity:
+                continue
+            rules: list[list[Variant]]
+            if is_observed:
+                rules = [[(finding,)] for finding in sorted(by_severity[severity], key=finding_order)]
+            else:
                 rules = [_variants(of_one_rule) for of_one_rule in by_rule(by_severity[severity]).values()]
-                every_section.append(Section(severity, rules, is_observed))
+            every_section.append(Section(severity, rules, is_observed))
     return every_section
 
 
 def _variants(findings: Iterable[Finding]) -> list[Variant]:
-    variants = group(findings, lambda finding: finding.id if finding.observed else f"{finding.values} {finding.when}")
+    variants = group(findings, lambda finding: f"{finding.values} {finding.when}")
     return sorted(variants.values(), key=len, reverse=True)
 
 

@@ -13,7 +13,7 @@ from infrawise_py.render.outline import Section, Variant
 from infrawise_py.render.terminal import COLOURS, Lines
 from infrawise_py.report.types import Finding, Plan, Report
 
-MOST_HIGHS_IN_FULL = 20  # Beyond this, each rule shows one finding in brief and names the rest.
+MOST_HIGHS_IN_FULL = 20  # Beyond this, each rule shows one in brief. Of observed harm, this many stay in full.
 MOST_MEDIUMS_BY_CONSUMER = 12  # The rest take a line for each rule.
 EVIDENCE_ROWS = 6
 MOST_NAMES = 3
@@ -72,12 +72,21 @@ class _Page:
         if self._details:
             for finding in section.findings:
                 self._variant((finding,), in_full=True)
+        elif section.is_observed:
+            self._observed(section.findings)
         elif section.is_urgent:
             self._urgent(section)
         elif section.severity is Severity.MEDIUM:
             self._mediums(section.findings)
         else:
             self._one_line_for_each_rule(section.findings)
+
+    def _observed(self, findings: list[Finding]) -> None:
+        for finding in findings[:MOST_HIGHS_IN_FULL]:
+            self._variant((finding,), in_full=True)
+        if rest := findings[MOST_HIGHS_IN_FULL:]:
+            self._lines.heading(f"  And {len(rest)} more:", "")
+            self._one_line_for_each_rule(rest)
 
     def _urgent(self, section: Section) -> None:
         in_full = len(section.findings) <= MOST_HIGHS_IN_FULL

@@ -18,7 +18,7 @@ from infrawise_py.report.types import (
     Report,
     SuppressionUse,
     finding_order,
-    plan_order,
+    plans_in_order,
     summarize,
 )
 
@@ -56,7 +56,7 @@ def merge(reports: Sequence[Report]) -> Report:
         searched=joined(searches),
         baseline=baseline,
         suppressions=_suppressions(reports),
-        plan=sorted(chain.from_iterable(plans), key=plan_order) if plans else None,
+        plan=plans_in_order(chain.from_iterable(plans), findings) if plans else None,
         undecided=sorted((entry for report in reports for entry in report.undecided), key=attrgetter("scope", "rule")),
         checks=sorted((checks for report in reports for checks in report.checks), key=lambda checks: checks.scope),
         inventory=sorted((saved for report in reports for saved in report.inventory), key=lambda saved: saved.scope),

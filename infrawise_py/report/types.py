@@ -1,7 +1,9 @@
 """Defines the report's types. Its JSON comes from them, and so does its JSON Schema, with their docstrings."""
 
 from collections import Counter
+from collections.abc import Iterable
 from datetime import UTC, date, datetime
+from math import inf
 from typing import Annotated, Any, Literal
 
 import msgspec
@@ -295,12 +297,30 @@ def summarize(
     )
 
 
-def finding_order(finding: Finding) -> tuple[int, str, str, str, str]:
-    return -finding.severity.rank, finding.rule, finding.scope, finding.resource, finding.subject
+def urgency(finding: Finding) -> tuple[int, ...]:
+    """Returns a sort key that puts observed harm first: the most severe, then what still goes on, then the largest."""
+    observed = finding.observed
+    if observed is None:
+        return 1, -finding.severity.rank
+    return 0, -finding.severity.rank, observed.until is not None, -observed.count
+
+
+def finding_order(finding: Finding) -> tuple[tuple[int, ...], str, str, str, str]:
+    return urgency(finding), finding.rule, finding.scope, finding.resource, finding.subject
 
 
 def plan_order(plan: Plan) -> tuple[int, str, str]:
     return 1 if plan.severity is None else -plan.severity.rank, plan.scope, plan.consumer
+
+
+def plans_in_order(plans: Iterable[Plan], findings: Iterable[Finding]) -> list[Plan]:
+    """Puts the consumers whose harm is observed first, in the order of their findings, and the rest by severity."""
+    places: dict[tuple[str, str], int] = {}
+    harms = (finding for finding in findings if finding.observed is not None and not finding.suppressed)
+    for place, finding in enumerate(sorted(harms, key=finding_order)):
+        for id in (finding.resource, finding.subject, *finding.related):
+            places.setdefault((finding.scope, id), place)
+    return sorted(plans, key=lambda plan: (places.get((plan.scope, plan.consumer), inf), plan_order(plan)))
 
 
 def load_report(path: PathLike) -> Report:

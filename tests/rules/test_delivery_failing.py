@@ -18,7 +18,7 @@ CASES = {
     "a rule": (
         behind(rule_account(), FAILING),
         "high",
-        "gave up on 60 of 120 deliveries since Dec 31 23:31 UTC. No dead-letter queue took 60 of them.",
+        "gave up on 60 of 120 deliveries since Dec 31 23:31 UTC. They were lost, since no dead-letter queue took them.",
         "would keep the events",
     ),
     "with a DLQ": (behind(rule_account(q("dead")), FAILING), "medium", "took them", "in its attributes"),

@@ -17,7 +17,7 @@ DLQ = {"DeadLetterConfig": {"TargetArn": q("dead")}}
 DESTINATION = {"DestinationConfig": {"OnFailure": {"Destination": q("dead")}}}
 UNDELIVERED = {"worker DestinationDeliveryFailures": steps(None, (10, 3))}
 CASES = {
-    "dropped": (behind(rule_account(), DROPPING), "high", "lost 1000 events since Dec 31 23:11 UTC: they failed"),
+    "dropped": (behind(rule_account(), DROPPING), "high", "lost 1000 events since Dec 31 23:11 UTC: Lambda gave"),
     "dropped this morning": (
         behind(rule_account(), {"worker AsyncEventsDropped": steps(None, (600, 1), (590, None))}),
         "high",
@@ -44,7 +44,7 @@ CASES = {
         "lost 4 events",
         "write them to its DLQ",
     ),
-    "refused by the destination": (behind(rule_account(on_failure=q("dead")), UNDELIVERED), "high", "lost 6 records"),
+    "refused by the destination": (behind(rule_account(on_failure=q("dead")), UNDELIVERED), "high", "lost 6 events"),
     "refused by a mapping's destination": (on_a_stream(UNDELIVERED, **DESTINATION), "high", "is not FIFO"),
     "a loop": (on_a_queue({"worker RecursiveInvocationsDropped": steps(None, (5, 1))}), "high", "lost 1 invocation"),
     "discarded by a mapping": (on_a_stream({"m0 DroppedEventCount": steps(0, (5, 80))}), "high", "on clicks gave up"),
@@ -55,6 +55,11 @@ CASES = {
         "[1001 lost]",
     ),
     "none": (on_a_queue(), "passed"),
+    "just one": (
+        behind(rule_account(), {"worker AsyncEventsDropped": steps(None, (5, 1))}),
+        "high",
+        "lost 1 event since Dec 31 23:56 UTC: Lambda gave up on it,",
+    ),
 }
 
 

@@ -9,6 +9,7 @@ from tests.weeks import (
     WEEK,
     WHOLE_DAY,
     behind,
+    every,
     failing_since,
     on_a_queue,
     queue_account,
@@ -26,6 +27,26 @@ def rarely(errors, runs=2):
     return on_a_queue({"worker Invocations": runs, "worker Errors": lambda ago: errors(ago) if ago <= HOUR else 0})
 
 
+def scheduled(period, failing_for, tries=1, account=None):
+    """Has a job that last ran half an hour ago, and has failed for so many of its turns."""
+
+    def is_failing(ago):
+        return ago < 30 + period * failing_for
+
+    is_due = every(period, 30, 5)
+    series = {
+        "worker Invocations": lambda ago: (tries if is_failing(ago) else 1) if is_due(ago) else None,
+        "worker Errors": lambda ago: tries * is_failing(ago) if is_due(ago) else None,
+    }
+    return behind(account or rule_account(), series)
+
+
+def flapping(last, since=360):
+    """Fails every run for ten minutes of each hour."""
+    is_down = every(HOUR, last, 10)
+    return on_a_queue({"worker Errors": lambda ago: 100 * (is_down(ago) and last - 10 < ago <= since)})
+
+
 CASES = {
     "every run": (
         on_a_queue(failing_since(120)),
@@ -33,7 +54,9 @@ CASES = {
         "failed 2400 of 2400 runs (100%) since Dec 31 22:01 UTC. In the last hour it failed 1200 of 1200.",
     ),
     "half of the last hour": (on_a_queue(failing_since(30)), "high", "600 of 600"),
-    "less than half of it": (on_a_queue(failing_since(25)), "medium", "500 of 500"),
+    "for a quarter of an hour": (on_a_queue(failing_since(15)), "high", "300 of 300"),
+    "for less": (on_a_queue(failing_since(10)), "medium", "200 of 200"),
+    "less than half since then": (on_a_queue(failing_since(25, 49)), "medium", "245 of 500"),
     "a tenth": (on_a_queue(failing_since(300, 10)), "medium", "600 of 6000 runs (10%) since Dec 31 19:01"),
     "less than a tenth": (on_a_queue(failing_since(300, 9)), "passed"),
     "ten in an hour": (rarely(lambda ago: int(ago <= 50), runs=1), "high", "10 of 10"),
@@ -43,7 +66,7 @@ CASES = {
     "over this morning": (
         on_a_queue({"worker Errors": steps(0, (600, 100), (420, 0))}),
         "medium",
-        "3600 of 12000 runs (30%) since Dec 31 14:01 UTC. The failures stopped at Dec 31 17:01 UTC.",
+        "3600 of 3600 runs (100%) from Dec 31 14:01 UTC to Dec 31 17:01 UTC.",
     ),
     "a blip this morning": (on_a_queue({"worker Errors": steps(0, (600, 100), (590, 0))}), "passed"),
     "over before the window": (on_a_queue({"worker Errors": steps(0, (WEEK, 100), (WHOLE_DAY, 0))}), "passed"),
@@ -72,6 +95,26 @@ CASES = {
     ),
     "idle": (on_a_queue({"worker Invocations": None}), Dormant.MOOT),
     "denied": (behind(queue_account(), GetMetricData=canned.DENIED), "unknown"),
+    "an outage that good runs have diluted": (
+        on_a_queue({"worker Errors": steps(1, (1200, 100), (1170, 1))}),
+        "medium",
+        "600 of 600 runs (100%) from Dec 31 04:01 UTC to Dec 31 04:31 UTC.",
+    ),
+    "and a few errors just now": (
+        on_a_queue({"worker Errors": steps(0, (1200, 100), (1170, 0), (5, 12))}),
+        "medium",
+        "600 of 600",
+    ),
+    "flapping, in a lull": (flapping(45), "medium", "1200 of 6900 runs (17%) since Dec 31 18:16 UTC", "in 6 bouts"),
+    "flapping, in a bout": (flapping(10), "medium", "1200 of 6200 runs (19%) since Dec 31 18:51 UTC"),
+    "flapping that is over": (flapping(600, since=800), "medium", "800 of 3800", "to Dec 31 14:11 UTC"),
+    "an hourly job, 18 times": (scheduled(HOUR, 18), "medium", "18 of 18 runs (100%) since Dec 31 06:31"),
+    "three times": (scheduled(HOUR, 3), "medium", "3 of 3"),
+    "twice": (scheduled(HOUR, 2), "passed"),
+    "three nights running": (scheduled(WHOLE_DAY, 3), "medium", "3 of 3 runs (100%) since Dec 29 23:01"),
+    "with its retries": (scheduled(WHOLE_DAY, 3, tries=3), "medium", "9 of 9"),
+    "two nights": (scheduled(WHOLE_DAY, 2, tries=3), Dormant.MOOT),
+    "one message that is tried five times": (scheduled(HOUR, 5, account=queue_account()), "passed"),
 }
 
 

@@ -28,6 +28,11 @@ def beside_a_rule(series):
     return behind(rule_account() | queue_account(mapping=FILTER), FLOWING | series)
 
 
+def on_weekdays(value):
+    """The weekend ended two days ago, in the middle of an hour."""
+    return lambda ago: value if not 2 * WHOLE_DAY + 30 < ago <= 4 * WHOLE_DAY + 30 else None
+
+
 OWN_METRICS = {"m0 PolledEventCount": 100, "m0 InvokedEventCount": steps(50, (90, 0))}
 CASES = {
     "on a queue": (
@@ -67,6 +72,20 @@ CASES = {
     "there is no filter": (on_a_queue(silent(90)), "quiet"),
     "another trigger runs it": (beside_a_rule({}), "quiet"),
     "by the mapping's own metrics": (beside_a_rule(OWN_METRICS), "high", "1800 messages"),
+    "after a weekend with no traffic": (
+        filtered(
+            {
+                "worker Invocations": lambda ago: on_weekdays(50)(ago + 60) if ago > 180 else None,
+                "jobs NumberOfMessagesDeleted": on_weekdays(100),
+            }
+        ),
+        "high",
+        "since Dec 31 21:01",
+    ),
+    "in the first minutes after a weekend": (
+        filtered(silent(3000) | {"jobs NumberOfMessagesDeleted": steps(100, (3000, 0), (20, 100))}),
+        Dormant.MOOT,
+    ),
 }
 
 

@@ -9,6 +9,8 @@ from tests.weeks import (
     HOUR,
     WEEK,
     WHOLE_DAY,
+    by_a_worker,
+    every,
     jobs_and_its_dlq,
     on_a_queue,
     steps,
@@ -33,6 +35,23 @@ def nightly(last):
 
 def on_weekdays(last):
     return drained(lambda ago: ago >= last and (ago - last) % WEEK < 4 * WHOLE_DAY + 600)
+
+
+def after_outages(*outages, days=7):
+    """Has a worker that stopped three hours ago, and was down before from and to each of these hours ago."""
+
+    def is_down(ago):
+        return ago <= 3 * HOUR or any(HOUR * end < ago <= HOUR * start for start, end in outages)
+
+    return by_a_worker(steps(100), lambda ago: 0 if is_down(ago) else 10**6, days=days)
+
+
+def with_a_long_job(ago, **queue):
+    return week(FLOWING | stopped_since(ago), **jobs_and_its_dlq(5, **queue)).inventory
+
+
+def in_flight(messages):
+    return {"ApproximateNumberOfMessagesNotVisible": messages}
 
 
 RARE = {
@@ -75,6 +94,17 @@ CASES = {
         unpolled(stopped_since(2 * WEEK), ListFunctions=canned.DENIED),
         "unknown",
     ),
+    "a long job in flight": (with_a_long_job(3 * HOUR, **in_flight(1)), Dormant.MOOT),
+    "longer than SQS can hide it": (with_a_long_job(13 * HOUR, **in_flight(1)), "high"),
+    "nothing in flight": (with_a_long_job(3 * HOUR, visibility=6 * 3600, **in_flight(0)), "high"),
+    "perhaps in flight": (with_a_long_job(3 * HOUR, visibility=6 * 3600), Dormant.MOOT),
+    "after one earlier outage": (after_outages((80, 70)), "high", "since Dec 31 21:01"),
+    "after two": (after_outages((80, 70), (40, 30)), "high"),
+    "after three, which is a habit": (after_outages((120, 110), (80, 70), (40, 30)), Dormant.MOOT),
+    "after three in a month": (after_outages((600, 500), (400, 300), (40, 30), days=30), "high"),
+    "at the same time as last week": (after_outages((171, 166)), Dormant.MOOT),
+    "drained for hours each Monday": (drained(every(WEEK, 5 * WHOLE_DAY, 6 * HOUR)), Dormant.MOOT),
+    "a reservation of 0": (on_a_queue(stopped_since(90), depth=500, reserved=0), Dormant.MASKED),
 }
 
 

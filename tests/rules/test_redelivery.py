@@ -8,6 +8,7 @@ from tests.weeks import (
     failing_since,
     jobs_and_its_dlq,
     on_a_queue,
+    rising,
     steps,
     week,
 )
@@ -18,6 +19,12 @@ def given_back(ago, received=300, deleted=100):
         "jobs NumberOfMessagesReceived": steps(100, (ago, received)),
         "jobs NumberOfMessagesDeleted": steps(100, (ago, deleted)),
     }
+
+
+def given_up(ago, each_step=20):
+    """Has some of each step's 100 messages received three times, and then dead-lettered."""
+    dead = steps(500, (ago, lambda at: 500 + rising(ago, each_step)(at)))
+    return given_back(ago, 100 + 2 * each_step, 100 - each_step) | {"dead ApproximateNumberOfMessagesVisible": dead}
 
 
 CASES = {
@@ -46,6 +53,20 @@ CASES = {
     "with no reports": (on_a_queue(given_back(60, 400), mapping={"FunctionResponseTypes": []}), "medium", "may delete"),
     "by a worker": (week(FLOWING | given_back(60, 400), **jobs_and_its_dlq()).inventory, "medium", "its consumer"),
     "healthy": (on_a_queue(), "passed"),
+    "none is deleted": (on_a_queue(given_back(60, 400, 0)), "medium", "4800 receives and no deletes"),
+    "a fifth is dead-lettered": (
+        on_a_queue(given_up(120), dead=980),
+        "medium",
+        "480 of 2400 messages in jobs went to dead since Dec 31 22:01 UTC, though worker is neither failing",
+        "batchItemFailures",
+    ),
+    "a few are": (on_a_queue(given_up(120, 6), dead=644), "passed"),
+    "by failing runs": (on_a_queue(given_up(120) | failing_since(120, 40), dead=980), Dormant.MASKED),
+    "the DLQ holds only old ones": (
+        on_a_queue(given_up(120) | {"dead ApproximateNumberOfMessagesVisible": steps(None, (60, 500))}, dead=500),
+        "passed",
+    ),
+    "idle": (on_a_queue({"jobs NumberOfMessagesReceived": None}), Dormant.MOOT),
 }
 
 

@@ -28,6 +28,7 @@ _ORDER = (
     "ProvisionedPollerConfig",
     "ScalingConfig",
     "SqsManagedSseEnabled",
+    "BisectBatchOnFunctionError",  # Without it, bounded retries skip a whole batch for one bad record.
     _ANY_OTHER,
     RESERVATION,
     _FIRST_DLQ,  # Until the caps and reservations are right, it would take messages that were only throttled.

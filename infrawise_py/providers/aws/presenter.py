@@ -81,6 +81,8 @@ class AwsPresenter(Presenter[AwsInventory]):
         advice = [_denial_advice(policy, denied) for policy, denied in sorted(by_policy.items())]
         if any(self.is_sign_in(call) for call in by_policy.get("", ())):
             advice.append("The role must exist in each account, and trust the caller.")
+        if any(call.operation == "GetMetricData" and call.reason == "denied" for call in calls):
+            advice.append("A scan needs cloudwatch:GetMetricData only for --metrics, so you can also drop --metrics.")
         return advice
 
     def retry_advice(self, calls: Sequence[Unread]) -> list[str]:

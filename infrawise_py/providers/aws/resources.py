@@ -13,7 +13,16 @@ from infrawise_py.model.batch_handling import Dropping, Reporting
 from infrawise_py.model.facts import Fact, read
 from infrawise_py.model.resource import Resource, fact, refinement
 from infrawise_py.model.symptoms import Chart, Symptom
-from infrawise_py.providers.aws.symptoms import Backlog, Failures, Refusals, Silence, Slowness, Throttling
+from infrawise_py.providers.aws.symptoms import (
+    Backlog,
+    Buildup,
+    Failures,
+    Overdue,
+    Refusals,
+    Silence,
+    Slowness,
+    Throttling,
+)
 from infrawise_py.providers.aws.triggers import PushKind, SourceKind, TargetKind
 
 # "no policy here" is for code that hands the target out, so that another stack may attach one.
@@ -71,7 +80,7 @@ class Function(Modifiable, frozen=True, kw_only=True):
     failures: Fact[Failures | None] = fact("failures")
     throttling: Fact[Throttling | None] = fact("throttling")
     slowness: Fact[Slowness | None] = fact("slowness")
-    lagging: Fact[Symptom | None] = fact("lagging")  # Its iterator age, past half of its streams' retention.
+    lagging: Fact[Overdue | None] = fact("lagging")  # Its iterator age, past half of its streams' retention.
     dropped: Fact[Symptom | None] = fact("dropped")  # Asynchronous events, whether or not a destination took them.
     dead_letter_errors: Fact[Symptom | None] = fact("deadLetterErrors")
     destination_failures: Fact[Symptom | None] = fact("destinationFailures")
@@ -173,15 +182,20 @@ class Queue(Encrypted, frozen=True, kw_only=True):
     dead_letter_target: Fact[str | None] = fact("deadLetterTarget")
     max_receive_count: Fact[int | None] = fact("maxReceiveCount")  # None without a redrive policy.
     depth: Fact[int] = fact("depth")
+    # These two serve only to make sense of the measurements, so they are not read from code.
+    delay: Fact[int] = refinement("delay", 0)
+    in_flight: Fact[int | None] = refinement("inFlight", None)  # None where SQS did not say.
     has_policy: Fact[bool] = fact("hasPolicy")
     deduplicates: Fact[bool] = fact("deduplicates")
     deployed_as: str | None = field(name="deployedAs", default=None)  # In code: the name that it gives it.
     # The rest are measured.
     messages_sent: Fact[int] = fact("messagesSent")
     oldest_message_age: Fact[float] = fact("oldestMessageAge")
-    ageing: Fact[Symptom | None] = fact("ageing")  # That age, past half of the retention.
+    ageing: Fact[Overdue | None] = fact("ageing")  # That age, past half of the retention.
+    buildup: Fact[Buildup | None] = fact("buildup")
     silence: Fact[Silence | None] = fact("silence")
     redelivery: Fact[Symptom | None] = fact("redelivery")  # Receives that led to no delete.
+    given_up: Fact[Symptom | None] = fact("givenUp")  # Messages that went to its DLQ, out of those sent.
     vitals: Fact[tuple[Chart, ...]] = fact("vitals")
     drought: Fact[Silence | None] = fact("drought")
     filling: Fact[Symptom | None] = fact("filling")  # What a dead-letter queue has gained.

@@ -69,7 +69,7 @@ class Gateway:
         self._sender = sender
         self._on_progress = on_progress
         self._answered = 0
-        self._endless_listings: list[Unread] = []
+        self._failed_in_part: list[Unread] = []
         self._optional: set[bytes] = set()
 
     def arn(self, service: str, resource: str) -> str:
@@ -123,14 +123,18 @@ class Gateway:
                 return Pages(pages, None, False)
             if page.next in tokens or len(pages) >= MAX_PAGES:
                 failure = Failure("malformed", "EndlessListing")
-                self._endless_listings.append(unread_entry(call, resource or self.scope.key, failure, self.scope.key))
+                self.note_unread(call, resource or self.scope.key, failure)
                 return Pages(pages, failure.gap(call, broke_off=True), False)
             tokens.add(page.next)
             params = params | {call.paging[0]: page.next}
 
+    def note_unread(self, call: ApiCall[Reply], resource: str, failure: Failure) -> None:
+        """Makes the scan incomplete for a call that was answered, but not with all that it asked for."""
+        self._failed_in_part.append(unread_entry(call, resource, failure, self.scope.key))
+
     async def unread(self) -> list[Unread]:
         """Waits for every call that was started, and lists the ones that failed."""
-        entries = set(self._endless_listings)
+        entries = set(self._failed_in_part)
         for key, (call, _, resource, pending) in list(self.exchanges.items()):
             answer = await pending
             if isinstance(answer, Failure) and answer.leaves_unread and key not in self._optional:

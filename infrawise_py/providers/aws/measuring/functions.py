@@ -1,4 +1,4 @@
-"""Measures a function: how often it ran, failed and was throttled, how long it took, and what it dropped."""
+"""Measures a function: how often it ran and was throttled, how long it took, and what it dropped."""
 
 from statistics import median
 from typing import NamedTuple
@@ -9,18 +9,16 @@ from infrawise_py.model.facts import NOT_ASKED, Unknown, read, unseal
 from infrawise_py.model.symptoms import Symptom
 from infrawise_py.providers.aws import limits
 from infrawise_py.providers.aws.inventory import AwsInventory
-from infrawise_py.providers.aws.measuring import catalog, onsets
+from infrawise_py.providers.aws.measuring import ages, catalog, onsets
 from infrawise_py.providers.aws.measuring.catalog import ERRORS, INVOCATIONS, THROTTLES, Probe
+from infrawise_py.providers.aws.measuring.failing import failures
 from infrawise_py.providers.aws.measuring.meter import Meter
-from infrawise_py.providers.aws.measuring.series import HOUR, Series, charts
+from infrawise_py.providers.aws.measuring.series import Series, charts
 from infrawise_py.providers.aws.reasoning.capacity import is_uncapped
-from infrawise_py.providers.aws.reasoning.measured import NOTHING_TO_MEASURE
+from infrawise_py.providers.aws.reasoning.measured import INCONCLUSIVE, NOTHING_TO_MEASURE
 from infrawise_py.providers.aws.resources import Function
-from infrawise_py.providers.aws.symptoms import Failures, Slowness, Throttling
+from infrawise_py.providers.aws.symptoms import Overdue, Slowness, Throttling
 from infrawise_py.providers.aws.triggers import STREAM_KINDS
-
-_FAILING = onsets.Share(fraction=0.1, fewest=10)
-_MOSTLY_FAILING = onsets.Share(fraction=0.5, fewest=3)
 
 
 def invocations(meter: Meter, _: AwsInventory, function: Function) -> int:
@@ -71,39 +69,16 @@ def iterator_age(meter: Meter, inventory: AwsInventory, function: Function) -> f
     return meter.peak(catalog.ITERATOR_AGE.of(function.arn))
 
 
-def lagging(meter: Meter, inventory: AwsInventory, function: Function) -> Symptom | None:
+def lagging(meter: Meter, inventory: AwsInventory, function: Function) -> Overdue | None:
     """Says when the function was behind by more than half of its streams' retention."""
-    iterator_age(meter, inventory, function)  # It ends here if there is no stream, or no run.
-    (age,) = meter.outline(catalog.ITERATOR_AGE.of(function.arn))
-    return onsets.above(age, inventory.longest_retention(function) / 2)
-
-
-def failures(meter: Meter, _: AwsInventory, function: Function) -> Failures | None:
-    _require_runs(meter, function)
-    probes = ERRORS.of(function.arn), INVOCATIONS.of(function.arn)
-    failed, runs = meter.outline(*probes)
-    # A nightly job that always fails has too few errors in one day, and enough in a week.
-    always_fails = failed.total >= runs.total
-    if not (always_fails or meter.window.is_on_call or _FAILING.may_be_reached(failed.counts, runs)):
+    peak, retention = iterator_age(meter, inventory, function), inventory.longest_retention(function)
+    if peak <= retention / 2:
         return None
-    failed, runs = meter.recent(*probes)
-    errors_lately, runs_lately = failed.last(HOUR).total, runs.last(HOUR).total
-    spell = _failing_spell(meter, failed, runs)
-    if always_fails or (spell and spell.began_earlier):
-        all_failed, all_runs = meter.history(*probes)
-        if (longer := _FAILING.spell(all_failed.counts, all_runs)) is not None:
-            failed, runs, spell = all_failed, all_runs, longer
-    if spell is None:
-        return None
-    return Failures(**asdict(spell.symptom(failed, runs)), last_hour_errors=errors_lately, last_hour_runs=runs_lately)
-
-
-def _failing_spell(meter: Meter, failed: Series, runs: Series) -> onsets.Spell | None:
-    """Someone on call already knows that something is wrong, so a few failures count, and so do those that are over."""
-    spell = _FAILING.spell(failed.counts, runs)
-    if spell is not None or not meter.window.is_on_call:
-        return spell
-    return _MOSTLY_FAILING.spell(failed.counts, runs) or _FAILING.burst(failed.counts, runs)
+    (age,) = meter.recent(catalog.ITERATOR_AGE.of(function.arn))
+    overdue = ages.overdue(ages.without_spikes(age), retention / 2, retention)
+    if overdue is None and age.levels[-1] > retention / 2:
+        raise Unknown(INCONCLUSIVE)
+    return overdue
 
 
 def throttling(meter: Meter, inventory: AwsInventory, function: Function) -> Throttling | None:

@@ -7,12 +7,12 @@ from infrawise_py.model.facts import NOT_ASKED, Gap, Unknown, attempt, read
 from infrawise_py.model.symptoms import Symptom
 from infrawise_py.providers.aws import arns
 from infrawise_py.providers.aws.inventory import OUT_OF_SCOPE, AwsInventory
-from infrawise_py.providers.aws.measuring import catalog, functions, onsets, queues
+from infrawise_py.providers.aws.measuring import ages, catalog, failing, functions, onsets, queues
 from infrawise_py.providers.aws.measuring.catalog import DELETED, INVOCATIONS, RECEIVED, SENT, VISIBLE, Probe
 from infrawise_py.providers.aws.measuring.meter import Meter
 from infrawise_py.providers.aws.measuring.series import HOUR, STEP, Series, charts
-from infrawise_py.providers.aws.reasoning.dead_letters import all_roles, roles_of
-from infrawise_py.providers.aws.reasoning.measured import NOTHING_TO_MEASURE
+from infrawise_py.providers.aws.measuring.shares import Share, excess
+from infrawise_py.providers.aws.reasoning.measured import INCONCLUSIVE, NOTHING_TO_MEASURE
 from infrawise_py.providers.aws.resources import Mapping
 from infrawise_py.providers.aws.symptoms import Backlog, Silence
 from infrawise_py.providers.aws.triggers import BATCHED_KINDS
@@ -20,7 +20,7 @@ from infrawise_py.providers.aws.triggers import BATCHED_KINDS
 SHARED = Gap("its function has other triggers, and the mapping's own metrics are off", by_design=True)
 SEVERAL_STREAMS = Gap("its function reads several streams, and has one iterator age for all", by_design=True)
 _DELIVERED = {"sqs": DELETED, "kinesis": catalog.INCOMING_RECORDS, "dynamodb": catalog.RETURNED_RECORDS}
-_RECEIVED_AGAIN = onsets.Share(fraction=0.4, fewest=20)  # Twice as many receives as sends, less some noise.
+_RECEIVED_AGAIN = Share(fraction=0.4, fewest=20)  # Twice as many receives as sends, less some noise.
 _LEAST_AGE = 120
 _LATELY = 3 * STEP
 _FEWEST_EXPECTED = 10
@@ -40,10 +40,9 @@ def discarded(meter: Meter, _: AwsInventory, mapping: Mapping) -> Symptom | None
 
 
 def silence(meter: Meter, inventory: AwsInventory, mapping: Mapping) -> Silence | None:
-    """Counts what the source has delivered since the function last ran, behind a filter or a disabled mapping."""
+    """Counts what the source has delivered since the function last ran: behind a filter, or on a Kinesis stream."""
     is_active = mapping.is_active()
-    needs_it = read(mapping.filter_digest) is not None if is_active else mapping.kind == "kinesis"
-    if not needs_it:
+    if not _may_be_silent(meter, mapping):
         return None
     delivered_probe, runs_probe = _both_ends(meter, inventory, mapping)
     patience = meter.window.patience
@@ -57,7 +56,7 @@ def silence(meter: Meter, inventory: AwsInventory, mapping: Mapping) -> Silence 
 
     delivered, runs = meter.history(delivered_probe, runs_probe)
     idle = [not count for count in runs.counts]
-    pause = onsets.last_pause(meter, runs, idle, lambda positions: any(delivered.counts[at] for at in positions))
+    pause = onsets.last_pause(meter, runs, idle, offered=delivered)
     if pause is None or pause.seconds < 2 * STEP:
         return None
     passed_by = round(sum(delivered.counts[pause.start :]))
@@ -73,6 +72,22 @@ def silence(meter: Meter, inventory: AwsInventory, mapping: Mapping) -> Silence 
     )
 
 
+def _may_be_silent(meter: Meter, mapping: Mapping) -> bool:
+    if mapping.is_active() and read(mapping.filter_digest) is not None:
+        return True
+    # DynamoDB counts only the records that are read, and a queue has a silence of its own.
+    return mapping.kind == "kinesis" and (not mapping.is_active() or _has_stopped_running(meter, mapping))
+
+
+def _has_stopped_running(meter: Meter, mapping: Mapping) -> bool:
+    """Tells from the totals whether the function ran in the recent window, and is now in its longest rest."""
+    (runs,) = meter.outline(INVOCATIONS.of(mapping.function))
+    if not runs.total or runs.last(meter.window.patience).total:
+        return False
+    *earlier, present = onsets.stretches([not count for count in runs.counts])
+    return all(len(rest) < len(present) for rest in earlier if rest.start)
+
+
 def _both_ends(meter: Meter, inventory: AwsInventory, mapping: Mapping) -> tuple[Probe, Probe]:
     """Picks the metrics of what enters a mapping and what leaves it. It has its own only if it asks for them."""
     polled = catalog.MAPPING_POLLED.of(mapping.arn)
@@ -86,29 +101,42 @@ def _both_ends(meter: Meter, inventory: AwsInventory, mapping: Mapping) -> tuple
 
 
 def backlog(meter: Meter, inventory: AwsInventory, mapping: Mapping) -> Backlog | None:
-    """Finds a source whose oldest message keeps getting older, unless it is only working off a burst."""
+    """Finds a source whose oldest message keeps getting older, unless it is working off a burst or does so each day."""
     if mapping.kind not in BATCHED_KINDS or not mapping.is_active():
         raise Unknown(NOT_ASKED)
     function = inventory.function(mapping.function)
     if not functions.invocations(meter, inventory, function):
         raise Unknown(NOTHING_TO_MEASURE)
+    age_probe, delay = catalog.ITERATOR_AGE.of(function.arn), 0
     if mapping.kind == "sqs":
-        age_probe = catalog.OLDEST_AGE.of(_local_source(inventory, mapping))
-        if not queues.oldest_message_age(meter, inventory, inventory.queue(mapping.source)):
+        queue = inventory.queue(_local_source(inventory, mapping))
+        age_probe, delay = catalog.OLDEST_AGE.of(queue.arn), read(queue.delay)
+        if not queues.oldest_message_age(meter, inventory, queue):
+            queues.require_receives(meter, queue)
             return None
-    else:
-        age_probe = catalog.ITERATOR_AGE.of(function.arn)
-    if max(meter.outline(age_probe)[0].last(HOUR).known, default=0) < _LEAST_AGE:
+    if max(meter.outline(age_probe)[0].last(HOUR).known, default=0) < delay + _LEAST_AGE:
         return None
-    (age,) = meter.recent(age_probe)
-    start = onsets.climb(meter, age, _LEAST_AGE)
+    age = ages.without_spikes(*meter.recent(age_probe))
+    start = ages.climb(meter, age, _LEAST_AGE, delay)
     if start is None:
-        return None
-    if mapping.kind == "sqs":
-        return _of_a_queue(meter, mapping, age, start)
-    if len(read(inventory.stream_mappings(function))) > 1:
+        if age.levels[-1] < delay + read(mapping.batching_window) + _LEAST_AGE:
+            return None
+        raise Unknown(INCONCLUSIVE)  # It is no longer falling behind, and has not caught up.
+    if mapping.kind != "sqs" and len(read(inventory.stream_mappings(function))) > 1:
         raise Unknown(SEVERAL_STREAMS)
-    return _of_a_stream(meter, mapping, age, start)
+    describe = _of_a_queue if mapping.kind == "sqs" else _of_a_stream
+    found = describe(meter, mapping, age, start)
+    if found is None or (not found.is_stuck and _is_a_usual_ramp(meter, age_probe)):
+        raise Unknown(INCONCLUSIVE)
+    return found
+
+
+def _is_a_usual_ramp(meter: Meter, age_probe: Probe) -> bool:
+    """Someone on call is asking about this backlog, and wants its cause however often it comes."""
+    if meter.window.is_on_call:
+        return False
+    history = ages.without_spikes(*meter.history(age_probe))
+    return ages.is_usual(history, len(history.points) - 1)
 
 
 def _usual_level(concurrency: Series, start: int) -> int:
@@ -168,10 +196,10 @@ def duplicates(meter: Meter, inventory: AwsInventory, mapping: Mapping) -> Sympt
         return None
     probes = RECEIVED.of(queue.arn), SENT.of(queue.arn)
     received, sent = meter.outline(*probes)
-    if not _RECEIVED_AGAIN.may_be_reached(onsets.excess(received, sent), received):
+    if not _RECEIVED_AGAIN.may_be_reached(excess(received, sent), received):
         return None
     received, sent, durations = meter.recent(*probes, catalog.DURATION_P99.of(mapping.function))
-    spell = _RECEIVED_AGAIN.spell(onsets.excess(received, sent), received)
+    spell = _RECEIVED_AGAIN.spell(excess(received, sent), received)
     if spell is None:
         return None
     meanwhile = [point for point in durations.points[spell.start : spell.end] if point is not None]
@@ -185,13 +213,10 @@ def dead_lettered(meter: Meter, inventory: AwsInventory, mapping: Mapping) -> Sy
     function, queue = inventory.function(mapping.function), inventory.queue(_local_source(inventory, mapping))
     troubles: list[Symptom | None] = [functions.throttling(meter, inventory, function)]
     if functions.invocations(meter, inventory, function):
-        troubles.append(functions.failures(meter, inventory, function))
+        troubles.append(failing.failures(meter, inventory, function))
     onsets_seen = [trouble.since for trouble in troubles if trouble is not None]
-    target = read(queue.dead_letter_target)
-    if not onsets_seen or target is None:
+    target = queues.own_dead_letter_queue(inventory, queue) if onsets_seen else None
+    if target is None:
         return None
-    owners = {role.owner for role in roles_of(inventory, inventory.queue(target), all_roles(inventory)).known()}
-    if owners != {queue.arn}:
-        raise Unknown(Gap("other resources share its dead-letter queue", by_design=True))
     (depth,) = meter.recent(VISIBLE.of(target))
     return onsets.growth(depth, min(onsets_seen).timestamp())

@@ -8,7 +8,7 @@ from infrawise_py.model.facts import Fact, attempt
 from infrawise_py.model.resource import Resource
 from infrawise_py.providers.aws import arns
 from infrawise_py.providers.aws.inventory import AwsInventory
-from infrawise_py.providers.aws.measuring import catalog, functions, mappings, on_call, queues, senders
+from infrawise_py.providers.aws.measuring import catalog, failing, functions, mappings, on_call, queues, senders
 from infrawise_py.providers.aws.measuring.meter import PENDING, TOTALS_ONLY, Meter
 from infrawise_py.providers.aws.reasoning.dead_letters import known_owners
 from infrawise_py.providers.aws.resources import Function, Mapping, PushTrigger, Queue, WarmCapacity
@@ -40,7 +40,7 @@ MEASURES: dict[type[Resource], tuple[Measure, ...]] = {
         Measure("duration_p99", "Duration p99", functions.duration_p99, is_a_total=True),
         Measure("duration_average", "Duration Average", functions.duration_average, is_a_total=True),
         Measure("iterator_age", "IteratorAge Maximum", functions.iterator_age, is_a_total=True),
-        Measure("failures", "Errors since the onset", functions.failures),
+        Measure("failures", "Errors since the onset", failing.failures),
         Measure("throttling", "", functions.throttling),
         Measure("slowness", "", functions.slowness),
         Measure("lagging", "", functions.lagging),
@@ -55,8 +55,10 @@ MEASURES: dict[type[Resource], tuple[Measure, ...]] = {
             "oldest_message_age", "ApproximateAgeOfOldestMessage Maximum", queues.oldest_message_age, is_a_total=True
         ),
         Measure("ageing", "", queues.ageing),
+        Measure("buildup", "", queues.buildup),
         Measure("silence", "Messages waiting", queues.silence),
         Measure("redelivery", "Receives without a delete", queues.redelivery),
+        Measure("given_up", "Messages dead-lettered", queues.given_up),
     ),
     Mapping: (
         Measure("discarded", "DroppedEventCount Sum", mappings.discarded),

@@ -13,6 +13,7 @@ T = TypeVar("T")
 S = TypeVar("S", bound=Symptom)
 NOT_MEASURED = Gap("a function with no trigger is measured only with --all-functions", by_design=True)
 NOTHING_TO_MEASURE = Gap("it was idle, so there was nothing to measure")
+INCONCLUSIVE = Gap("the measurements show no trouble, and nor do they show that all is well")
 _NOT_IN_THE_REPORT = Gap("it was not measured", by_design=True)
 
 
@@ -26,6 +27,16 @@ def measurement(fact: Fact[T], if_not_asked: Gap = _NOT_IN_THE_REPORT) -> T:
 def was_idle(fact: Fact[object]) -> bool:
     """Tells whether a measurement is missing because nothing ran. Its check is then moot, and has not passed."""
     return gap_of(fact) == NOTHING_TO_MEASURE
+
+
+def proves_nothing(fact: Fact[object]) -> bool:
+    """Tells whether a measurement found neither trouble nor the good runs that would show an earlier one is over."""
+    return gap_of(fact) in (NOTHING_TO_MEASURE, INCONCLUSIVE)
+
+
+def has_only_totals(inventory: AwsInventory) -> bool:
+    """Tells whether it comes from a release that read no series. Such a recording is judged as that release did."""
+    return inventory.recent_minutes is None
 
 
 def seen(fact: Fact[S | None]) -> S | None:

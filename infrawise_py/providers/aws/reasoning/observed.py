@@ -16,7 +16,7 @@ from infrawise_py.providers.aws.inventory import AwsInventory
 from infrawise_py.providers.aws.reasoning.capacity import draws_on_the_pool
 from infrawise_py.providers.aws.reasoning.measured import seen
 from infrawise_py.providers.aws.resources import Function, Mapping, PushTrigger, Queue
-from infrawise_py.providers.aws.symptoms import Failures, Throttling
+from infrawise_py.providers.aws.symptoms import Failures, Refusals, Throttling
 
 FEWEST_FAILURES = 20  # With fewer than these, a share of a tenth can be chance.
 FEWEST_THROTTLES = 10
@@ -86,7 +86,15 @@ def _overpull(inventory: AwsInventory, mapping: Mapping) -> Observed | None:
 
 
 def _cannot_run(inventory: AwsInventory, function: Function) -> Observed | None:
-    return _throttled(inventory, function, fewest=1) or _dropped(inventory, function)
+    throttled, dropped = _throttled(inventory, function, fewest=1), _dropped(inventory, function)
+    if throttled is None or dropped is None:
+        return throttled or dropped or _left_waiting(inventory, function)
+    return replace(throttled, message=f"{throttled.message} {dropped.message}")
+
+
+def _left_waiting(inventory: AwsInventory, function: Function) -> Observed | None:
+    piles = (_piling_up(inventory, mapping) for mapping in inventory.mappings_of(function).known())
+    return next(filter(None, piles), None)
 
 
 def starved_by_the_pool(inventory: AwsInventory, function: Function) -> Throttling | None:
@@ -126,14 +134,25 @@ def _piling_up(inventory: AwsInventory, mapping: Mapping) -> Observed | None:
     return observed(silence, f"Nothing has been read from {source} {when(silence)}, and it {waiting}.")
 
 
+def fate_of(refusals: Refusals) -> str:
+    """Says in a sentence what became of the failed deliveries."""
+    if not refusals.lost:
+        return f"A dead-letter queue took {'it' if refusals.count == 1 else 'them'}."
+    if refusals.count == 1:
+        return "It was lost, since no dead-letter queue took it."
+    if refusals.lost >= refusals.count:
+        return "They were lost, since no dead-letter queue took them."
+    verb = "was" if refusals.lost == 1 else "were"
+    return f"{refusals.lost} of them {verb} lost, and a dead-letter queue took the rest."
+
+
 def _refused(inventory: AwsInventory, trigger: PushTrigger) -> Observed | None:
     refusals = seen(trigger.refusals)
     if refusals is None:
         return None
-    fate = f"no dead-letter queue took {refusals.lost} of them" if refusals.lost else "a dead-letter queue took them"
     message = (
         f"{refusals.count} of {count(refusals.out_of or 0, 'delivery', 'deliveries')} by "
-        f"{inventory.name(trigger.source)} failed {when(refusals)}, and {fate}."
+        f"{inventory.name(trigger.source)} failed {when(refusals)}. {fate_of(refusals)}"
     )
     return observed(refusals, message)
 

@@ -2,15 +2,14 @@
 
 from collections.abc import Iterable
 
-from infrawise_py.checking.engine import RuleMaker
-from infrawise_py.model.facts import Many, optional_text, read
+from infrawise_py.checking.engine import Rule, RuleMaker, S, Verdict
+from infrawise_py.model.facts import Many, Unknown, attempt, optional_text, read
 from infrawise_py.model.fixes import Change, Fix, first_fix
-from infrawise_py.model.symptoms import Symptom, when
 from infrawise_py.providers.aws import arns
 from infrawise_py.providers.aws.fixes.changes import change
 from infrawise_py.providers.aws.fixes.queues import failure_queue, role_caution
 from infrawise_py.providers.aws.inventory import AwsInventory
-from infrawise_py.providers.aws.reasoning.measured import period
+from infrawise_py.providers.aws.reasoning.measured import measurement, period
 from infrawise_py.providers.aws.resources import Admission, Function, Mapping, PushTrigger, Queue
 from infrawise_py.providers.aws.triggers import BATCHED_KINDS, SOURCE_NOUNS
 
@@ -76,9 +75,19 @@ def sources_of(inventory: AwsInventory, function: Function) -> list[str]:
     return [*ends(*mappings), *(trigger.source for trigger in triggers)]
 
 
-def onset(symptom: Symptom | None, words: str) -> str:
-    """Returns a sentence of these words and the symptom's time. A report that has only totals has no symptom."""
-    return "" if symptom is None else f" {words} {when(symptom)}."
+def is_reported_by(other: Rule[AwsInventory, S], inventory: AwsInventory, subject: S) -> bool:
+    """Tells whether another rule has a finding on this subject. It ends the check if a failed read hides that."""
+    outcome = attempt(other.check, inventory, subject)
+    if outcome.gap and not outcome.gap.by_design:
+        raise Unknown(outcome.gap)
+    return isinstance(outcome.value, Verdict)
+
+
+def cannot_invoke(inventory: AwsInventory, mapping: Mapping) -> bool:
+    """Tells whether throttles or a problem that the mapping reports may be what keeps its function from running."""
+    throttling = measurement(inventory.function(mapping.function).throttling)
+    is_throttled = throttling is not None and throttling.until is None
+    return is_throttled or (read(mapping.last_processing_result) or "").upper().startswith("PROBLEM")
 
 
 def sender_name(inventory: AwsInventory, trigger: PushTrigger) -> str:

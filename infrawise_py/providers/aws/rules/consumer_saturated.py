@@ -3,7 +3,8 @@
 The oldest message has been getting older for 30 minutes, while the function's concurrency stands at its mapping's cap,
 its reservation, or what its stream's shards allow. Nothing fails, so no error shows it.
 
-Severity: medium. Needs --metrics. Quiet while the depth is falling, and where failing runs explain it.
+Severity: medium. Needs --metrics. Quiet while the depth is falling, where failing runs explain it, and for a ramp that
+is no more than half again as high as on most days. It is fixed only once the consumer has caught up.
 
 Raise the limit, if what the function calls can take the load. Otherwise make each run quicker or its batch larger.
 
@@ -20,7 +21,7 @@ from infrawise_py.model.symptoms import when
 from infrawise_py.model.verdicts import Dormant, Severity, Worse
 from infrawise_py.providers.aws.inventory import AwsInventory
 from infrawise_py.providers.aws.reasoning.capacity import ceiling, working_reservation
-from infrawise_py.providers.aws.reasoning.measured import measurement, was_idle
+from infrawise_py.providers.aws.reasoning.measured import measurement, proves_nothing, was_idle
 from infrawise_py.providers.aws.resources import Function, Mapping
 from infrawise_py.providers.aws.rules._shared import batched_mappings, consumer_name, ends, rule
 from infrawise_py.providers.aws.symptoms import Backlog
@@ -36,13 +37,13 @@ AT_THE_LIMIT = 0.9  # The metric is sampled, so it can stay a little below the l
     follows_load=True,
 )
 def check(inventory: AwsInventory, mapping: Mapping) -> Verdict | Dormant | None:
-    if was_idle(mapping.backlog):
+    if proves_nothing(mapping.backlog):
         return Dormant.MOOT
     backlog = measurement(mapping.backlog)
     if backlog is None:
         return None
     function = inventory.function(mapping.function)
-    if backlog.is_stuck or _is_mostly_failing(function):
+    if backlog.is_stuck or is_mostly_failing(function):
         return Dormant.MASKED
     limit, what = _limit(inventory, mapping)
     if backlog.concurrency < AT_THE_LIMIT * limit:
@@ -66,8 +67,8 @@ def check(inventory: AwsInventory, mapping: Mapping) -> Verdict | Dormant | None
     )
 
 
-def _is_mostly_failing(function: Function) -> bool:
-    failures = measurement(function.failures)
+def is_mostly_failing(function: Function) -> bool:
+    failures = None if was_idle(function.failures) else measurement(function.failures)
     return failures is not None and failures.until is None and 2 * failures.count >= (failures.out_of or 0)
 
 

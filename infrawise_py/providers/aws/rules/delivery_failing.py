@@ -23,6 +23,7 @@ from infrawise_py.model.symptoms import when
 from infrawise_py.model.verdicts import Dormant, Severity, Worse
 from infrawise_py.providers.aws.inventory import AwsInventory
 from infrawise_py.providers.aws.reasoning.measured import measurement
+from infrawise_py.providers.aws.reasoning.observed import fate_of
 from infrawise_py.providers.aws.resources import PushTrigger
 from infrawise_py.providers.aws.rules import fifo_needs_deduplication, sender_not_permitted, undeliverable_target
 from infrawise_py.providers.aws.rules._shared import rule, sender_name
@@ -60,7 +61,6 @@ def check(inventory: AwsInventory, sender: Sender) -> Verdict | Dormant | None:
         return Dormant.MASKED
     targets = list(dict.fromkeys(trigger.target for trigger in sender.triggers))
     names = some([inventory.name(target) for target in targets])
-    fate = f"No dead-letter queue took {refusals.lost} of them." if refusals.lost else "A dead-letter queue took them."
     advice = "Check that each target exists, and that its policy and key admit the sender, or the target's role."
     if refusals.lost < refusals.count:
         advice += " Each dead-lettered event has the error's code in its attributes."
@@ -69,7 +69,8 @@ def check(inventory: AwsInventory, sender: Sender) -> Verdict | Dormant | None:
     return Verdict(
         severity=Severity.HIGH if refusals.lost else Severity.MEDIUM,
         message=f"The {sender_name(inventory, sender.triggers[0])}, which sends to {names}, gave up on "
-        f"{refusals.count} of {count(refusals.out_of or 0, 'delivery', 'deliveries')} {when(refusals)}. {fate}",
+        f"{refusals.count} of {count(refusals.out_of or 0, 'delivery', 'deliveries')} {when(refusals)}. "
+        f"{fate_of(refusals)}",
         values=f"{refusals.count} failed, {refusals.lost} lost",
         related=targets,
         symptom=refusals,

@@ -3,9 +3,9 @@
 Its source still delivers, and its function, which used to run, no longer does. The filter was changed, or the messages
 were. Lambda deletes a message that the filter rejects, so it reaches no DLQ, and nothing counts an error.
 
-Severity: high. Needs --metrics. It takes an hour without a run, twice as long as any earlier pause, and enough messages
-for ten runs at the usual share. Quiet if the function never ran. A function with other triggers needs the mapping's own
-metrics (MetricsConfig).
+Severity: high. Needs --metrics. It takes an hour without a run, twice as long as its usual pauses, and enough messages
+for ten runs at the usual share. Time in which the source had no traffic is no pause. Quiet if the function never ran. A
+function with other triggers needs the mapping's own metrics (MetricsConfig).
 
 Compare the filter with a recent message: it matches by exact letter case, and on a queue only under "body". Disabling
 the mapping stops the loss meanwhile.
@@ -22,7 +22,7 @@ from infrawise_py.model.verdicts import Dormant, Severity
 from infrawise_py.providers.aws.inventory import AwsInventory
 from infrawise_py.providers.aws.reasoning.measured import measurement, was_idle
 from infrawise_py.providers.aws.resources import Mapping
-from infrawise_py.providers.aws.rules._shared import consumer_name, ends, rule
+from infrawise_py.providers.aws.rules._shared import cannot_invoke, consumer_name, ends, rule
 
 
 def _subjects(inventory: AwsInventory) -> Many[Mapping]:
@@ -38,7 +38,7 @@ def check(inventory: AwsInventory, mapping: Mapping) -> Verdict | Dormant | None
         return None
     if not (silence.is_unusual and silence.was_working):
         return Dormant.MOOT
-    if _cannot_invoke(inventory, mapping):
+    if cannot_invoke(inventory, mapping):
         return Dormant.MASKED
     source = inventory.name(mapping.source)
     if mapping.kind == "sqs":
@@ -58,10 +58,3 @@ def check(inventory: AwsInventory, mapping: Mapping) -> Verdict | Dormant | None
             f"To stop the loss meanwhile, disable the mapping {mapping.name}."
         ),
     )
-
-
-def _cannot_invoke(inventory: AwsInventory, mapping: Mapping) -> bool:
-    """Tells whether something other than the filter may keep the function from running."""
-    throttling = measurement(inventory.function(mapping.function).throttling)
-    is_throttled = throttling is not None and throttling.until is None
-    return is_throttled or (read(mapping.last_processing_result) or "").upper().startswith("PROBLEM")

@@ -3,8 +3,8 @@
 Reserved concurrency 0 throttles every invocation. Queue messages use up their receives and reach the dead-letter
 queue unprocessed, stream records age out, and asynchronous events are dropped without a retry.
 
-Severity: high. It silences the other concurrency rules on the function. A scan checks polled functions, and with
---all-functions any function that has a trigger.
+Severity: high. It silences the other concurrency rules on the function, and the measured rules that would only repeat
+its harm. A scan checks polled functions, and with --all-functions any function that has a trigger.
 
 Remove the reservation or raise it. To pause a consumer on purpose, disable its mapping: that costs no receives.
 
@@ -20,8 +20,8 @@ from infrawise_py.providers.aws import limits
 from infrawise_py.providers.aws.fixes.concurrency import HOW_TO_CHOOSE, cappable, reserve, set_cap, unreserve
 from infrawise_py.providers.aws.inventory import AwsInventory
 from infrawise_py.providers.aws.reasoning.capacity import cap
-from infrawise_py.providers.aws.resources import Function, Mapping, PushTrigger
-from infrawise_py.providers.aws.rules._shared import rule
+from infrawise_py.providers.aws.resources import Function, Mapping, PushTrigger, Queue
+from infrawise_py.providers.aws.rules._shared import is_reported_by, rule
 
 ONLY_POLLED = Gap(
     "the reservation of a function that no mapping polls is read only with --all-functions", by_design=True
@@ -66,6 +66,13 @@ def check(inventory: AwsInventory, function: Function) -> Verdict | None:
             otherwise=Fix("Raise the reservation, to no more than the function's downstreams can take.", caution=PAUSE),
         ),
     )
+
+
+def stops_every_consumer(inventory: AwsInventory, queue: Queue) -> bool:
+    """Tells whether this rule speaks for each function that polls a queue. That is a cause of the queue's backlog."""
+    mappings = inventory.mappings_on(queue).where(lambda mapping: mapping.is_active()).known()
+    functions = [inventory.function(mapping.function) for mapping in mappings]
+    return bool(functions) and all(is_reported_by(check, inventory, function) for function in functions)
 
 
 def _lift(inventory: AwsInventory, function: Function) -> Fix | None:

@@ -4,8 +4,9 @@ Its worker has stopped, or its mapping was deleted, or it never had a consumer. 
 such as a container. SQS deletes each message when its retention ends, without dead-lettering it.
 
 Severity: high if the queue was read earlier in the measured days, and otherwise medium. Needs --metrics. It takes an
-hour without a receive, and twice as long as any earlier pause, so a queue that is drained on a schedule is quiet. So is
-a dead-letter queue, a failure destination, and a queue whose mapping is disabled, which has its own rule.
+hour without a receive, and twice as long as the queue's usual pauses, so one that is drained on a schedule is quiet. A
+pause is usual if the week before had three like it, or one at the same time. Also quiet while a message is in flight,
+for a dead-letter queue or a failure destination, and where a disabled mapping or a reservation of 0 explains it.
 
 Start the consumer again, or delete the queue and what sends to it.
 
@@ -20,8 +21,9 @@ from infrawise_py.model.symptoms import when
 from infrawise_py.model.verdicts import Dormant, Severity, Worse
 from infrawise_py.providers.aws.inventory import AwsInventory
 from infrawise_py.providers.aws.reasoning.dead_letters import all_roles, known_owners, roles_of
-from infrawise_py.providers.aws.reasoning.measured import measurement
+from infrawise_py.providers.aws.reasoning.measured import measurement, proves_nothing
 from infrawise_py.providers.aws.resources import Queue
+from infrawise_py.providers.aws.rules import function_disabled
 from infrawise_py.providers.aws.rules._shared import consumers_of, rule
 
 
@@ -31,6 +33,8 @@ def _subjects(inventory: AwsInventory) -> Many[Queue]:
 
 @rule("queue-not-consumed", _subjects, needs=Needs.METRICS, worse=Worse("the depth", float, times=5, by=100))
 def check(inventory: AwsInventory, queue: Queue) -> Verdict | Dormant | None:
+    if proves_nothing(queue.silence):
+        return Dormant.MOOT
     silence = measurement(queue.silence)
     if silence is None:
         return None
@@ -38,6 +42,8 @@ def check(inventory: AwsInventory, queue: Queue) -> Verdict | Dormant | None:
         return Dormant.MOOT  # It may only be between two runs, which does not show that an earlier stop is over.
     is_polled = inventory.is_polled(queue)
     if inventory.consumers(queue).known() and not is_polled:
+        return Dormant.MASKED
+    if function_disabled.stops_every_consumer(inventory, queue):
         return Dormant.MASKED
     # A queue that was being read is no dead-letter queue, even if some sender of failures could not be read.
     if not silence.was_working and roles_of(inventory, queue, all_roles(inventory)).first():

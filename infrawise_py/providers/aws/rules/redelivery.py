@@ -1,17 +1,18 @@
-"""A queue's messages are received again and again, and few are deleted, though no run fails.
+"""A queue's messages are received again and again, or many are dead-lettered, though no run fails.
 
 The handler lists them in batchItemFailures, which Lambda does not count as errors. Or a worker outside Lambda fails, or
 forgets to delete them. Each is repeated until it is dead-lettered or expires.
 
-Severity: medium, once there are three receives or more for each delete, and 100 receives in all. Needs --metrics. Quiet
-where throttles or errors explain it, and on a dead-letter queue.
+Severity: medium, once there are three receives or more for each delete, and 100 receives in all. Medium too once a
+tenth of the messages, and at least 20, go to a DLQ that only this queue uses. Needs --metrics. Quiet where throttles or
+errors explain it, and on a dead-letter queue.
 
 Read the consumer's log for the reason that it gives the records back.
 
 https://docs.aws.amazon.com/lambda/latest/dg/services-sqs-errorhandling.html
 """
 
-from infrawise_py.base.words import some
+from infrawise_py.base.words import count, some
 from infrawise_py.checking.engine import Needs, Verdict
 from infrawise_py.model.facts import Many, read
 from infrawise_py.model.fixes import Fix
@@ -38,16 +39,25 @@ def _subjects(inventory: AwsInventory) -> Many[Queue]:
     follows_load=True,
 )
 def check(inventory: AwsInventory, queue: Queue) -> Verdict | Dormant | None:
-    repeats = measurement(queue.redelivery)
-    if repeats is None or (receives := repeats.out_of or 0) < FEWEST_RECEIVES:
+    if was_idle(queue.redelivery):
+        return Dormant.MOOT
+    symptom = measurement(queue.redelivery)
+    if symptom is not None and (receives := symptom.out_of or 0) >= FEWEST_RECEIVES:
+        deletes = receives - symptom.count
+        few_deletes = f"only {count(deletes, 'delete')}" if deletes else "no deletes"
+        message = f"{queue.name} had {receives} receives and {few_deletes} {when(symptom)}"
+        values, outside_lambda = f"{receives} receives, {deletes} deletes", "keeps getting the same messages"
+    elif (symptom := measurement(queue.given_up)) is not None:
+        dlq = inventory.name(read(queue.dead_letter_target) or "")
+        message = f"{symptom.count} of {symptom.out_of} messages in {queue.name} went to {dlq} {when(symptom)}"
+        values, outside_lambda = f"{symptom.count} dead-lettered, {symptom.out_of} sent", "is failing them"
+    else:
         return None
     mappings = [mapping for mapping in read(inventory.mappings_on(queue)) if mapping.is_active()]
-    if any(_explains(inventory, mapping, repeats) for mapping in mappings):
+    if any(_explains(inventory, mapping, symptom) for mapping in mappings):
         return Dormant.MASKED
-    deletes = receives - repeats.count
-    message = f"{queue.name} had {receives} receives and only {deletes} deletes {when(repeats, to_its_end=False)}"
     if not mappings:
-        message += ", so its consumer keeps getting the same messages."
+        message += f", so its consumer {outside_lambda}."
         advice = "Check that its consumer succeeds, and deletes each message before the visibility timeout ends."
     else:
         names = some([inventory.name(mapping.function) for mapping in mappings])
@@ -61,9 +71,9 @@ def check(inventory: AwsInventory, queue: Queue) -> Verdict | Dormant | None:
     return Verdict(
         severity=Severity.MEDIUM,
         message=message,
-        values=f"{receives} receives, {deletes} deletes",
+        values=values,
         related=consumers_of(inventory, queue),
-        symptom=repeats,
+        symptom=symptom,
         fix=Fix(advice),
     )
 

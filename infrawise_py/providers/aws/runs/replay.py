@@ -30,10 +30,16 @@ async def read_recording(
     config: Config,
     read_source: SourceReader,
     on_history: Callable[[History], None] = lambda _: None,
+    *,
+    days_given: int | None = None,
 ) -> Report:
     """Reads as the recorded scan did, plus whatever else is asked for now."""
     recording = load_recording(path)
     recorded = recording.options
+    if days_given not in (None, recorded.days or USUAL_DAYS):
+        raise InfrawiseError(
+            "--days cannot change the period that was recorded. Leave it out, or record again with it."
+        )
     days = recorded.days or asked.days
     if days is None and asked.explains and "cloudwatch" not in asked.skip and _holds_metrics(recording):
         days = USUAL_DAYS

@@ -17,6 +17,7 @@ from infrawise_py.providers.aws.measuring.series import Series, as_datetime
 MOST_QUERIES = 500  # In one request.
 MOST_POINTS = 100_800  # In one reply. A further page would be billed again.
 NOT_RECORDED = "NotRecorded"  # The status that a replay gives to a query that its recording lacks.
+_REASONS = {"InternalError": "unavailable", "Forbidden": "denied"}  # By the status of one query.
 
 
 class MetricResult(Reply, frozen=True):
@@ -119,7 +120,12 @@ async def _read_batch(gateway: Gateway, queries: list[Query]) -> dict[Query, Fac
             return Fact(name, _series(query, parts[key]), GET_METRIC_DATA.operation, query.probe.resource)
         if status == NOT_RECORDED:
             return Fact.unread(Gap(f"{name} is not in the recording"))
-        return Fact.unread(listing.gap or Gap(f"CloudWatch answered {status or 'nothing'} for {name}"))
+        if listing.gap:
+            return Fact.unread(listing.gap)
+        # The request succeeded, so nothing else would tell that the scan is incomplete.
+        failure = Failure(_REASONS.get(status or "", "malformed"), status)
+        gateway.note_unread(GET_METRIC_DATA, query.probe.resource, failure)
+        return Fact.unread(Gap(f"CloudWatch answered {status or 'nothing'} for {name}"))
 
     return {query: fact(key, query) for key, query in keyed.items()}
 

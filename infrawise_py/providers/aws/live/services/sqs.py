@@ -33,6 +33,8 @@ class TextAttributes(Reply, frozen=True):
     message_retention_period: str | None = None
     redrive_policy: str | None = None
     approximate_number_of_messages: str | None = None
+    approximate_number_of_messages_not_visible: str | None = None
+    delay_seconds: str | None = None
     kms_master_key_id: str | None = None
     content_based_deduplication: str | None = None
     last_modified_timestamp: str | None = None
@@ -151,6 +153,11 @@ def _queue_from(arn: str, reply: AttributesReply) -> Queue:
         dead_letter_target=target,
         max_receive_count=receives,
         depth=fact.required("ApproximateNumberOfMessages", _whole_number(attributes.approximate_number_of_messages)),
+        delay=fact("DelaySeconds", _whole_number(attributes.delay_seconds) or 0),
+        in_flight=fact(
+            "ApproximateNumberOfMessagesNotVisible",
+            _whole_number(attributes.approximate_number_of_messages_not_visible),
+        ),
         has_policy=fact.required("Policy", reply.has_policy),
         deduplicates=deduplicates,
         kms_key=fact("KmsMasterKeyId", attributes.kms_master_key_id or None),
