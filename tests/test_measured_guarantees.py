@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from infrawise_py.scan import diff
+from infrawise_py.scan import diff, with_plan
 from tests.build import DAY, report_of
 from tests.tables import cases
 from tests.weeks import (
@@ -189,6 +189,12 @@ def test_a_reservation_of_0_carries_the_events_that_it_drops():
     found = observed(behind(rule_account(reserved=0), CANNOT_RUN | {"worker AsyncEventsDropped": steps(0, (120, 50))}))
     assert found.keys() == {"function-disabled", "async-no-destination"}
     assert "Lambda dropped 1200 events" in found["function-disabled"].observed.message
+
+
+def test_the_plan_for_a_reservation_of_0_leaves_none_of_its_harm_to_be_fixed_by_hand():
+    (plan,) = with_plan(report_of(on_a_queue(CANNOT_RUN | stopped_since(120), reserved=0, depth=500))).plan
+    assert any("function-disabled" in step.rules for step in plan.steps)
+    assert [line for line in plan.remaining if "throttled" in line or "nothing has received" in line] == []
 
 
 @cases(

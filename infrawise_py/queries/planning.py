@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from infrawise_py.checking.engine import Found
+from infrawise_py.checking.engine import Found, Needs
 from infrawise_py.fix.drafts import Draft, Key, consumers_of, largest_first, settle, worst_of
 from infrawise_py.model.fixes import Change
 from infrawise_py.model.inventory import Inventory, group
@@ -57,6 +57,9 @@ def plans(inventory: Inventory, reported: Collection[str] | None = None, fixable
     left = settle(draft, before, partial(calls_for_a_step, optional=False))
     left = settle(draft, left, partial(calls_for_a_step, optional=True), optional=True)
 
+    # No step changes what was measured. A measured finding that shows only now was spoken for by one that is cured.
+    measured = {rule.id for rule in provider.rules().values() if rule.needs is Needs.METRICS}
+    ignored |= {finding.id for finding in left if finding.rule in measured} - {finding.id for finding in before}
     manual = list(_uncured(inventory, (finding for finding in left if finding.id not in ignored)))
     if not inventory.live:
         manual += _worse_in_another_deployment(inventory, before, fixable)
