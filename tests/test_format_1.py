@@ -28,6 +28,7 @@ ADDED_SINCE = {
     *("stopReason", "deadFilters", "kmsKey", "keyState", "keyAdmits", "keyDoubts", "deduplicates", "streamEnabled"),
     *("admission", "deadLetterAdmission", "recurring", "echoes", "actions", "relayed"),
     *("owner", "stack", "logicalId", "drift", "errors", "ownerUnread", "tagsRead"),
+    *("delay", "inFlight", "buildup", "givenUp"),
     *("principal", "grantor", "deadLetterGrantor", "keyGrantor"),
     *("invocations", "failures", "throttling", "slowness", "lagging", "dropped", "deadLetterErrors", "recursion"),
     *("destinationFailures", "discarded", "silence", "backlog", "duplicates", "deadLettered", "messagesSent"),

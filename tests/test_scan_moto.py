@@ -257,13 +257,13 @@ def test_metrics_are_read_and_recorded(shop, aws):
     aws.provisioned["tiny"] = [{"FunctionArn": f"{tiny}:live", "AllocatedProvisionedConcurrentExecutions": 50}]
     for name in ("worker", "reader", "tiny"):
         shop.measure("AWS/Lambda", "Invocations", 30, 30, FunctionName=name)
-    shop.measure("AWS/Lambda", "Throttles", 3, FunctionName="worker")
+    shop.measure("AWS/Lambda", "Throttles", 30, FunctionName="worker")
     shop.measure("AWS/Lambda", "Errors", 0, 30, FunctionName="worker")
     shop.measure("AWS/Lambda", "Duration", 9000, FunctionName="tiny")
-    shop.measure("AWS/Lambda", "IteratorAge", 1000 * DAY, FunctionName="reader")
+    shop.measure("AWS/Lambda", "IteratorAge", *[1000 * DAY] * 3, FunctionName="reader")
     shop.measure("AWS/Lambda", "ProvisionedConcurrencyUtilization", 0.1, FunctionName="tiny", Resource="tiny:live")
     shop.measure("AWS/SQS", "NumberOfMessagesReceived", 30, QueueName="jobs")
-    shop.measure("AWS/SQS", "ApproximateAgeOfOldestMessage", 3 * DAY, QueueName="jobs")
+    shop.measure("AWS/SQS", "ApproximateAgeOfOldestMessage", *[3 * DAY] * 3, QueueName="jobs")
     shop.measure("AWS/Events", "FailedInvocations", 4, EventBusName="shop", RuleName="sale")
     notices = []
     report = scan(metrics=True, days=2, observer=Observer(notice=notices.append), record="scan.json")
