@@ -236,7 +236,7 @@ def test_the_commands_that_describe_infrawise():
     ("option", "action"),
     [
         ("--fast", "lambda:GetFunction"),
-        ("--metrics", "cloudwatch:GetMetricData"),
+        ("--metrics", "cloudwatch:ListMetrics"),
         ("--org", "organizations:ListAccounts"),
         ("--role=audit", "sts:AssumeRole"),
     ],

@@ -71,7 +71,7 @@ INCIDENTS = {
         "worker",
         lambda ago: throttled(ago) | not_running(ago),
         queue_account(reserved=0),
-        ["function-disabled", "throttled"],
+        ["function-disabled"],
     ),
     "a full pool": (
         "worker",
@@ -205,10 +205,11 @@ TRAFFIC = {
 }
 
 
+@pytest.mark.parametrize("window", [HOUR, 3 * HOUR, 2 * WHOLE_DAY])
 @pytest.mark.parametrize("case", TRAFFIC)
-def test_a_stopped_producer_is_told_from_a_pause(case):
+def test_a_stopped_producer_is_told_from_a_pause(case, window):
     traffic, has_stopped = TRAFFIC[case]
-    diagnosis = asked("jobs", dict.fromkeys(nothing_sent(0), traffic), queue_account())
+    diagnosis = asked("jobs", dict.fromkeys(nothing_sent(0), traffic), queue_account(), minutes=window)
     assert measured(diagnosis) == (["producer-stopped"] if has_stopped else [])
     assert ("which is not unusual for it" in diagnosis.symptom) == (not has_stopped)
 

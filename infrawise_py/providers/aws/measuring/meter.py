@@ -40,8 +40,9 @@ class Window(NamedTuple):
     """Says which spans of time are measured, and how finely."""
 
     outline: Grid  # The recent window, as coarsely as will do to tell where to look closer.
-    recent: Grid | None  # The same in five-minute points. This and the next are None if only totals were recorded.
-    usual: Grid | None  # The days before it, by the hour.
+    recent: Grid | None  # The same in five-minute points. This and the next two are None if only totals were recorded.
+    lately: Grid | None  # Likewise, but a day at the least, since hourly points hide a habit of short pauses.
+    usual: Grid | None  # The days before that, by the hour.
     every_day: Grid  # One point for as many days as were asked for.
     is_on_call: bool = False
 
@@ -57,14 +58,15 @@ class Window(NamedTuple):
         if recent_minutes is None:  # Up to 0.2.0, a recording has one point of each metric, for the whole period.
             end = seconds // HOUR * HOUR + HOUR
             whole = Grid(end - days * DAY, end, days * DAY)
-            return Window(whole, None, None, whole)
+            return Window(whole, None, None, None, whole)
         end = seconds // 60 * 60 + 60
         start = end - ceil(recent_minutes * 60 / STEP) * STEP
-        recent, usual = Grid(start, end, STEP), Grid(start - days * DAY, start, HOUR)
+        recent, lately = Grid(start, end, STEP), Grid(min(start, end - DAY), end, STEP)
+        usual = Grid(lately.start - days * DAY, lately.start, HOUR)
         every_day = Grid(end - days * DAY, end, days * DAY)
         if is_on_call:
-            return Window(recent, recent, usual, every_day, is_on_call=True)
-        return Window(Grid(start, end, HOUR), recent, usual, every_day)
+            return Window(recent, recent, lately, usual, every_day, is_on_call=True)
+        return Window(Grid(start, end, HOUR), recent, lately, usual, every_day)
 
 
 class Query(NamedTuple):
@@ -105,8 +107,8 @@ class Meter:
 
     def history(self, *probes: Probe) -> list[Series]:
         """Returns the usual days and the recent window, as one series for each probe."""
-        opened = self._open(probes, self.window.usual, self.window.recent)
-        return [recent.after(usual) for usual, recent in zip(opened[::2], opened[1::2], strict=True)]
+        opened = self._open(probes, self.window.usual, self.window.lately)
+        return [lately.after(usual) for usual, lately in zip(opened[::2], opened[1::2], strict=True)]
 
     def total(self, probe: Probe) -> int:
         """Adds up a counter over the recent window."""

@@ -98,6 +98,7 @@ def _rate_a_week_ago(arrivals: Series, stopped: int) -> float:
 
 
 def _is_longest_lately(meter: Meter, arrivals: Series, idle: list[bool]) -> bool:
-    first_recent = arrivals.index(meter.window.outline.start)
-    pause = onsets.last_pause(meter, arrivals, idle, lambda positions: positions.start > first_recent)
-    return pause is not None and pause.is_unusual and pause.start > first_recent
+    """Holds the pause against those of the last day, of which no more than one can be a night's rest."""
+    a_day_ago = arrivals.index(arrivals.end - DAY)
+    pause = onsets.last_pause(meter, arrivals, idle, lambda positions: positions.start > a_day_ago)
+    return pause is not None and pause.is_unusual and pause.start > a_day_ago

@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 
 from infrawise_py.base.errors import InfrawiseError, unknown_name
 from infrawise_py.base.words import some
-from infrawise_py.checking.engine import Found
+from infrawise_py.checking.engine import Found, Needs
 from infrawise_py.checking.findings import describe
 from infrawise_py.model.facts import attempt, unseal
 from infrawise_py.model.fixes import Change
@@ -176,7 +176,9 @@ def effect(inventory: AwsInventory, changes: list[Change]) -> Effect:
     before = {finding.id: finding for finding in AWS.findings(inventory)}
     after = {finding.id: finding for result in results for finding in result.found}
     unknown = {(result.rule.id, subject) for result in results for subject in result.unknown}
-    added = [finding for id, finding in after.items() if id not in before]
+    # No setting changes what was measured. A measured finding that shows only now was masked by one that is cured.
+    measured = {result.rule.id for result in results if result.rule.needs is Needs.METRICS}
+    added = [finding for id, finding in after.items() if id not in before and finding.rule not in measured]
     changed = [finding for id, finding in after.items() if id in before and _differ(finding, before[id])]
     # A finding whose check can no longer be decided has not gone.
     removed = [
