@@ -32,7 +32,18 @@ ADDED_SINCE = {
     *("principal", "grantor", "deadLetterGrantor", "keyGrantor"),
     *("invocations", "failures", "throttling", "slowness", "lagging", "dropped", "deadLetterErrors", "recursion"),
     *("destinationFailures", "discarded", "silence", "backlog", "duplicates", "deadLettered", "messagesSent"),
-    *("ageing", "redelivery", "refusals", "recentMinutes", "vitals", "drought", "filling"),
+    *(
+        "ageing",
+        "redelivery",
+        "refusals",
+        "recentMinutes",
+        "vitals",
+        "drought",
+        "filling",
+        "fall",
+        "slowdown",
+        "vanished",
+    ),
     *(key for key in Mapping.__struct_encode_fields__ if key.startswith("handler")),
 }
 

@@ -9,7 +9,8 @@ from msgspec.structs import replace
 from infrawise_py.render import Style
 from infrawise_py.render.why import SCREEN, as_html, as_json, as_text
 from tests import incidents
-from tests.canned import DENIED, CannedAws, by_queue
+from tests.build import fn
+from tests.canned import DENIED, CannedAws, attributes, by_queue
 from tests.weeks import (
     FILTER,
     FLOWING,
@@ -28,6 +29,7 @@ from tests.weeks import (
     stream_account,
     stuck_since,
     swamped_since,
+    topic_account,
 )
 
 REDRIVING = {"ListDeadLetterSourceQueues": by_queue(jobs={}, dead={"queueUrls": [incidents.JOBS_URL]})}
@@ -250,3 +252,123 @@ def test_of_possible_causes_the_one_whose_setting_was_changed_leads():
     refiltered = incidents.remapped(30, filterCriteria={})
     assert asked("jobs", {}, account, GetMetricData=DENIED).causes[0].rule == "visibility-timeout"
     assert asked("jobs", {}, account, refiltered, GetMetricData=DENIED).causes[0].rule == "filter-drops-all"
+
+
+def test_a_small_share_of_failures_counts_if_it_is_far_above_the_usual():
+    canary = asked("worker", {"worker Errors": steps(0, (60, 6))}, queue_account())
+    assert (measured(canary), minutes_ago(canary.onset)) == (["failing-handler"], 60)
+    assert asked("worker", {"worker Errors": 6}, queue_account()).healthy
+
+
+def sending(level):
+    return dict.fromkeys(nothing_sent(0).keys() - {"worker Duration"}, level)
+
+
+SHIFTS = {
+    "traffic falls": (sending(steps(100, (60, 5))), "95% less has reached jobs since"),
+    "runs slow down": ({"worker Duration": steps(500, (60, 6000))}, "have taken 6 s since"),
+    "traffic falls at this time each day": (sending(lambda ago: 5 if (60 - ago) % WHOLE_DAY < 300 else 100), None),
+    "a burst ends": (sending(steps(100, (150, 900), (60, 100))), None),
+    "traffic ebbs slowly": (sending(lambda ago: 100 + min(ago, 200) // 2), None),
+    "one slow quarter of an hour": ({"worker Duration": steps(500, (60, 6000), (45, 500))}, None),
+}
+
+
+@pytest.mark.parametrize("case", SHIFTS)
+def test_a_sudden_and_unusual_change_of_level_is_named(case):
+    series, words = SHIFTS[case]
+    diagnosis = asked("jobs", series, queue_account())
+    assert diagnosis.quiet and diagnosis.healthy == (words is None) and (words or "") in diagnosis.symptom
+    assert minutes_ago(diagnosis.onset) == (60 if words else None)
+
+
+def test_slower_runs_are_not_answered_with_a_higher_cap():
+    diagnosis = asked("jobs", swamped_since(60) | SHIFTS["runs slow down"][0], queue_account(depth=5000))
+    assert diagnosis.causes[0].fix.advice.startswith("Find why runs of worker now take 6 s.")
+
+
+@pytest.mark.parametrize(
+    ("change", "words"),
+    [
+        (incidents.record(30, "sqs:PurgeQueue", {"queueUrl": incidents.JOBS_URL}), "jobs was purged"),
+        (incidents.remapped(30, "DeleteEventSourceMapping", uuid="m9"), "A part of its path was removed"),
+    ],
+    ids=["a purge", "a deleted mapping"],
+)
+def test_what_leaves_no_trace_in_the_metrics_is_not_healthy(change, words):
+    diagnosis = asked("jobs", {}, queue_account(), change)
+    assert not diagnosis.healthy and words in diagnosis.symptom
+
+
+def test_a_rule_with_no_target_is_not_healthy():
+    assert not asked("sale", {}, rule_account(), ListTargetsByRule={"Targets": []}).healthy
+
+
+def test_a_pause_that_stopped_failures_is_not_undone():
+    series = not_running(20) | stopped_since(20) | {"worker Errors": steps(0, (100, 100), (20, None))}
+    account = queue_account(mapping={"State": "Disabled"}, depth=500)
+    diagnosis = asked("jobs", series, account, incidents.remapped(21, enabled=False))
+    assert measured(diagnosis)[:2] == ["failing-handler", "mapping-disabled"] and not diagnosis.has_an_undo
+    assert minutes_ago(diagnosis.onset) == 100 and any("switched off" in note for note in diagnosis.notes)
+
+
+def test_a_disabled_mapping_beside_an_enabled_one_is_no_cause():
+    account = queue_account()
+    (green,) = account["ListEventSourceMappings"]["EventSourceMappings"]
+    both = {"EventSourceMappings": [green, green | {"UUID": "blue", "State": "Disabled"}]}
+    assert asked("jobs", {}, account, ListEventSourceMappings=both).healthy
+
+
+def test_an_outage_on_every_shard_is_no_bad_record():
+    diagnosis = asked("clicks", stuck_since(60) | failing_since(60), stream_account())
+    assert measured(diagnosis)[0] == "failing-handler" and "stream-retry-forever" not in measured(diagnosis)
+
+
+def test_dead_letters_with_no_errors_were_given_back():
+    series = {"dead ApproximateNumberOfMessagesVisible": rising(60, 3)}
+    diagnosis = asked("dead", series, queue_account(dead=36))
+    assert (measured(diagnosis), minutes_ago(diagnosis.onset)) == (["redelivery"], 60)
+
+
+def test_messages_that_outlive_a_short_retention_are_lost_from_when_it_was_lowered():
+    ages = {"jobs ApproximateAgeOfOldestMessage": lambda ago: (900 if ago > 90 else 300) if ago % 30 == 10 else 60}
+    account = queue_account() | {"GetQueueAttributes": attributes(MessageRetentionPeriod="300")}
+    (cause, *_) = asked("jobs", ages, account).causes
+    assert cause.rule == "queue-backlog" and "those are lost" in cause.message
+    assert minutes_ago(cause.observed.since) == 75
+
+
+def test_a_topic_s_failures_are_not_blamed_on_a_target_that_gets_as_much_as_ever():
+    series = {"news NumberOfMessagesPublished": 100, "news NumberOfNotificationsFailed": steps(None, (60, 100))}
+    assert measured(asked("worker", series, topic_account())) == []
+    assert measured(asked("worker", series | not_running(60), topic_account()))[0] == "delivery-failing"
+
+
+def test_the_move_of_an_alias_comes_before_the_upload_that_it_put_to_use():
+    account = queue_account(mapping={"FunctionArn": f"{fn()}:live"})
+    upload = incidents.record(61, "lambda:UpdateFunctionCode", {"functionName": "worker"})
+    move = incidents.record(
+        57, "lambda:UpdateAlias", {"functionName": "worker", "name": "live", "functionVersion": "8"}
+    )
+    changes = asked("jobs", failing_since(60), account, upload, move).changes
+    assert [change.action for change in changes] == ["UpdateAlias", "UpdateFunctionCode"]
+
+
+def test_more_memory_is_not_offered_for_undoing():
+    changes = incidents.configured(170, memorySize=128), incidents.configured(62, memorySize=256)
+    assert not asked("worker", failing_since(60), queue_account(), *changes).has_an_undo
+
+
+def test_once_it_is_over_the_redrive_comes_first():
+    series = {
+        "worker Errors": steps(0, (150, 100), (120, 0)),
+        "dead ApproximateNumberOfMessagesVisible": steps(0, (140, 9)),
+    }
+    assert "start-message-move-task" in asked("dead", series, queue_account(dead=9)).next[0].command
+
+
+def test_messages_that_leave_a_queue_unread_are_counted():
+    halved = dict.fromkeys(("jobs NumberOfMessagesReceived", "jobs NumberOfMessagesDeleted"), steps(100, (120, 50)))
+    diagnosis = asked("jobs", halved, queue_account())
+    assert "At least 800 of 3200 messages left jobs unread" in diagnosis.symptom and not diagnosis.healthy
+    assert "unread" not in asked("jobs", halved, queue_account(depth=1200)).symptom

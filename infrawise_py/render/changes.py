@@ -1,5 +1,6 @@
 """Words changes of setting and logged errors, for reports and for `why`."""
 
+import re
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
@@ -56,8 +57,13 @@ def call_text(changes: Sequence[RecentChange]) -> str:
         SINCE_BASELINE: "since the baseline",
         REMOVED: "removed since the baseline",
     }
-    how = plain.get(first.action, first.action) + (f" by {first.by}" if first.by else "")
+    how = plain.get(first.action, first.action) + (f" by {_caller(first.by)}" if first.by else "")
     return f"{subject(first)}: {'; '.join(parts)} ({how})" if parts else f"{subject(first)}: {how}"
+
+
+def _caller(name: str) -> str:
+    """Shortens a session of Identity Center to its person and its permission set."""
+    return re.sub(r"^AWSReservedSSO_(.+)_[0-9a-f]{16}/(.+)", r"\2 as \1", name)
 
 
 def change_lines(changes: Sequence[RecentChange], limit: int) -> Iterator[str]:

@@ -35,10 +35,10 @@ _ROOMS = (
     Room(series=4, changes=3, causes=3, errors=2, commands=3, settings=4),
     Room(series=4, changes=2, causes=3, errors=1, commands=2, settings=3),
     Room(series=3, changes=2, causes=2, errors=1, commands=1, settings=3),
-    Room(series=3, changes=1, causes=1, errors=1, commands=1, settings=3),
-    Room(series=2, changes=1, causes=1, errors=1, commands=1, settings=0),
+    Room(series=3, changes=2, causes=1, errors=1, commands=1, settings=3),
+    Room(series=2, changes=2, causes=1, errors=1, commands=1, settings=0),
+    Room(series=1, changes=1, causes=1, errors=1, commands=1, settings=0),
 )
-MOST_STEPS = 8
 
 
 def as_json(diagnosis: Diagnosis, style: Style) -> str:
@@ -59,6 +59,7 @@ def as_html(diagnosis: Diagnosis, style: Style) -> str:
         ruled_out=list(_rule_lines(diagnosis.ruled_out, diagnosis.reasons)),
         unknown=list(_rule_lines(diagnosis.unknown, diagnosis.reasons)),
         notes=_notes(diagnosis),
+        path=_path(diagnosis),
         labels=_labels,
         statement=_statement,
         styles=Markup(page_file("page.css")),
@@ -98,10 +99,13 @@ def _text(diagnosis: Diagnosis, style: Style, room: Room) -> str:
 
 
 def _path(diagnosis: Diagnosis) -> str:
-    names = [short_name(step) for step in diagnosis.path]
-    if len(names) > MOST_STEPS:
-        names[MOST_STEPS // 2 : -MOST_STEPS // 2] = [f"({len(names) - MOST_STEPS} more)"]
-    return " -> ".join(names)
+    """Joins the steps with arrows. Neighbours of one kind, such as a topic's queues, are parallel branches."""
+
+    def stage(step: str) -> str:
+        return step if step == diagnosis.resource else ":".join(step.split(":")[:3])
+
+    stages = ([short_name(step) for step in parallel] for _, parallel in groupby(diagnosis.path, stage))
+    return " -> ".join(map(some, stages))
 
 
 def _with_code(diagnosis: Diagnosis, style: Style) -> Diagnosis:
@@ -123,10 +127,10 @@ def _write_causes(lines: Lines, diagnosis: Diagnosis, room: Room) -> None:
     """Writes the first cause in full, the next few in brief, and names the rest."""
     measured = [cause for cause in diagnosis.causes if cause.measured]
     likely = [cause for cause in diagnosis.causes if cause.severity is not Severity.LOW]
-    shown = [] if diagnosis.healthy else (measured or likely)[: room.causes]
+    shown = [] if diagnosis.quiet else (measured or likely)[: room.causes]
     if shown:
         lines.heading("The cause" if measured else "Possible causes, the likeliest first")
-    elif not diagnosis.healthy:
+    elif not diagnosis.quiet:
         lines.heading("Nothing that was read explains it.")
     for number, cause in enumerate(shown, 1):
         look = f"bold {COLOURS[cause.severity]}"
@@ -140,12 +144,12 @@ def _write_causes(lines: Lines, diagnosis: Diagnosis, room: Room) -> None:
             lines.verbatim(cause.fix.code.text, 7, "dim")
 
     rest = [cause for cause in diagnosis.causes if cause not in shown]
-    if diagnosis.healthy and rest:
+    if diagnosis.quiet and rest:
         lines.blank()
     for certainty, causes in group(rest, lambda cause: cause.certainty).items():
         rules = list(dict.fromkeys(cause.rule for cause in causes))
-        words = "Settings that could cause trouble" if diagnosis.healthy else f"Also {certainty}"
-        lines.say(f"{words}: {some(rules, len(rules))}.", 0 if diagnosis.healthy else 2, hang=2)
+        words = "Settings that could cause trouble" if diagnosis.quiet else f"Also {certainty}"
+        lines.say(f"{words}: {some(rules, len(rules))}.", 0 if diagnosis.quiet else 2, hang=2)
 
 
 def _labels(cause: Cause) -> list[str]:
@@ -184,7 +188,7 @@ def _rule_lines(rules: list[str], reasons: dict[str, str], most: int | None = No
 def _open_questions(diagnosis: Diagnosis) -> Iterator[str]:
     """Says what is ruled out and what is not known. Beside a measured cause, or good health, that is only counted."""
     ruled_out, unknown = diagnosis.ruled_out, diagnosis.unknown
-    if diagnosis.healthy or any(cause.measured for cause in diagnosis.causes):
+    if diagnosis.quiet or any(cause.measured for cause in diagnosis.causes):
         yield f"Ruled out: {count(len(ruled_out), 'cause')}. Not known: {len(unknown)}. -o why.html lists them."
         return
     if ruled_out:

@@ -95,6 +95,7 @@ class Diagnosis(Record, frozen=True, kw_only=True):
     language: str | None = None  # Only linted code has one.
     symptom: str
     healthy: bool  # The metrics were read, and show nothing wrong.
+    quiet: bool  # They bear out no cause. Traffic may still have fallen, or a part of the path been removed.
     onset: datetime | None = None  # When the first cause began.
     series: list[Chart]
     path: list[str]  # The resources that messages pass through, in order.

@@ -91,7 +91,12 @@ def short_name(arn: str) -> str:
 
 
 def of_url(text: str) -> str:
-    """Returns the ARN for a queue's URL, or the queue's name if the URL has no region. Other text is only stripped."""
+    """Returns the ARN for a queue's URL, or the queue's name if the URL has no region.
+
+    A bucket's URL gives its name. Other text is only stripped.
+    """
+    if bucket := re.match(r"s3://([^/]+)", text.strip()):
+        return bucket[1]
     match = re.fullmatch(r"https?://(?:sqs[.-]([\w-]+)\.|([\w-]+)\.queue\.)?[^/]*/(\d{12})/([\w.-]+)/?", text.strip())
     if match is None:
         return text.strip()

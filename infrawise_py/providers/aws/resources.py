@@ -1,7 +1,7 @@
 """Defines AWS's resources. Fields carry AWS's names; each one that could have gone unread is a `Fact`.
 
 Resources name each other by `arn`, and `AwsInventory` joins them. Only `why` measures `vitals`, the series to draw,
-and `drought`, which says that nothing comes in where something usually does.
+`drought`, which says that nothing comes in where something usually does, and `fall`, which says that much less does.
 """
 
 from datetime import datetime
@@ -19,6 +19,7 @@ from infrawise_py.providers.aws.symptoms import (
     Failures,
     Overdue,
     Refusals,
+    Shift,
     Silence,
     Slowness,
     Throttling,
@@ -85,8 +86,10 @@ class Function(Modifiable, frozen=True, kw_only=True):
     dead_letter_errors: Fact[Symptom | None] = fact("deadLetterErrors")
     destination_failures: Fact[Symptom | None] = fact("destinationFailures")
     recursion: Fact[Symptom | None] = fact("recursion")  # Invocations that Lambda dropped to end a loop.
+    slowdown: Fact[Shift | None] = fact("slowdown")  # Of its p99 duration. Only `why` measures it.
     vitals: Fact[tuple[Chart, ...]] = fact("vitals")
     drought: Fact[Silence | None] = fact("drought")
+    fall: Fact[Shift | None] = fact("fall")
 
     @property
     def log_group_name(self) -> str:
@@ -146,6 +149,7 @@ class Mapping(Modifiable, frozen=True, kw_only=True):
     dead_lettered: Fact[Symptom | None] = fact("deadLettered")  # Since its function's throttles or failures began.
     vitals: Fact[tuple[Chart, ...]] = fact("vitals")
     drought: Fact[Silence | None] = fact("drought")
+    fall: Fact[Shift | None] = fact("fall")
 
     def is_active(self) -> bool:
         return read(self.state) not in ("Disabled", "Disabling", "Deleting")
@@ -198,6 +202,8 @@ class Queue(Encrypted, frozen=True, kw_only=True):
     given_up: Fact[Symptom | None] = fact("givenUp")  # Messages that went to its DLQ, out of those sent.
     vitals: Fact[tuple[Chart, ...]] = fact("vitals")
     drought: Fact[Silence | None] = fact("drought")
+    fall: Fact[Shift | None] = fact("fall")
+    vanished: Fact[Symptom | None] = fact("vanished")  # Messages that were never received, out of those sent.
     filling: Fact[Symptom | None] = fact("filling")  # What a dead-letter queue has gained.
 
 
@@ -236,6 +242,7 @@ class PushTrigger(Resource, frozen=True, kw_only=True):
     refusals: Fact[Refusals | None] = fact("refusals")  # Measured, of its rule or topic as a whole.
     vitals: Fact[tuple[Chart, ...]] = fact("vitals")
     drought: Fact[Silence | None] = fact("drought")
+    fall: Fact[Shift | None] = fact("fall")
 
     def is_active(self) -> bool:
         return read(self.active)

@@ -66,3 +66,10 @@ class Refusals(Symptom, frozen=True, kw_only=True):
     """Counts the deliveries that a rule or a topic gave up on, out of all that it tried."""
 
     lost: int  # Those that no dead-letter queue took.
+
+
+class Shift(Symptom, frozen=True, kw_only=True):
+    """Describes a level that changed at once, and stayed. `count` is the number of points that show it."""
+
+    before: float  # A duration is in seconds, and traffic is for five minutes.
+    after: float

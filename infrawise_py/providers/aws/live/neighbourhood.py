@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+from difflib import get_close_matches
 
 from infrawise_py.model.facts import Many
 from infrawise_py.providers.aws import arns
@@ -151,7 +152,13 @@ async def _resolve(gateway: Gateway, name: str) -> list[str] | None:
     was_refused = any(isinstance(reply, Failure) and reply.reason in ("denied", "timeout") for reply in replies)
     if not matches and (mappings.gap or was_refused):
         return None
-    return matches
+    return matches or _alike(name, [*queues.known(), *sources, *(item.function_arn for item in mappings.known())])
+
+
+def _alike(name: str, known_arns: list[str]) -> list[str]:
+    """Picks the resources that a mistyped name may stand for. They are read so that the error can suggest them."""
+    by_name = {arns.short_name(arn): arn for arn in (arns.split_qualifier(known)[0] for known in known_arns)}
+    return [by_name[match] for match in get_close_matches(name, by_name, n=1)]
 
 
 async def _redriving_to(gateway: Gateway, queues: list[str]) -> list[str] | None:

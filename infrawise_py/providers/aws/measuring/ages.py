@@ -36,16 +36,23 @@ def without_spikes(age: Series) -> Series:
 def overdue(age: Series, limit: float, retention: int) -> Overdue | None:
     """Says when an age stood or grew past a limit. One that only fell, as when a stream is replayed, never did."""
     known = [(position, point) for position, point in enumerate(age.points) if point is not None]
+    # No message outlives the retention, so an older one shows that the retention was longer then.
+    too_old = [position for position, point in known if point > retention + max(60, retention / 20)]
+    if too_old and too_old[-1] < known[-1][0]:
+        known = [(position, point) for position, point in known if position > too_old[-1]]
+    # The age is sampled, so it can stay a little below the retention at which messages go.
+    at_the_retention = retention - min(STEP, retention / 20)
     standing = []  # Pairs of positions.
     for (earlier, was), (later, now) in pairwise(known):
-        if min(was, now) > limit and was - now < _FALLING * (age.edges[later] - age.edges[earlier]):
+        elapsed = age.edges[later] - age.edges[earlier]
+        # A retention of a few minutes is reached within one period.
+        has_run_out = at_the_retention <= now <= min(was + 2 * elapsed, retention + 60) and was < now
+        if has_run_out or (min(was, now) > limit and was - now < _FALLING * elapsed):
             standing.append((earlier, later))
     if not standing:
         return None
     levels, first = age.levels, standing[0][0]
     last = max(position for position, point in known if point > limit)
-    # The age is sampled, so it can stay a little below the retention at which messages go.
-    at_the_retention = retention - min(STEP, retention / 20)
     expiring = [position for _, position in standing if levels[position] >= at_the_retention]
     is_past_it_now = levels[-1] > limit
     return Overdue(

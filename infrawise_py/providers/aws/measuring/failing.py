@@ -1,6 +1,7 @@
 """Finds when a function's runs failed: until now, earlier in the day, on and off, or every time that it ran."""
 
 from itertools import pairwise
+from statistics import median
 from typing import NamedTuple
 
 from msgspec.structs import asdict
@@ -20,6 +21,7 @@ from infrawise_py.providers.aws.symptoms import Failures
 _FAILING = Share(fraction=0.1, fewest=10)
 _MOSTLY_FAILING = Share(fraction=0.5, fewest=3)
 _OUTAGE = Share(fraction=0.25, fewest=FEWEST_FAILURES)
+_TIMES_THE_USUAL, _LEAST_SHARE = 4, 0.02
 _LONGER_THAN_A_BLIP = 3 * STEP
 _A_PATTERN = 3  # This many bouts, or failed runs of a job, are no chance.
 _LONGEST_LULL = 2 * HOUR  # Bouts that are further apart are separate troubles.
@@ -90,6 +92,7 @@ def _in_the_window(meter: Meter, failed: Series, runs: Series) -> _Trouble | Non
     if spell is None and meter.window.is_on_call:
         # Someone on call already knows that something is wrong, so a few failures count, and so does a blip.
         spell = _MOSTLY_FAILING.spell(failed.counts, runs) or _FAILING.burst(failed.counts, runs)
+        spell = spell or _above_the_usual(meter, failed, runs)
     elif spell is None or (spell.bad < FEWEST_FAILURES and 2 * failed.last(HOUR).total < runs.last(HOUR).total):
         outage = _OUTAGE.burst(failed.counts, runs)
         if outage is not None and outage.seconds(runs) >= _LONGER_THAN_A_BLIP:
@@ -97,6 +100,16 @@ def _in_the_window(meter: Meter, failed: Series, runs: Series) -> _Trouble | Non
     if flapping := _flapping(spell, failed, runs):
         return flapping
     return None if spell is None else _Trouble(spell, failed, runs)
+
+
+def _above_the_usual(meter: Meter, failed: Series, runs: Series) -> Spell | None:
+    """Finds a small share of failures that is far above the function's own, as a canary or one bad source gives."""
+    if failed.total < FEWEST_FAILURES:
+        return None
+    all_failed, all_runs = meter.history(failed.probe, runs.probe)
+    shares = [errors / total for errors, total in zip(all_failed.counts, all_runs.counts, strict=True) if total]
+    share = max(_TIMES_THE_USUAL * median(shares or [0]), _LEAST_SHARE)
+    return Share(share, FEWEST_FAILURES).spell(failed.counts, runs)
 
 
 def _flapping(spell: Spell | None, failed: Series, runs: Series) -> _Trouble | None:

@@ -1,23 +1,27 @@
-"""Takes the measures that only `why` needs: the series to draw, what reaches a DLQ, and whether anything arrives."""
+"""Takes the measures that only `why` needs: the series to draw, what reaches a DLQ, and what is not as usual."""
 
 from functools import partial
+from itertools import accumulate
 from statistics import fmean
 
-from infrawise_py.model.facts import NOT_ASKED, Unknown
+from infrawise_py.model.facts import NOT_ASKED, Unknown, read
 from infrawise_py.model.symptoms import Chart, Symptom
 from infrawise_py.providers.aws import arns
 from infrawise_py.providers.aws.inventory import AwsInventory
 from infrawise_py.providers.aws.limits import DAY
-from infrawise_py.providers.aws.measuring import catalog, onsets
+from infrawise_py.providers.aws.measuring import catalog, onsets, shifts
 from infrawise_py.providers.aws.measuring.catalog import Probe
 from infrawise_py.providers.aws.measuring.meter import Meter
-from infrawise_py.providers.aws.measuring.series import HOUR, Series, charts
+from infrawise_py.providers.aws.measuring.series import HOUR, STEP, Series, charts
+from infrawise_py.providers.aws.measuring.shares import excess
 from infrawise_py.providers.aws.reasoning.dead_letters import known_owners
 from infrawise_py.providers.aws.resources import Function, Mapping, PushTrigger, Queue
-from infrawise_py.providers.aws.symptoms import Silence
+from infrawise_py.providers.aws.symptoms import Shift, Silence
 
 _FEWEST_EXPECTED = 10
 _LONG_WEEKEND = 3 * DAY
+_LONGEST_DELAY = 900
+_STEADY_TRAFFIC = 30  # In five minutes. With less than this, a fall can be chance.
 _STREAM_ARRIVALS = {"kinesis": catalog.INCOMING_RECORDS, "dynamodb": catalog.RETURNED_RECORDS}
 Measurable = Function | Mapping | PushTrigger | Queue
 
@@ -57,6 +61,36 @@ def filling(meter: Meter, inventory: AwsInventory, queue: Queue) -> Symptom | No
         return None
     (depth,) = meter.recent(catalog.VISIBLE.of(queue.arn))
     return onsets.growth(depth)
+
+
+def vanished(meter: Meter, inventory: AwsInventory, queue: Queue) -> Symptom | None:
+    """Counts the messages that were sent, were never received, and no longer wait. They expired or were purged."""
+    if known_owners(inventory, queue) or read(queue.fifo):  # A FIFO queue also drops duplicates.
+        return None
+    probes = (metric.of(queue.arn) for metric in (catalog.SENT, catalog.RECEIVED, catalog.VISIBLE))
+    sent, received, depth = meter.recent(*probes)
+    # The latest may be delayed, or their receives not counted yet.
+    due = sent.total - sent.last(_LONGEST_DELAY + STEP).total
+    missing = round(due - received.total - max(read(queue.depth), depth.levels[-1]))
+    if missing < max(_FEWEST_EXPECTED, due / 10) or not received.known:
+        return None
+    # A point of the depth is its period's peak, so the peaks overstate what waits and give the latest possible onset.
+    unreceived = accumulate(excess(sent, received))
+    gaps = (total - level for total, level in zip(unreceived, depth.levels, strict=True))
+    since = sent.time(next((position for position, gap in enumerate(gaps) if gap > missing / 10), 0))
+    return Symptom(since=since, count=missing, out_of=due, series=charts(since, sent, received))
+
+
+def fall(meter: Meter, inventory: AwsInventory, resource: Measurable) -> Shift | None:
+    """Finds that much less comes in than just before, though something still does."""
+    (arrivals,) = meter.history(_arrivals(inventory, resource))
+    found = shifts.shift(meter, arrivals, lambda before, after: before >= _STEADY_TRAFFIC and after <= 0.65 * before)
+    return found if found is not None and found.after else None
+
+
+def slowdown(meter: Meter, _: AwsInventory, function: Function) -> Shift | None:
+    (durations,) = meter.history(catalog.DURATION_P99.of(function.arn))
+    return shifts.shift(meter, durations, lambda before, after: after >= max(3 * before, before + 1))
 
 
 def drought(meter: Meter, inventory: AwsInventory, resource: Measurable) -> Silence | None:

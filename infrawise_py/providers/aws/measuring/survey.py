@@ -72,12 +72,16 @@ MEASURES: dict[type[Resource], tuple[Measure, ...]] = {
 }
 
 
-_VITALS, _DROUGHT = Measure("vitals", "", on_call.vitals), Measure("drought", "", on_call.drought)
+_OF_TRAFFIC = (
+    Measure("vitals", "", on_call.vitals),
+    Measure("drought", "", on_call.drought),
+    Measure("fall", "", on_call.fall),
+)
 ONLY_ON_CALL: dict[type[Resource], tuple[Measure, ...]] = {
-    Function: (_VITALS, _DROUGHT),
-    Queue: (_VITALS, _DROUGHT, Measure("filling", "", on_call.filling)),
-    Mapping: (_VITALS, _DROUGHT),
-    PushTrigger: (_VITALS, _DROUGHT),
+    Function: (*_OF_TRAFFIC, Measure("slowdown", "", on_call.slowdown)),
+    Queue: (*_OF_TRAFFIC, Measure("filling", "", on_call.filling), Measure("vanished", "", on_call.vanished)),
+    Mapping: _OF_TRAFFIC,
+    PushTrigger: _OF_TRAFFIC,
 }
 
 

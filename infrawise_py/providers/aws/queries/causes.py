@@ -13,13 +13,15 @@ from infrawise_py.model.fixes import Fix
 from infrawise_py.model.verdicts import Severity
 from infrawise_py.providers.aws.inventory import NOT_NEAR, AwsInventory
 from infrawise_py.providers.aws.provider import AWS
+from infrawise_py.providers.aws.queries.advice import advice_on
+from infrawise_py.providers.aws.queries.changes import COUNTS_AS_BEFORE
 from infrawise_py.providers.aws.queries.further_causes import (
     OUT_OF_MEMORY,
     FurtherCauses,
-    advice_on_errors,
     suspect_filters,
 )
 from infrawise_py.providers.aws.queries.measures import THROTTLING, Measures
+from infrawise_py.providers.aws.queries.oddities import oddities_on
 from infrawise_py.providers.aws.queries.past import Past
 from infrawise_py.providers.aws.queries.route import Route
 from infrawise_py.providers.aws.reasoning.capacity import draws_on_the_pool
@@ -29,6 +31,8 @@ from infrawise_py.report.diagnosis import Cause, cause
 from infrawise_py.report.types import Evidence, Report
 
 _DISABLED, _FILTER = "function-disabled", "filter-drops-all"
+_PAUSES = (_DISABLED, "mapping-disabled")
+_REASONS_TO_PAUSE = (OUT_OF_MEMORY, "duration-near-timeout", "failing-handler", "redelivery")
 _REFUSING = ("undeliverable-target", "sender-not-permitted", "fifo-needs-deduplication")
 # Among causes that the metrics bear out, a mechanism ranks above its symptoms, whatever their severity.
 _MECHANISM_FIRST = (
@@ -38,7 +42,7 @@ _MECHANISM_FIRST = (
     *("out-of-memory", "duration-near-timeout", "sqs-overpull", "cap-exceeds-reservation", "pool-starvation"),
     "stream-retry-forever",
     # Runs fail, repeat or wait.
-    *("failing-handler", "visibility-timeout", "throttled"),
+    *("failing-handler", "visibility-timeout", "api-timeout", "throttled", "competing-consumers"),
     # What comes of that.
     *("events-lost", "delivery-failing", "redelivery", "consumer-saturated", "queue-not-consumed"),
     *("mapping-unhealthy", "queue-backlog", "consumer-lag", "producer-stopped"),
@@ -88,11 +92,15 @@ class Triage:
         if _FILTER in self.unknown and not any(found.measured for found in self.causes):
             for suspect in suspect_filters(inventory, route):
                 self._add(suspect)
+        self.causes = [
+            replace(found, fix=replace(found.fix, advice=advice_on(found, route, past))) for found in self.causes
+        ]
         self.causes.sort(key=partial(_rank, changed=self._rules_on_changed_settings()))
+        self.pause = self._put_a_pause_behind_its_reason()
         self._judge_memory()
 
-    def is_healthy(self) -> bool:
-        """Tells whether the metrics were read and show no trouble. A path that nothing can pass is never healthy."""
+    def is_quiet(self) -> bool:
+        """Tells whether the metrics were read and bear out no cause. A path that nothing can pass is never quiet."""
         if self._inventory.measured_days is None or self._has_unread_metrics or self.measures.misses_the_trouble:
             return False
         resource = self._route.resource
@@ -100,7 +108,36 @@ class Triage:
             return False
         if any(log.timeouts or log.out_of_memory for log in self._past.logs.values()):
             return False
-        return not any(found.measured or found.rule in _CERTAIN_HARM for found in self.causes)
+        is_polled = any(attempt(mapping.is_active).value for mapping in self._route.mappings)
+        harms = [rule for rule in _CERTAIN_HARM if not (is_polled and rule == "mapping-disabled")]
+        return not any(found.measured or found.rule in harms for found in self.causes)
+
+    def is_healthy(self) -> bool:
+        """Tells whether the path is quiet, has something to measure, and has kept its parts and its levels."""
+        on_the_path = map(self._inventory.resources.get, self._route.steps)
+        has_a_receiver = any(isinstance(step, Function | Queue) for step in on_the_path)
+        is_as_before = not (self._past.removals() or any(oddities_on(self._inventory, self._route)))
+        return self.is_quiet() and has_a_receiver and is_as_before
+
+    def _put_a_pause_behind_its_reason(self) -> Cause | None:
+        """Handles a consumer that was switched off while it was failing. Returns that pause, if there was one.
+
+        Switching it on again would only bring the failures back, so those are the cause.
+        """
+        pause = self.causes[0] if self.causes else None
+        if pause is None or pause.observed is None or pause.rule not in _PAUSES:
+            return None
+        paused_at = pause.observed.since
+        for found in self.causes[1:]:
+            trouble = found.observed
+            if trouble is None or found.rule not in _REASONS_TO_PAUSE or trouble.since < self._past.since:
+                continue
+            lasted_until_then = trouble.until is None or trouble.until >= paused_at
+            if lasted_until_then and trouble.since + COUNTS_AS_BEFORE < paused_at:
+                self.causes.remove(found)
+                self.causes.insert(0, found)
+                return pause
+        return None
 
     def _rules_on_changed_settings(self) -> set[str]:
         changed = {change.setting for change in self._past.changes}
@@ -124,8 +161,11 @@ class Triage:
 
     def _add(self, found: Cause) -> None:
         """Adds a cause that no rule could show, in place of what was said of its rule."""
-        if found.measured:
-            self.causes = [known for known in self.causes if known.measured or known.rule != found.rule]
+        if found.measured:  # The rule's own finding on the pool speaks of what fills it, and not of what suffers.
+            is_replaced = found.rule == "pool-starvation"
+            self.causes = [
+                known for known in self.causes if known.rule != found.rule or (known.measured and not is_replaced)
+            ]
         self.causes.append(found)
         for heading in (self.ruled_out, self.unknown):
             if found.rule in heading:
@@ -197,8 +237,6 @@ class Triage:
         fix = finding.fix
         if self._inventory.is_partial and any(change.kind == "new-queue" for change in fix.changes):
             fix = replace(fix, changes=())  # The queues were not listed, so the new one's name may be taken.
-        if finding.rule == "failing-handler":  # The rule's own advice is to run `why`.
-            fix = replace(fix, advice=advice_on_errors(self._past.logs))
         shown = self.measures.bearing_out(finding)
         found = cause(
             finding.rule, finding.severity, finding.message, fix, shown, measured=self.measures.totals_confirm(finding)

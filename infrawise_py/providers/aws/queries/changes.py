@@ -1,6 +1,6 @@
 """Works out what changed on a route, from CloudTrail's events, each resource's LastModified, and a baseline."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from datetime import datetime, timedelta
 
 from msgspec import UNSET
@@ -23,23 +23,28 @@ COUNTS_AS_BEFORE = timedelta(minutes=10)  # An onset is known only to a few minu
 # A mapping is modified again when it has finished updating, and a queue's attributes take up to a minute.
 _SAME_CHANGE = timedelta(minutes=3)
 _LEAVE_LAST_MODIFIED = (RESERVATION, "EventInvokeConfig")
+_DEPLOYMENTS = ("UpdateFunctionCode", "UpdateFunctionConfiguration", LAST_MODIFIED)
 Settings = dict[str, dict[str, object]]  # By resource, and then by name.
 
 
-def in_order(changes: Iterable[RecentChange], onset: datetime | None) -> list[RecentChange]:
+def in_order(
+    changes: Iterable[RecentChange], onset: datetime | None, unpublished: Collection[str] = ()
+) -> list[RecentChange]:
     """Puts the change that is nearest before the onset first, or with no onset, the newest.
 
-    Those that came too late to be the cause follow as they happened, and those with no known time are last. The
-    changes of one call stay together.
+    Those that came too late to be the cause follow as they happened, and so do deployments to the functions in
+    `unpublished`, which take effect only once an alias moves. Those with no known time are last. The changes of one
+    call stay together.
     """
 
     def rank(change: RecentChange) -> tuple[int, float, float]:
         if change.at is None:
             return 2, 0, 0
+        is_not_live = change.resource in unpublished and change.action in _DEPLOYMENTS
         if onset is None:
-            return 0, -change.at.timestamp(), 0
+            return int(is_not_live), -change.at.timestamp(), 0
         after = change.at - onset
-        return int(after > COUNTS_AS_BEFORE), abs(after.total_seconds()), after.total_seconds()
+        return int(is_not_live or after > COUNTS_AS_BEFORE), abs(after.total_seconds()), after.total_seconds()
 
     return sorted(changes, key=rank)
 
@@ -93,7 +98,9 @@ def _changes_of(event: TrailEvent, before: dict[str, object]) -> Iterator[Recent
     ends = [event.source, *event.targets] if event.source and event.source != event.resource else []
     call = RecentChange(at=event.at, resource=event.resource, action=event.action, by=event.by, ends=ends)
     for name, value in event.settings.items():
-        if before.get(name, UNSET) != value:
+        # PutRule sends the state with every new pattern.
+        is_likely_as_before = (name, value) == (ENABLED, True) and name not in before and bool(event.others)
+        if before.get(name, UNSET) != value and not is_likely_as_before:
             yield replace(call, setting=name, from_=before.get(name, UNSET), to=value)
     for name in event.others:
         yield replace(call, setting=name)
@@ -126,7 +133,7 @@ def _with_baseline(changes: list[RecentChange], before: Settings, now: Settings)
             calls = [change for change in of_resource if change.setting == name]
             modified = [change for change in of_resource if change.action == LAST_MODIFIED and not change.setting]
             if calls and calls[-1].to in (UNSET, value):
-                if len(calls) == 1 and calls[0].to is UNSET:
+                if len(calls) == 1 and calls[0].from_ is UNSET:
                     changes[changes.index(calls[0])] = replace(calls[0], from_=was, to=value)
                 continue
             change = RecentChange(resource=arn, action=SINCE_BASELINE)

@@ -22,14 +22,6 @@ OUT_OF_MEMORY, PRODUCER_STOPPED = "out-of-memory", "producer-stopped"
 _FEWEST_LOGGED = 3
 
 
-def advice_on_errors(logs: Mapping[str, FunctionLog]) -> str:
-    if any(log.errors for log in logs.values()):
-        return "Mend the error in its log, or take back what was deployed just before."
-    if logs:
-        return "Read its log, where the search found no error."
-    return "Add --logs to see the errors."
-
-
 def suspect_filters(inventory: AwsInventory, route: Route) -> Iterator[Cause]:
     """Yields the filters that may be dropping everything, for when the metrics cannot tell."""
     for mapping in route.mappings if not route.is_dead_letter_queue else ():
@@ -55,10 +47,14 @@ class FurtherCauses:
 
     def __iter__(self) -> Iterator[Cause]:
         for function in self._route.functions:
-            found = (self._out_of_memory(function), self._timeouts(function), self._pool(function))
+            found = (self._out_of_memory(function), self._timeouts(function))
             yield from (further for further in found if further and further.rule not in self._measured)
+            if starved := self._pool(function):
+                yield starved
             if "failing-handler" not in self._measured and (failing := self._few_failures(function)):
                 yield failing
+            elif given_back := self._given_back(function):
+                yield given_back
         if not self._route.is_dead_letter_queue:
             yield from self._producers()
 
@@ -121,7 +117,7 @@ class FurtherCauses:
         failures: Symptom | Observed | None = seen(function.failures)
         if failures is not None:
             message = f"failed {failures.count} of {count(failures.out_of or 0, 'run')} {when(failures)}."
-        elif errors and self._filling and not self._measured:
+        elif self._filling and not self._measured and self._could_fill_it(function, self._filling):
             failures = self._filling
             message = (
                 f"failed {errors} of {count(runs, 'run')} in {period(self._inventory)}, and "
@@ -131,8 +127,31 @@ class FurtherCauses:
             message = f"logged {failures.count} errors of the type {log.errors[0].type} {when(failures)}."
         else:
             return None
-        fix = Fix(advice_on_errors(self._logs), safe=False)
+        fix = Fix("Read the errors in its log.", safe=False)
         return cause("failing-handler", Severity.MEDIUM, f"{function.name} {message}", fix, observed(failures))
+
+    def _could_fill_it(self, function: Function, filling: Symptom) -> bool:
+        """Tells whether a function failed often enough for its errors to account for the dead letters."""
+        batches = [
+            unseal(mapping.batch_size, 1) for mapping in self._route.mappings if mapping.function == function.arn
+        ]
+        fails_whole_batches = not any(attempt(mapping.reports_item_failures).value for mapping in self._route.mappings)
+        errors = unseal(function.errors, 0)
+        return errors * (max(batches, default=1) if fails_whole_batches else 1) >= filling.count
+
+    def _given_back(self, function: Function) -> Cause | None:
+        """Explains dead letters that no error accounts for, where the handler can list failed records."""
+        own = (mapping for mapping in self._route.mappings if mapping.function == function.arn)
+        lists_failures = any(attempt(mapping.reports_item_failures).value for mapping in own)
+        filling, errors = self._filling, unseal(function.errors, None)
+        if filling is None or errors is None or self._measured or not lists_failures or len(self._route.functions) > 1:
+            return None
+        message = (
+            f"{count(filling.count, 'message')} failed every try {when(filling)}, though {function.name} had "
+            f"{count(errors, 'error')}. Records that it lists in batchItemFailures do not count as errors."
+        )
+        fix = Fix(f"Read the log of {function.name} for why it lists them.", safe=False)
+        return cause("redelivery", Severity.MEDIUM, message, fix, observed(filling))
 
     def _producers(self) -> Iterator[Cause]:
         """Yields a cause for each place where messages enter the path, and no longer do."""

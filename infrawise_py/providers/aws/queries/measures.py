@@ -1,11 +1,13 @@
 """Weighs the causes on a route against its metrics and logs. What was not read decides nothing."""
 
 from collections.abc import Iterable, Mapping
+from datetime import datetime, timedelta
+from math import inf
 
-from infrawise_py.base.words import count
+from infrawise_py.base.words import count, span
 from infrawise_py.checking.engine import Needs
 from infrawise_py.model.facts import Fact, attempt, read, unseal
-from infrawise_py.model.symptoms import Observed, observed, when
+from infrawise_py.model.symptoms import Chart, Observed, observed, when
 from infrawise_py.providers.aws import resources
 from infrawise_py.providers.aws.history import FunctionLog
 from infrawise_py.providers.aws.inventory import AwsInventory
@@ -29,7 +31,7 @@ class Measures:
     """Holds the functions of one route, with their logs."""
 
     def __init__(self, inventory: AwsInventory, route: Route, logs: Mapping[str, FunctionLog]) -> None:
-        self._inventory, self._functions, self._logs = inventory, route.functions, logs
+        self._inventory, self._route, self._functions, self._logs = inventory, route, route.functions, logs
         self._was_never_throttled = {unseal(function.throttles, None) for function in route.functions} == {0}
         self.misses_the_trouble = _misses_the_trouble(inventory, route)
 
@@ -40,9 +42,53 @@ class Measures:
             return finding.observed if self._is_timing_out(function) else None
         if finding.rule == "throttled" and isinstance(function, Function) and _has_few_throttles(function):
             return None
+        if finding.rule == "api-timeout" and isinstance(function, Function):
+            return self._outlasting_an_api(function)
+        if finding.rule == "competing-consumers":
+            return self._losing_its_share()
+        if finding.rule == "delivery-failing" and self._fails_only_other_targets(finding):
+            return None
+        if finding.rule == "mapping-disabled" and self._has_another_consumer(finding):
+            return None
         if finding.observed is None and finding.rule in (*_STOPS_EVERYTHING, *_REFUSES_EVERYTHING):
             return self.stoppage([finding.resource])
         return finding.observed
+
+    def _outlasting_an_api(self, function: Function) -> Observed | None:
+        slowdown = seen(function.slowdown)
+        apis = (trigger for trigger in self._route.triggers if trigger.kind == "api" and trigger.target == function.arn)
+        if slowdown is None or not any(1000 * slowdown.after > unseal(api.timeout_millis, inf) for api in apis):
+            return None
+        return observed(slowdown, f"Its slowest runs have taken {span(slowdown.after)} {when(slowdown)}.")
+
+    def _losing_its_share(self) -> Observed | None:
+        """Finds a consumer that gets less than before, from a queue that gets as much."""
+        for mapping in self._route.mappings:
+            function = self._inventory.function(mapping.function)
+            fall = seen(function.fall)
+            if fall and mapping.kind == "sqs" and _is_steady(self._inventory.queue(mapping.source)):
+                share = f"{1 - fall.after / fall.before:.0%}"
+                return observed(fall, f"{function.name} has run {share} less {when(fall)}, though as much is sent.")
+        return None
+
+    def _fails_only_other_targets(self, finding: Finding) -> bool:
+        """A topic does not say whose deliveries failed. A target that lost half of its events would be getting less."""
+        if self._route.followed_senders or self._route.is_dead_letter_queue or finding.observed is None:
+            return False
+        charts = (chart for trigger in self._route.triggers for chart in unseal(trigger.vitals, ()))
+        events = sum(
+            _sum_since(chart, finding.observed.since) for chart in charts if chart.resource == finding.resource
+        )
+        is_large = finding.observed.count >= events / 2 > 0
+        targets = [self._inventory.resources.get(arn) for arn in finding.related]
+        return is_large and all(isinstance(end, Function | resources.Queue) and _is_steady(end) for end in targets)
+
+    def _has_another_consumer(self, finding: Finding) -> bool:
+        """Tells whether an enabled mapping reads the same queue, as after a switch from blue to green."""
+        queues = [self._inventory.resources.get(arn) for arn in finding.related]
+        return any(
+            isinstance(queue, resources.Queue) and attempt(self._inventory.is_polled, queue).value for queue in queues
+        )
 
     def totals_confirm(self, finding: Finding) -> bool:
         """Does for a recording or a report that has only totals what `bearing_out` does for series."""
@@ -125,6 +171,17 @@ def _misses_the_trouble(inventory: AwsInventory, route: Route) -> bool:
         return not any(map(seen, (resource.filling, *(mapping.dead_lettered for mapping in route.mappings))))
     runs = {unseal(function.invocations, None) for function in route.functions}
     return runs == {0} and not any(stop_of(function.drought) for function in route.functions)
+
+
+def _sum_since(chart: Chart, since: datetime) -> float:
+    first = max((since - chart.start) // timedelta(seconds=chart.period), 0)
+    return sum(value or 0 for value in chart.values[first:])
+
+
+def _is_steady(resource: Function | resources.Queue) -> bool:
+    """Tells whether the metrics show as much coming in as before."""
+    has_traffic = any(value for chart in unseal(resource.vitals, ())[:1] for value in chart.values)
+    return has_traffic and unseal(resource.fall, True) is None and unseal(resource.drought, True) is None
 
 
 def stop_of(drought: Fact[Silence | None]) -> Silence | None:

@@ -9,12 +9,15 @@ from msgspec.structs import replace
 from infrawise_py.base.words import some
 from infrawise_py.providers.aws.history import FunctionLog, History, Trail, window_start
 from infrawise_py.providers.aws.inventory import AwsInventory
-from infrawise_py.providers.aws.queries.changes import changes_on
+from infrawise_py.providers.aws.queries.changes import COUNTS_AS_BEFORE, changes_on
 from infrawise_py.providers.aws.reasoning.paths import MessagePath
 from infrawise_py.providers.catalog import inventory_of
+from infrawise_py.report.diagnosis import REMOVED, RecentChange
 from infrawise_py.report.types import Report
 
 MOST_ERRORS = 20
+PURGE = "PurgeQueue"
+_REMOVALS = (PURGE, REMOVED, "Unsubscribe", "RemoveTargets", "DeleteRule", "DeleteEventSourceMapping")
 _NO_TRAIL = Trail(unread="a saved scan does not hold its events")
 
 
@@ -44,6 +47,15 @@ class Past:
         self.logs: dict[str, FunctionLog] = {log.function: log for log in history.logs} if history else {}
         errors = (error for log in self.logs.values() for error in log.errors)
         self.errors = sorted(errors, key=lambda error: -error.count)[:MOST_ERRORS]
+
+    def change_at(self, onset: datetime) -> RecentChange | None:
+        """Returns a change that came just at an onset, if there is one."""
+        near = (change for change in self.changes if change.at and abs(change.at - onset) <= COUNTS_AS_BEFORE)
+        return next(near, None)
+
+    def removals(self) -> list[RecentChange]:
+        """Lists the changes that took messages or a part of the path away, which leaves no trace in what remains."""
+        return [change for change in self.changes if change.action in _REMOVALS]
 
     def notes(self) -> Iterator[str]:
         """Yields what may be missing from the changes and the errors."""

@@ -1,14 +1,11 @@
-"""Describes the way that messages take through one resource, and offers commands that look further along it."""
+"""Describes the way that messages take through one resource, and which findings bear on it."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from datetime import datetime, timedelta
-from shlex import quote
+from collections.abc import Iterable, Iterator
 
 from infrawise_py.base.words import count, some, span
 from infrawise_py.checking.engine import Found, Subject
 from infrawise_py.model.facts import NOT_ASKED, attempt, gap_of, unseal
 from infrawise_py.model.resource import Resource
-from infrawise_py.providers.aws import arns
 from infrawise_py.providers.aws.inventory import NOT_NEAR, AwsInventory
 from infrawise_py.providers.aws.reasoning.capacity import draws_on_the_pool
 from infrawise_py.providers.aws.reasoning.dead_letters import known_owners
@@ -16,13 +13,6 @@ from infrawise_py.providers.aws.reasoning.edges import databases_of
 from infrawise_py.providers.aws.reasoning.paths import MessagePath
 from infrawise_py.providers.aws.resources import Function, Queue, Sender
 from infrawise_py.providers.aws.triggers import PUSH_LISTINGS, PUSHED, SOURCE_NOUNS
-from infrawise_py.report.diagnosis import Cause, Command
-
-_MOST_LOG_COMMANDS = 3
-_NOT_IN_A_LOG = {
-    *("function-disabled", "mapping-disabled", "sender-not-permitted", "undeliverable-target", "filter-drops-all"),
-    *("sqs-overpull", "throttled", "pool-starvation", "consumer-saturated", "producer-stopped", "queue-not-consumed"),
-}
 
 
 class Route(MessagePath):
@@ -59,6 +49,12 @@ class Route(MessagePath):
     def functions_lacking_reservations(self) -> list[Function]:
         """Lists the functions whose reservation nobody asked for. A scan reads only those of polled functions."""
         return [function for function in self.functions if gap_of(function.reserved_concurrency) == NOT_ASKED]
+
+    def behind_aliases(self) -> set[str]:
+        """Returns the functions that the path reaches only through an alias or a version."""
+        invoked = [(mapping.function, mapping.qualifier) for mapping in self.mappings]
+        invoked += [(trigger.target, trigger.qualifier) for trigger in self.triggers]
+        return {arn for arn, _ in invoked} - {arn for arn, qualifier in invoked if qualifier in (None, "$LATEST")}
 
     def symptom(self) -> str:
         """Says what the resource is, and what is known of its backlog."""
@@ -117,42 +113,3 @@ class Route(MessagePath):
             yield "Of this account's many senders, those that the path's policies do not name may be missing."
         if self._inventory.is_partial and self.redriving_queues:
             yield "Only the queues that redrive to it were followed. A scan also finds other senders."
-
-
-def next_commands(inventory: AwsInventory, route: Route, since: datetime, causes: Sequence[Cause]) -> Iterator[Command]:
-    """Yields the AWS CLI commands that a person may want next, given the causes. Infrawise runs none."""
-    if not inventory.live:
-        return
-    region, arn = f"--region {quote(inventory.scope.region or '')}", route.resource.arn
-    errors = quote('?ERROR ?Error ?Exception ?"timed out" ?"Status: timeout"')
-    minutes = (inventory.read_at - since) // timedelta(minutes=1)
-    window = f"{minutes}m" if minutes % 60 else f"{minutes // 60}h"
-    measured = {found.rule for found in causes if found.measured}
-    for mapping in route.mappings if any(found.rule == "filter-drops-all" for found in causes) else ():
-        if unseal(mapping.filter_digest, None):
-            yield Command(
-                purpose=f"The filter on {inventory.name(mapping.source)}",
-                command=f"aws lambda get-event-source-mapping {region} \\\n"
-                f"  --uuid {quote(mapping.name)} --query FilterCriteria",
-            )
-    # Where nothing runs, or nothing fails, a log has nothing to add.
-    logs_may_help = not measured or not _NOT_IN_A_LOG.issuperset(measured)
-    for function in route.functions[:_MOST_LOG_COMMANDS] if logs_may_help else ():
-        doubt = "" if function.log_group else ", if it logs to its default group"
-        log_group = quote(function.log_group_name)
-        yield Command(
-            purpose=f"The errors of {function.name}{doubt}",
-            command=f"aws logs tail {log_group} {region} --since {window} \\\n  --filter-pattern {errors}",
-        )
-    if route.is_dead_letter_queue:
-        yield Command(
-            purpose="One failed message. It stays in the queue",
-            command=f"aws sqs receive-message {region} --visibility-timeout 0 \\\n"
-            f"  --queue-url {quote(arns.queue_url(arn))} \\\n  --attribute-names All --message-attribute-names All",
-        )
-    if route.redriving_queues:
-        yield Command(
-            purpose="Once the cause is mended, the redrive. It is slow on purpose",
-            command=f"aws sqs start-message-move-task {region} \\\n  --source-arn {quote(arn)} \\\n"
-            "  --max-number-of-messages-per-second 10",
-        )

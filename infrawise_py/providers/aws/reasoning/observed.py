@@ -70,6 +70,8 @@ def _throttled(inventory: AwsInventory, function: Function, *, fewest: int = FEW
     message = f"{function.name} was throttled {count(throttling.count, 'time')} {when(throttling)}"
     series = throttling.series
     for name, growth in dead_letters(inventory, function):
+        if growth.since < throttling.since:  # Failed runs began to fill it.
+            continue
         message += f", and {count(growth.count, 'message')} went to {name}"
         series += growth.series
     if series != throttling.series and attempt(read, function.errors).value == 0:
@@ -167,6 +169,11 @@ def _stalled(inventory: AwsInventory, mapping: Mapping) -> Observed | None:
     backlog = seen(mapping.backlog)
     if backlog is None or not backlog.is_stuck:
         return None
+    failures = seen(inventory.function(mapping.function).failures)
+    if failures is not None and unseal(inventory.stream(mapping.source).shards, 1) > 1:
+        errors, runs = (sum(value or 0 for value in chart.values[-3:]) for chart in failures.series)
+        if errors >= runs:  # Every shard stands still, so it is no one bad record.
+            return None
     name = inventory.name(mapping.function)
     return observed(
         backlog,

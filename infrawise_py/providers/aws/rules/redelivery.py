@@ -20,7 +20,7 @@ from infrawise_py.model.symptoms import Symptom, when
 from infrawise_py.model.verdicts import Dormant, Severity, Worse
 from infrawise_py.providers.aws.inventory import AwsInventory
 from infrawise_py.providers.aws.reasoning.dead_letters import known_owners
-from infrawise_py.providers.aws.reasoning.measured import measurement, was_idle
+from infrawise_py.providers.aws.reasoning.measured import measurement, period, was_idle
 from infrawise_py.providers.aws.resources import Mapping, Queue
 from infrawise_py.providers.aws.rules._shared import consumers_of, rule
 
@@ -59,6 +59,10 @@ def check(inventory: AwsInventory, queue: Queue) -> Verdict | Dormant | None:
     if not mappings:
         message += f", so its consumer {outside_lambda}."
         advice = "Check that its consumer succeeds, and deletes each message before the visibility timeout ends."
+    elif errors := _errors_enough(inventory, mappings, symptom):
+        names = some([inventory.name(mapping.function) for mapping in mappings])
+        message += f". {names} failed {count(errors, 'run')} in {period(inventory)}, which may all be on this queue."
+        advice = f"Read the errors of {names}."
     else:
         names = some([inventory.name(mapping.function) for mapping in mappings])
         message += f", though {names} is neither failing nor throttled."
@@ -76,6 +80,13 @@ def check(inventory: AwsInventory, queue: Queue) -> Verdict | Dormant | None:
         symptom=symptom,
         fix=Fix(advice),
     )
+
+
+def _errors_enough(inventory: AwsInventory, mappings: list[Mapping], repeats: Symptom) -> int:
+    """Counts errors that are few among a busy function's runs, and could still account for half of these messages."""
+    errors = {mapping.function: measurement(inventory.function(mapping.function).errors) for mapping in mappings}
+    given_back = sum(errors[mapping.function] * read(mapping.batch_size) for mapping in mappings)
+    return sum(errors.values()) if 2 * given_back >= repeats.count else 0
 
 
 def _explains(inventory: AwsInventory, mapping: Mapping, repeats: Symptom) -> bool:
