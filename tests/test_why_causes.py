@@ -11,6 +11,7 @@ from infrawise_py.render.why import SCREEN, as_html, as_json, as_text
 from tests import incidents
 from tests.build import fn
 from tests.canned import DENIED, CannedAws, attributes, by_queue
+from tests.conftest import ROOT
 from tests.weeks import (
     FILTER,
     FLOWING,
@@ -370,5 +371,16 @@ def test_once_it_is_over_the_redrive_comes_first():
 def test_messages_that_leave_a_queue_unread_are_counted():
     halved = dict.fromkeys(("jobs NumberOfMessagesReceived", "jobs NumberOfMessagesDeleted"), steps(100, (120, 50)))
     diagnosis = asked("jobs", halved, queue_account())
-    assert "At least 800 of 3200 messages left jobs unread" in diagnosis.symptom and not diagnosis.healthy
+    assert "At least 1100 of 2300 messages left jobs unread" in diagnosis.symptom and not diagnosis.healthy
     assert "unread" not in asked("jobs", halved, queue_account(depth=1200)).symptom
+
+
+def readme_answer():
+    series = failing_since(40) | {"worker Duration": steps(8000, (40, 3000))}
+    changes = incidents.configured(3 * WHOLE_DAY, timeout=10), incidents.configured(41, timeout=3)
+    return as_text(asked("worker", series, queue_account(timeout=3), *changes), Style(width=80))
+
+
+def test_the_readme_shows_a_real_answer():
+    shown = (ROOT / "README.md").read_text().partition("```text\n")[2].partition("```")[0]
+    assert "What changed" in shown and all(part in readme_answer() for part in shown.split("...\n"))

@@ -1,7 +1,7 @@
 """Takes the measures that only `why` needs: the series to draw, what reaches a DLQ, and what is not as usual."""
 
 from functools import partial
-from itertools import accumulate
+from itertools import accumulate, zip_longest
 from statistics import fmean
 
 from infrawise_py.model.facts import NOT_ASKED, Unknown, read
@@ -13,14 +13,12 @@ from infrawise_py.providers.aws.measuring import catalog, onsets, shifts
 from infrawise_py.providers.aws.measuring.catalog import Probe
 from infrawise_py.providers.aws.measuring.meter import Meter
 from infrawise_py.providers.aws.measuring.series import HOUR, STEP, Series, charts
-from infrawise_py.providers.aws.measuring.shares import excess
 from infrawise_py.providers.aws.reasoning.dead_letters import known_owners
 from infrawise_py.providers.aws.resources import Function, Mapping, PushTrigger, Queue
 from infrawise_py.providers.aws.symptoms import Shift, Silence
 
 _FEWEST_EXPECTED = 10
 _LONG_WEEKEND = 3 * DAY
-_LONGEST_DELAY = 900
 _STEADY_TRAFFIC = 30  # In five minutes. With less than this, a fall can be chance.
 _STREAM_ARRIVALS = {"kinesis": catalog.INCOMING_RECORDS, "dynamodb": catalog.RETURNED_RECORDS}
 Measurable = Function | Mapping | PushTrigger | Queue
@@ -65,20 +63,23 @@ def filling(meter: Meter, inventory: AwsInventory, queue: Queue) -> Symptom | No
 
 def vanished(meter: Meter, inventory: AwsInventory, queue: Queue) -> Symptom | None:
     """Counts the messages that were sent, were never received, and no longer wait. They expired or were purged."""
-    if known_owners(inventory, queue) or read(queue.fifo):  # A FIFO queue also drops duplicates.
+    drops_duplicates = read(queue.fifo)
+    if drops_duplicates or known_owners(inventory, queue):
         return None
     probes = (metric.of(queue.arn) for metric in (catalog.SENT, catalog.RECEIVED, catalog.VISIBLE))
     sent, received, depth = meter.recent(*probes)
     # The latest may be delayed, or their receives not counted yet.
-    due = sent.total - sent.last(_LONGEST_DELAY + STEP).total
-    missing = round(due - received.total - max(read(queue.depth), depth.levels[-1]))
-    if missing < max(_FEWEST_EXPECTED, due / 10) or not received.known:
+    due = sent.counts[: sent.index(sent.end - read(queue.delay) - STEP)]
+    waiting = max(read(queue.depth), depth.levels[-1])
+    # Receives of what waited before some time hide what was lost after it, so each time is tried as the start.
+    unreceived = [count - taken for count, taken in zip_longest(due, received.counts, fillvalue=0)]
+    missing_since = list(accumulate(reversed(unreceived)))[::-1]
+    start = max(range(len(missing_since)), key=lambda position: (missing_since[position], position))
+    missing, out_of = round(missing_since[start] - waiting), round(sum(due[start:]))
+    if missing < max(_FEWEST_EXPECTED, out_of / 10) or not received.known:
         return None
-    # A point of the depth is its period's peak, so the peaks overstate what waits and give the latest possible onset.
-    unreceived = accumulate(excess(sent, received))
-    gaps = (total - level for total, level in zip(unreceived, depth.levels, strict=True))
-    since = sent.time(next((position for position, gap in enumerate(gaps) if gap > missing / 10), 0))
-    return Symptom(since=since, count=missing, out_of=due, series=charts(since, sent, received))
+    since = sent.time(start)
+    return Symptom(since=since, count=missing, out_of=out_of, series=charts(since, sent, received))
 
 
 def fall(meter: Meter, inventory: AwsInventory, resource: Measurable) -> Shift | None:

@@ -1,7 +1,6 @@
 """Runs rules on a route, and sorts them into causes, those that are ruled out, and those that are not known."""
 
-from collections.abc import Collection, Iterator
-from functools import partial
+from collections.abc import Iterator
 
 from msgspec.structs import replace
 
@@ -14,7 +13,6 @@ from infrawise_py.model.verdicts import Severity
 from infrawise_py.providers.aws.inventory import NOT_NEAR, AwsInventory
 from infrawise_py.providers.aws.provider import AWS
 from infrawise_py.providers.aws.queries.advice import advice_on
-from infrawise_py.providers.aws.queries.changes import COUNTS_AS_BEFORE
 from infrawise_py.providers.aws.queries.further_causes import (
     OUT_OF_MEMORY,
     FurtherCauses,
@@ -23,30 +21,16 @@ from infrawise_py.providers.aws.queries.further_causes import (
 from infrawise_py.providers.aws.queries.measures import THROTTLING, Measures
 from infrawise_py.providers.aws.queries.oddities import oddities_on
 from infrawise_py.providers.aws.queries.past import Past
+from infrawise_py.providers.aws.queries.ranking import MECHANISM_FIRST, REFUSING, RESTS_ON, ranked
 from infrawise_py.providers.aws.queries.route import Route
 from infrawise_py.providers.aws.reasoning.capacity import draws_on_the_pool
 from infrawise_py.providers.aws.reasoning.edges import databases_of
+from infrawise_py.providers.aws.reasoning.measured import seen
 from infrawise_py.providers.aws.resources import Function, Queue
 from infrawise_py.report.diagnosis import Cause, cause
 from infrawise_py.report.types import Evidence, Report
 
 _DISABLED, _FILTER = "function-disabled", "filter-drops-all"
-_PAUSES = (_DISABLED, "mapping-disabled")
-_REASONS_TO_PAUSE = (OUT_OF_MEMORY, "duration-near-timeout", "failing-handler", "redelivery")
-_REFUSING = ("undeliverable-target", "sender-not-permitted", "fifo-needs-deduplication")
-# Among causes that the metrics bear out, a mechanism ranks above its symptoms, whatever their severity.
-_MECHANISM_FIRST = (
-    # Nothing can get through.
-    *(_DISABLED, "mapping-disabled", *_REFUSING, "filter-drops-all"),
-    # Something makes runs fail, or keeps them from starting.
-    *("out-of-memory", "duration-near-timeout", "sqs-overpull", "cap-exceeds-reservation", "pool-starvation"),
-    "stream-retry-forever",
-    # Runs fail, repeat or wait.
-    *("failing-handler", "visibility-timeout", "api-timeout", "throttled", "competing-consumers"),
-    # What comes of that.
-    *("events-lost", "delivery-failing", "redelivery", "consumer-saturated", "queue-not-consumed"),
-    *("mapping-unhealthy", "queue-backlog", "consumer-lag", "producer-stopped"),
-)
 _STOPPING = (_DISABLED, "mapping-disabled", "mapping-unhealthy", "role-cannot-use-key")
 _BLOCKING = ("stream-retry-forever", "kafka-no-destination")
 _FAILING = ("visibility-timeout", "duration-near-timeout", "downstream-exhaustion", "trigger-loop")
@@ -54,21 +38,10 @@ _SLOWING = ("missing-dlq", "too-many-stream-readers")
 _REPEATING = ("partial-batch", "wrong-item-identifier", "failures-never-reported")
 _LOSING = ("failures-ignored", "records-dropped", "failure-swallowed", "competing-consumers", "filter-never-matches")
 # These list the rules whose settings can explain each symptom. At one severity, the earlier rule is likelier.
-_FOR_DEAD_LETTERS = (_DISABLED, *_REFUSING, *THROTTLING, *_FAILING, *_REPEATING, "low-max-receive-count")
+_FOR_DEAD_LETTERS = (_DISABLED, *REFUSING, *THROTTLING, *_FAILING, *_REPEATING, "low-max-receive-count")
 _FOR_A_BACKLOG = (*_STOPPING, *_BLOCKING, *THROTTLING, *_FAILING, *_SLOWING, *_REPEATING)
-_FOR_ANY_SYMPTOM = (*_FOR_A_BACKLOG, *_REFUSING, *_LOSING, "expires-before-dlq", "api-timeout", "low-max-receive-count")
-_CERTAIN_HARM = (*_STOPPING, *_REFUSING, "filter-never-matches")
-# A rule passes on today's settings. If one of these was changed in the window, that does not speak for all of it.
-_RESTS_ON = {
-    _DISABLED: ("ReservedConcurrentExecutions",),
-    "mapping-disabled": ("Enabled",),
-    "sqs-overpull": ("ReservedConcurrentExecutions", "MaximumConcurrency"),
-    "cap-exceeds-reservation": ("ReservedConcurrentExecutions", "MaximumConcurrency"),
-    "visibility-timeout": ("VisibilityTimeout",),
-    "duration-near-timeout": ("Timeout",),
-    "filter-drops-all": ("FilterCriteria",),
-    "sender-not-permitted": ("Policy",),
-}
+_FOR_ANY_SYMPTOM = (*_FOR_A_BACKLOG, *REFUSING, *_LOSING, "expires-before-dlq", "api-timeout", "low-max-receive-count")
+_CERTAIN_HARM = (*_STOPPING, *REFUSING, "filter-never-matches")
 
 
 class Triage:
@@ -95,15 +68,17 @@ class Triage:
         self.causes = [
             replace(found, fix=replace(found.fix, advice=advice_on(found, route, past))) for found in self.causes
         ]
-        self.causes.sort(key=partial(_rank, changed=self._rules_on_changed_settings()))
-        self.pause = self._put_a_pause_behind_its_reason()
+        self.causes, self.was_paused = ranked(self.causes, past)
         self._judge_memory()
 
     def is_quiet(self) -> bool:
         """Tells whether the metrics were read and bear out no cause. A path that nothing can pass is never quiet."""
-        if self._inventory.measured_days is None or self._has_unread_metrics or self.measures.misses_the_trouble:
+        if self._inventory.measured_days is None or self._has_unread_metrics:
             return False
         resource = self._route.resource
+        is_resting = isinstance(resource, Function | Queue) and seen(resource.drought) is not None
+        if self.measures.misses_the_trouble and not is_resting:
+            return False
         if self._route.is_dead_letter_queue and isinstance(resource, Queue) and unseal(resource.depth, 1):
             return False
         if any(log.timeouts or log.out_of_memory for log in self._past.logs.values()):
@@ -117,31 +92,7 @@ class Triage:
         on_the_path = map(self._inventory.resources.get, self._route.steps)
         has_a_receiver = any(isinstance(step, Function | Queue) for step in on_the_path)
         is_as_before = not (self._past.removals() or any(oddities_on(self._inventory, self._route)))
-        return self.is_quiet() and has_a_receiver and is_as_before
-
-    def _put_a_pause_behind_its_reason(self) -> Cause | None:
-        """Handles a consumer that was switched off while it was failing. Returns that pause, if there was one.
-
-        Switching it on again would only bring the failures back, so those are the cause.
-        """
-        pause = self.causes[0] if self.causes else None
-        if pause is None or pause.observed is None or pause.rule not in _PAUSES:
-            return None
-        paused_at = pause.observed.since
-        for found in self.causes[1:]:
-            trouble = found.observed
-            if trouble is None or found.rule not in _REASONS_TO_PAUSE or trouble.since < self._past.since:
-                continue
-            lasted_until_then = trouble.until is None or trouble.until >= paused_at
-            if lasted_until_then and trouble.since + COUNTS_AS_BEFORE < paused_at:
-                self.causes.remove(found)
-                self.causes.insert(0, found)
-                return pause
-        return None
-
-    def _rules_on_changed_settings(self) -> set[str]:
-        changed = {change.setting for change in self._past.changes}
-        return {rule_id for rule_id, settings in _RESTS_ON.items() if not changed.isdisjoint(settings)}
+        return self.is_quiet() and has_a_receiver and is_as_before and not self.measures.misses_the_trouble
 
     def _judge_memory(self) -> None:
         """Only a log tells a run that was killed for its memory from any other that failed."""
@@ -157,7 +108,7 @@ class Triage:
     def _measurable_rules(self) -> Iterator[str]:
         """Yields the rules that count wherever the metrics show them, whatever the symptom seemed to be."""
         if self._inventory.measured_days is not None:
-            yield from (rule_id for rule_id in _MECHANISM_FIRST if rule_id in AWS.rules())
+            yield from (rule_id for rule_id in MECHANISM_FIRST if rule_id in AWS.rules())
 
     def _add(self, found: Cause) -> None:
         """Adds a cause that no rule could show, in place of what was said of its rule."""
@@ -211,7 +162,7 @@ class Triage:
             return gaps[0].reason
         if rule.id == _DISABLED and self._route.functions_lacking_reservations():
             return "the report lacks a reservation on the path, which `why` reads when it is run live"
-        changed = [change.setting for change in self._past.changes if change.setting in _RESTS_ON.get(rule.id, ())]
+        changed = [change.setting for change in self._past.changes if change.setting in RESTS_ON.get(rule.id, ())]
         if changed and result.passed:
             return f"it passes now, but {changed[0]} was changed in the window"
         return self.measures.reason_to_doubt(rule.id)
@@ -259,24 +210,9 @@ class Triage:
             yield replace(stopped, evidence=[evidence], owner=function.owner)
 
 
-def _rank(found: Cause, changed: Collection[str]) -> tuple[bool, bool, int]:
-    """Puts first what is measured and still goes on. Of the possible, what rests on a changed setting leads."""
-    if found.observed is None:
-        return not found.measured, found.rule not in changed, -_weight(found)
-    place = _MECHANISM_FIRST.index(found.rule) if found.rule in _MECHANISM_FIRST else len(_MECHANISM_FIRST)
-    return False, found.observed.until is not None, place
-
-
-def _weight(found: Cause) -> int:
-    """A low is only advice, and almost any consumer could fill the pool. Both rank below any other possible cause."""
-    if found.severity is Severity.LOW:
-        return -2
-    return -1 if found.rule == "pool-starvation" else found.severity.rank
-
-
 def _candidate_rules(route: Route) -> tuple[str, ...]:
     if route.redriving_queues and not route.triggers:  # With no push trigger, there is no delivery to refuse.
-        return tuple(rule_id for rule_id in _FOR_DEAD_LETTERS if rule_id not in _REFUSING)
+        return tuple(rule_id for rule_id in _FOR_DEAD_LETTERS if rule_id not in REFUSING)
     if route.is_dead_letter_queue:
         return _FOR_DEAD_LETTERS
     if isinstance(route.resource, Queue) and unseal(route.resource.depth, 0):

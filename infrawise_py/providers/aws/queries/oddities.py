@@ -15,7 +15,8 @@ def oddities_on(inventory: AwsInventory, route: Route) -> Iterator[tuple[Symptom
     steps = [inventory.resources.get(arn) for arn in route.steps]
     for step in steps:
         if isinstance(step, Queue) and (lost := seen(step.vanished)):
-            yield lost, f"At least {lost.count} of {lost.out_of} messages left {step.name} unread, expired or purged."
+            share = f"At least {lost.count} of {lost.out_of} messages"
+            yield lost, f"{share} left {step.name} unread {when(lost)}: they expired, or were purged."
         if isinstance(step, Function) and (slowdown := seen(step.slowdown)):
             times = f"{span(slowdown.after)} {when(slowdown)}, where they took {span(slowdown.before)}"
             yield slowdown, f"The slowest runs of {step.name} have taken {times}."

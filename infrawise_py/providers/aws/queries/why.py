@@ -71,7 +71,7 @@ def _notes_on_the_metrics(inventory: AwsInventory, route: Route, triage: Triage,
     first = triage.causes[0].observed if triage.causes else None
     if first is not None and (first.began_earlier or first.since + COUNTS_AS_BEFORE < past.since):
         yield "It began before the window. Give a longer --since to see when, and what changed then."
-    if triage.pause is not None:
+    if triage.was_paused:
         yield "Its consumer was switched off while it was failing. Mend that before you switch it on again."
     is_explained = any(found.measured for found in triage.causes)
     if route.is_dead_letter_queue and not (is_explained or triage.is_healthy()) and inventory.measured_days is not None:
