@@ -338,6 +338,7 @@ def test_the_order_of_a_plans_steps():
         change(mapping(), "ProvisionedPollerConfig", {"MaximumPollers": 2}),
         cap(5),
         change(queue(), "SqsManagedSseEnabled", True),
+        change(kinesis(), "BisectBatchOnFunctionError", True),
         change(function(), "MemorySize", 1024),
         reservation(5),
         receives(5, "bare"),

@@ -302,7 +302,9 @@ def urgency(finding: Finding) -> tuple[int, ...]:
     observed = finding.observed
     if observed is None:
         return 1, -finding.severity.rank
-    return 0, -finding.severity.rank, observed.until is not None, -observed.count
+    # An age in seconds cannot be weighed against a number of messages, so it comes after them.
+    is_an_age = any(chart.unit == "s" for chart in observed.series[:1])
+    return 0, -finding.severity.rank, observed.until is not None, is_an_age, -observed.count
 
 
 def finding_order(finding: Finding) -> tuple[tuple[int, ...], str, str, str, str]:

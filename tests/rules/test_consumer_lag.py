@@ -61,6 +61,19 @@ CASES = {
     "behind a filter": (on_a_stream(stopped(180), **FILTER), "passed"),
     "behind throttles": (on_a_stream(stopped(180) | {"worker Throttles": steps(0, (180, 9))}), Dormant.MOOT),
     "with a problem that it reports": (on_a_stream(stopped(180), LastProcessingResult="PROBLEM: no"), Dormant.MOOT),
+    "a replay whose first period is cut short": (
+        lagging((305, 86_390_000), (300, lambda ago: 86_380_000 - 40_000 * (300 - ago))),
+        Dormant.MOOT,
+    ),
+    "one hot shard": (
+        on_a_stream({"worker IteratorAge": rising(5 * HOUR, 150_000), "worker ConcurrentExecutions": 2}),
+        "medium",
+        "has been falling behind clicks since Dec 31 19:01 UTC",
+    ),
+    "at its shards' limit": (
+        on_a_stream({"worker IteratorAge": rising(5 * HOUR, 150_000), "worker ConcurrentExecutions": 4}),
+        "passed",
+    ),
 }
 
 

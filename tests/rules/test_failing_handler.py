@@ -115,6 +115,11 @@ CASES = {
     "with its retries": (scheduled(WHOLE_DAY, 3, tries=3), "medium", "9 of 9"),
     "two nights": (scheduled(WHOLE_DAY, 2, tries=3), Dormant.MOOT),
     "one message that is tried five times": (scheduled(HOUR, 5, account=queue_account()), "passed"),
+    "a steady third, with worse moments": (
+        on_a_queue({"worker Errors": steps(0, (10 * HOUR, lambda ago: 55 if ago <= 20 else 35))}),
+        "medium",
+        "since Dec 31 14:01 UTC",
+    ),
 }
 
 

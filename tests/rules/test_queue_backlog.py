@@ -89,6 +89,15 @@ CASES = {
     "at its cap": (on_a_queue(swamped_since(90), depth=10_800), Dormant.MASKED),
     "behind failing runs": (on_a_queue(swamped_since(90, 4) | failing_since(90), depth=10_800), Dormant.MASKED),
     "not read at all": (on_a_queue(swamped_since(90, 4) | stopped_since(90), depth=500), Dormant.MOOT),
+    "a nightly job that takes only half": (
+        by_a_worker(
+            STEADY, lambda ago: every(WHOLE_DAY, 600, 60)(ago) * (1200 if ago < 6 * WHOLE_DAY else 9000), 14 * DAY
+        ),
+        "medium",
+        "has been growing since Dec 25",
+    ),
+    "three test messages": (by_a_worker(lambda ago: 3 * (ago == 3 * WHOLE_DAY), steps(0)), Dormant.MASKED),
+    "many that were never read": (by_a_worker(lambda ago: 300 * (ago == 3 * WHOLE_DAY), steps(0)), "high"),
 }
 
 

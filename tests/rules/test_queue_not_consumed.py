@@ -16,6 +16,7 @@ from tests.weeks import (
     steps,
     stopped_since,
     week,
+    worked,
 )
 
 
@@ -58,6 +59,13 @@ RARE = {
     "jobs NumberOfMessagesReceived": lambda ago: int(ago > 300 and ago % WHOLE_DAY == 300),
     "jobs ApproximateNumberOfMessagesVisible": steps(0, (300, 1)),
 }
+
+
+def born(ago, series):
+    """Leaves out every point from before a queue was made."""
+    return {name: steps(None, (ago, points)) for name, points in series.items()}
+
+
 CASES = {
     "a worker that stopped": (
         unpolled(stopped_since(20 * HOUR)),
@@ -105,6 +113,13 @@ CASES = {
     "at the same time as last week": (after_outages((171, 166)), Dormant.MOOT),
     "drained for hours each Monday": (drained(every(WEEK, 5 * WHOLE_DAY, 6 * HOUR)), Dormant.MOOT),
     "a reservation of 0": (on_a_queue(stopped_since(90), depth=500, reserved=0), Dormant.MASKED),
+    "two nights old, and drained on both": (
+        week(
+            born(40 * HOUR, worked(steps(0, (40 * HOUR, 20)), lambda ago: 9000 * every(WHOLE_DAY, 180, 30)(ago))[0]),
+            **jobs_and_its_dlq(600),
+        ).inventory,
+        Dormant.MOOT,
+    ),
 }
 
 

@@ -67,6 +67,16 @@ CASES = {
         "passed",
     ),
     "idle": (on_a_queue({"jobs NumberOfMessagesReceived": None}), Dormant.MOOT),
+    "all go to the DLQ": (
+        on_a_queue(given_up(120, 100) | given_back(120, 400, 0), dead=2900),
+        "medium",
+        "2400 messages went to dead.",
+    ),
+    "by a few of a busy function's runs": (
+        on_a_queue(given_back(60, 400) | {"worker Invocations": 9000, "worker Errors": steps(0, (60, 40))}),
+        "medium",
+        "worker failed 480 runs in the last day, which may all be on this queue.",
+    ),
 }
 
 

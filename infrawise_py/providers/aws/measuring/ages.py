@@ -44,6 +44,9 @@ def overdue(age: Series, limit: float, retention: int) -> Overdue | None:
     at_the_retention = retention - min(STEP, retention / 20)
     standing = []  # Pairs of positions.
     for (earlier, was), (later, now) in pairwise(known):
+        # A replay's first period is cut short, so its lag seems to stand still before it falls.
+        if _is_a_jump(age, earlier) and age.levels[min(later + 1, len(age.levels) - 1)] < was - _FALLING * STEP:
+            continue
         elapsed = age.edges[later] - age.edges[earlier]
         # A retention of a few minutes is reached within one period.
         has_run_out = at_the_retention <= now <= min(was + 2 * elapsed, retention + 60) and was < now
@@ -64,6 +67,13 @@ def overdue(age: Series, limit: float, retention: int) -> Overdue | None:
         expired_at=age.time(expiring[0]) if expiring else None,
         is_falling=is_past_it_now and slope(age, HOUR // 2) <= -_FALLING,
     )
+
+
+def _is_a_jump(age: Series, position: int) -> bool:
+    """Tells whether the age at a position is more than the time that has passed can account for."""
+    if position == 0:
+        return False
+    return age.levels[position] - age.levels[position - 1] > 2 * (age.edges[position + 1] - age.edges[position - 1])
 
 
 def slope(series: Series, seconds: int) -> float:

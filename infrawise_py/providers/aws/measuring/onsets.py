@@ -112,7 +112,9 @@ class _Past(NamedTuple):
         """
         began = self.work.edges[self.present]
         week = range(self.work.index(began - WEEK), self.present)
-        times_needed = times_for_a_habit(began - self.work.edges[0])
+        # A new resource has had little time to show a habit.
+        measured = (position for position, point in enumerate(self.work.points) if point is not None)
+        times_needed = times_for_a_habit(began - self.work.edges[next(measured, 0)])
         lately = sorted((pause for pause in self.pauses if pause.stop > week.start), key=self._length, reverse=True)
         filled = 0
         for times, pause in enumerate(lately, 1):

@@ -24,6 +24,8 @@ _SHORTEST_SPELL = 3 * STEP
 _NEAR_EXPIRY = 0.9
 _LONG_WAIT = 900
 _FEWEST_WAITING = 10
+_MORE_THAN_A_DAY = 30 * HOUR
+_DAYS_LEFT_DEEPER, _DEEPER = 3, 1.1
 _SHARED_DLQ = Gap("other resources share its dead-letter queue", by_design=True)
 
 
@@ -89,6 +91,8 @@ def _growing(meter: Meter, queue: Queue, outline: Series) -> Buildup:
     """Describes a long wait that is getting worse. Any other is no finding, and is not over either."""
     patience, delay = meter.window.patience, read(queue.delay)
     is_being_read = meter.outline(RECEIVED.of(queue.arn))[0].last(patience).total > 0
+    if not is_being_read and outline.levels[-1] > _MORE_THAN_A_DAY and (carried_over := _carried_over(meter, queue)):
+        return carried_over
     # Any one of the earlier points may be a spike.
     may_be_climbing = outline.levels[-1] > min(outline.levels[-4:])
     if read(queue.depth) < _FEWEST_WAITING or not (is_being_read and may_be_climbing):
@@ -102,6 +106,28 @@ def _growing(meter: Meter, queue: Queue, outline: Series) -> Buildup:
     start, gain = ages.climb(meter, age, _LONG_WAIT, delay), min(ages.slope(age, patience), 1)
     if start is None or gain <= 0 or age.end - age.edges[start] < patience or ages.is_usual(age, len(age.points) - 1):
         raise Unknown(INCONCLUSIVE)
+    return _buildup(queue, age, depth, start, gain)
+
+
+def _carried_over(meter: Meter, queue: Queue) -> Buildup | None:
+    """Finds a queue that is read each day, and is left deeper each day, as when a nightly job cannot finish it."""
+    if not meter.total(RECEIVED.of(queue.arn)) or read(queue.depth) < _FEWEST_WAITING:
+        return None
+    received, depth, age = meter.history(*(metric.of(queue.arn) for metric in (RECEIVED, VISIBLE, OLDEST_AGE)))
+    day_ends = [depth.index(depth.end - days * limits.DAY) for days in range(_DAYS_LEFT_DEEPER, -1, -1)]
+    days = [slice(start, end) for start, end in pairwise(day_ends)]
+    if not all(any(received.counts[day]) for day in days):
+        return None
+    lowest = [min(depth.levels[day]) for day in days]
+    gain = min(ages.slope(ages.without_spikes(age), (_DAYS_LEFT_DEEPER - 1) * limits.DAY), 1)
+    if gain <= 0 or not all(0 < _DEEPER * earlier < later for earlier, later in pairwise(lowest)):
+        return None
+    nearly_empty = (position for position, level in enumerate(depth.levels) if level <= lowest[0] / 10)
+    return _buildup(queue, age, depth, max(nearly_empty, default=0), gain)
+
+
+def _buildup(queue: Queue, age: Series, depth: Series, start: int, gain: float) -> Buildup:
+    """Describes growth from a position in `age`, which gains so many seconds each second."""
     since = age.time(start)
     return Buildup(
         since=since,

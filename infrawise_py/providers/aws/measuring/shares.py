@@ -47,8 +47,17 @@ class Share(NamedTuple):
             while start and bad[start - 1] > 0 and bad[start - 1] >= self.fraction * whole.counts[start - 1]:
                 start -= 1
             if most >= 0 and sum(bad[start:]) >= self.fewest:
-                return self._from(start, bad, whole)
+                return self._from(self._earliest_alike(start, bad, whole), bad, whole)
         return None
+
+    def _earliest_alike(self, start: int, bad: Sequence[float], whole: Series) -> int:
+        """Moves an onset back over a time that was half as bad or worse, since any share has its worse moments."""
+        if start == 0:
+            return 0
+        fraction = max(sum(bad[start:]) / max(sum(whole.counts[start:]), 1) / 2, self.fraction)
+        before = [part - fraction * total for part, total in zip(bad[:start], whole.counts[:start], strict=True)]
+        length, most = _best_prefix(before[::-1])
+        return start - length if most >= self.fewest else start
 
     def burst(self, bad: Sequence[float], whole: Series) -> "Spell | None":
         """Finds the worst stretch, however well things have gone since."""

@@ -4,7 +4,8 @@ Records that age out before the function reads them are lost, with no error anyw
 
 Severity: high if records have expired, or the lag is past half of the retention and not falling. High too if a Kinesis
 stream has taken records for an hour, and its enabled mapping has not run the function. Medium if the lag grew past
-half, and is being caught up with. Needs --metrics. Quiet for a lag that has only fallen, as when a stream is replayed.
+half, and is being caught up with, or if it is past an hour and growing with no other finding to say why. Needs
+--metrics. Quiet for a lag that has only fallen, as when a stream is replayed.
 
 Lambda reports one iterator age per function, so a function on several streams is held to the longest retention among
 them.
@@ -14,17 +15,27 @@ Look for a failing batch first. Then raise the parallelization factor or the bat
 https://docs.aws.amazon.com/lambda/latest/dg/monitoring-metrics-types.html
 """
 
-from infrawise_py.base.words import count, seconds, some
+from infrawise_py.base.words import count, seconds, some, span
 from infrawise_py.checking.engine import Needs, Verdict
 from infrawise_py.model.facts import Many, read
 from infrawise_py.model.fixes import Fix
 from infrawise_py.model.symptoms import moment_in_words, when
 from infrawise_py.model.verdicts import Dormant, Severity, Worse, share
 from infrawise_py.providers.aws.inventory import AwsInventory
-from infrawise_py.providers.aws.reasoning.measured import has_only_totals, measurement, period, proves_nothing, was_idle
+from infrawise_py.providers.aws.reasoning.measured import (
+    has_only_totals,
+    measurement,
+    period,
+    proves_nothing,
+    seen,
+    was_idle,
+)
 from infrawise_py.providers.aws.resources import Function, Mapping
-from infrawise_py.providers.aws.rules._shared import cannot_invoke, ends, rule, source_names
+from infrawise_py.providers.aws.rules import consumer_saturated
+from infrawise_py.providers.aws.rules._shared import cannot_invoke, ends, is_reported_by, rule, source_names
 from infrawise_py.providers.aws.symptoms import Overdue, Silence
+
+_LONG_LAG = 3600
 
 
 def _subjects(inventory: AwsInventory) -> Many[Function]:
@@ -50,7 +61,33 @@ def check(inventory: AwsInventory, function: Function) -> Verdict | Dormant | No
         if silence.is_unusual and silence.was_working and not cannot_invoke(inventory, mapping):
             return _stopped(inventory, mapping, silence)
         quiet = Dormant.MOOT
-    return quiet if lagging is None else _behind(inventory, function, lagging.count, lagging)
+    if lagging is not None:
+        return _behind(inventory, function, lagging.count, lagging)
+    return next(filter(None, (_falling_behind(inventory, mapping) for mapping in mappings)), quiet)
+
+
+def _falling_behind(inventory: AwsInventory, mapping: Mapping) -> Verdict | None:
+    """Reports a lag that keeps growing, where neither a limit nor failures explain it. One hot shard does that."""
+    backlog, function = seen(mapping.backlog), inventory.function(mapping.function)
+    if (
+        backlog is None
+        or backlog.count < _LONG_LAG
+        or backlog.is_stuck
+        or consumer_saturated.is_mostly_failing(function)
+    ):
+        return None
+    if is_reported_by(consumer_saturated.check, inventory, mapping):
+        return None
+    retention = read(inventory.stream(mapping.source).retention)
+    return Verdict(
+        severity=Severity.MEDIUM,
+        message=f"{function.name} has been falling behind {inventory.name(mapping.source)} {when(backlog)}, and is "
+        f"{span(backlog.count)} behind. Records are deleted at {seconds(retention)}.",
+        values=f"lag {backlog.count} s, retention {retention} s",
+        related=ends(mapping),
+        symptom=backlog,
+        fix=Fix("Look for a hot shard. Then raise the parallelization factor or the batch size."),
+    )
 
 
 def _silence(inventory: AwsInventory, mapping: Mapping) -> Silence | None:

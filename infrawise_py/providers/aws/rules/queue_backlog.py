@@ -5,7 +5,7 @@ dead-lettering it.
 
 Severity: high if messages have expired, or the oldest is past half of the retention and not getting younger. Medium if
 it was past half and is being caught up with, or if the queue has been getting deeper for an hour and its oldest message
-has waited 15 minutes. Needs --metrics.
+has waited 15 minutes. Medium too if it is read each day, and has been left deeper for three. Needs --metrics.
 
 Quiet for a spike in the age, for the queue's delay, for a burst that is being worked off, and for a wait that is usual
 and stays below nine tenths of the retention. Growth that another finding explains is left to that one, and a
@@ -24,12 +24,13 @@ from infrawise_py.model.symptoms import moment_in_words, when
 from infrawise_py.model.verdicts import Dormant, Severity, Worse, share
 from infrawise_py.providers.aws.inventory import AwsInventory
 from infrawise_py.providers.aws.reasoning.dead_letters import all_roles, known_owners, roles_of
-from infrawise_py.providers.aws.reasoning.measured import has_only_totals, measurement, period, proves_nothing
+from infrawise_py.providers.aws.reasoning.measured import has_only_totals, measurement, period, proves_nothing, seen
 from infrawise_py.providers.aws.resources import Queue
-from infrawise_py.providers.aws.rules import consumer_saturated, function_disabled, redelivery
+from infrawise_py.providers.aws.rules import consumer_saturated, function_disabled, queue_not_consumed, redelivery
 from infrawise_py.providers.aws.rules._shared import consumers_of, is_reported_by, rule
 from infrawise_py.providers.aws.symptoms import Buildup, Overdue
 
+_FEW_MESSAGES = 10
 _ADVICE = "Find out what holds the consumer back: errors, throttles or its cap. A longer retention buys time."
 
 
@@ -50,6 +51,8 @@ def check(inventory: AwsInventory, queue: Queue) -> Verdict | Dormant | None:
             return None
         if ageing.expired_at is None and function_disabled.stops_every_consumer(inventory, queue):
             return Dormant.MASKED
+        if _is_a_leftover(inventory, queue):
+            return Dormant.MASKED
         return _past_half(inventory, queue, ageing.count, ageing)
     if proves_nothing(queue.buildup):
         return Dormant.MOOT
@@ -61,6 +64,14 @@ def check(inventory: AwsInventory, queue: Queue) -> Verdict | Dormant | None:
 
 def _holds_dead_letters(inventory: AwsInventory, queue: Queue) -> bool:
     return not inventory.is_polled(queue) and roles_of(inventory, queue, all_roles(inventory)).first() is not None
+
+
+def _is_a_leftover(inventory: AwsInventory, queue: Queue) -> bool:
+    """Tells whether queue-not-consumed reports a few messages that nothing has ever read, such as those of a test."""
+    silence = seen(queue.silence)
+    if silence is None or silence.was_working or silence.count >= _FEW_MESSAGES:
+        return False
+    return is_reported_by(queue_not_consumed.check, inventory, queue)
 
 
 def _is_explained(inventory: AwsInventory, queue: Queue) -> bool:

@@ -20,7 +20,7 @@ from infrawise_py.model.symptoms import Symptom, when
 from infrawise_py.model.verdicts import Dormant, Severity, Worse
 from infrawise_py.providers.aws.inventory import AwsInventory
 from infrawise_py.providers.aws.reasoning.dead_letters import known_owners
-from infrawise_py.providers.aws.reasoning.measured import measurement, period, was_idle
+from infrawise_py.providers.aws.reasoning.measured import measurement, period, seen, was_idle
 from infrawise_py.providers.aws.resources import Mapping, Queue
 from infrawise_py.providers.aws.rules._shared import consumers_of, rule
 
@@ -72,6 +72,10 @@ def check(inventory: AwsInventory, queue: Queue) -> Verdict | Dormant | None:
             advice = (
                 f"Check that the role of {names} may delete from the queue, and that nothing else receives from it."
             )
+    if (given_up := seen(queue.given_up)) is not None and given_up is not symptom:
+        message += (
+            f" {count(given_up.count, 'message')} went to {inventory.name(read(queue.dead_letter_target) or '')}."
+        )
     return Verdict(
         severity=Severity.MEDIUM,
         message=message,
