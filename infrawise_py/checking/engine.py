@@ -198,7 +198,8 @@ class RuleResult:
         if not gaps:
             if self.checked:
                 return "checked"
-            return "not-run" if self.passed_over else "not-applicable"
+            was_left_out = any(gap.skipped for gap in self.listing_gaps)
+            return "not-run" if self.passed_over or was_left_out else "not-applicable"
         if self.checked or all(gap.broke_off for gap in gaps):
             return "partial"
         return "not-run" if all(gap.skipped for gap in gaps) else "blocked"

@@ -1,7 +1,7 @@
 """Takes ARNs apart and puts them together. In a lint, a resource's id is no ARN, and passes through unchanged."""
 
 import re
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from infrawise_py.model.scope import Scope
 from infrawise_py.providers.aws.triggers import SourceKind, TargetKind, as_source, as_target
@@ -18,8 +18,21 @@ _PARTITIONS = (
     ("", "aws", "amazonaws.com"),
 )
 MAPPING_PREFIX = "event-source-mapping:"
+ReceiverKind = Literal["function", "queue", "topic", "stream", "state machine", "bus", "bucket"]
+# By service, with the start of the last part of such an ARN.
+_RECEIVERS: dict[str, tuple[ReceiverKind, str]] = {
+    "lambda": ("function", "function:"),
+    "sqs": ("queue", ""),
+    "sns": ("topic", ""),
+    "kinesis": ("stream", "stream/"),
+    "states": ("state machine", "stateMachine:"),
+    "events": ("bus", "event-bus/"),
+    "s3": ("bucket", ""),
+}
 _COLON = re.compile(r":(?![^{}]*\})")  # Not those inside ${AWS::Region}.
-_TYPE_PREFIX = re.compile(r"^(function|event-source-mapping|db|cluster|db-proxy|alarm)[:]|^(stream|table|cluster)/")
+_TYPE_PREFIX = re.compile(
+    r"^(function|event-source-mapping|db|cluster|db-proxy|alarm|stateMachine)[:]|^(stream|table|cluster)/"
+)
 
 
 class Arn(NamedTuple):
@@ -51,9 +64,9 @@ def queue_url(arn: str) -> str:
 
 
 def split_qualifier(arn: str) -> tuple[str, str | None]:
-    """Returns a function's own ARN, and the alias or version that `arn` names. `$LATEST` is the function itself."""
+    """Returns a function's or a state machine's own ARN, and the alias or version that `arn` names, but `$LATEST`."""
     parts = _COLON.split(arn) if "${" in arn else arn.split(":")
-    if len(parts) != 8 or parts[2] != "lambda":
+    if len(parts) != 8 or parts[2] not in ("lambda", "states"):
         return arn, None
     return ":".join(parts[:7]), None if parts[7] == "$LATEST" else parts[7]
 
@@ -75,6 +88,18 @@ def source_kind(arn: str) -> SourceKind:
 def target_kind(arn: str) -> TargetKind:
     parsed = parse(arn)
     return "other" if parsed.resource.startswith(MAPPING_PREFIX) else as_target(parsed.service)
+
+
+def receiver_kind(arn: str) -> ReceiverKind | None:
+    """Tells what an ARN names, if it is something that can be sent to and whose existence a scan can check."""
+    parsed = parse(arn)
+    kind, prefix = _RECEIVERS.get(parsed.service, (None, ""))
+    return kind if parsed.resource.startswith(prefix) else None
+
+
+def sends_on(arn: str) -> bool:
+    """Tells whether it is a topic or a state machine, which hands what it gets to targets of its own."""
+    return receiver_kind(arn) in ("topic", "state machine")
 
 
 def short_name(arn: str) -> str:

@@ -60,4 +60,6 @@ COMPARED = {
     "streams": [Compared("shards", "Shards"), Compared("retention", "RetentionSeconds")],
     "warm_capacity": [Compared("allocated", "ProvisionedConcurrentExecutions")],
     **dict.fromkeys(PUSH_LISTINGS, _OF_PUSH_TRIGGERS),
+    "subscriptions": [*_OF_PUSH_TRIGGERS, Compared("raw", "RawMessageDelivery")],
+    "tasks": [Compared("timeout", "TimeoutSeconds"), Compared("concurrency", "MaxConcurrency")],
 }

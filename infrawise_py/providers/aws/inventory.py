@@ -14,12 +14,16 @@ from infrawise_py.providers.aws.resources import (
     Attachment,
     Database,
     Encrypted,
+    EventRule,
     Function,
     Mapping,
     PushTrigger,
     Queue,
+    Receiver,
     Sender,
+    StateMachine,
     Stream,
+    Task,
     Topic,
     Version,
     WarmCapacity,
@@ -58,7 +62,11 @@ class AwsInventory(Inventory):
     notifications: Many[PushTrigger] = stored("notifications", UNLISTED)
     integrations: Many[PushTrigger] = stored("integrations", UNLISTED)
     pipes: Many[PushTrigger] = stored("pipes", UNLISTED)
-    # What was saved without these two never looked for them, and said so.
+    rules: Many[EventRule] = stored("rules", UNLISTED)
+    # What was saved without these five never looked for them, and said so.
+    state_machines: Many[StateMachine] = stored("state_machines", Many())
+    tasks: Many[Task] = stored("tasks", Many())
+    receivers: Many[Receiver] = stored("receivers", Many())
     callers: Many[PushTrigger] = stored("callers", Many())
     attachments: Many[Attachment] = stored("attachments", Many())
     databases: Many[Database] = stored("databases", UNLISTED)
@@ -68,6 +76,15 @@ class AwsInventory(Inventory):
     @cached_property
     def push_triggers(self) -> Many[PushTrigger]:
         return sum((self.listings[name] for name in PUSH_LISTINGS), Many[PushTrigger]())
+
+    @cached_property
+    def all_tasks(self) -> Many[Task]:
+        """Returns the tasks, with a gap wherever a definition was not read.
+
+        `tasks` itself has one only after a failed call. A scan that leaves machines out says so, as it does of direct
+        callers, and code that cannot be read casts doubt only on what it is handed.
+        """
+        return self.tasks.doubting(self.state_machines.where(lambda machine: read(machine.task_count)))
 
     @property
     def configured_links(self) -> list[tuple[str, str]]:
@@ -106,6 +123,12 @@ class AwsInventory(Inventory):
 
     def timeout(self, mapping: Mapping) -> int:
         return read(self.invoked(mapping.function, mapping.qualifier).timeout)
+
+    def longest_run(self, trigger: Mapping | PushTrigger) -> int:
+        """Returns how long a trigger may wait for its function. For a durable one, that is a whole execution."""
+        function = trigger.function if isinstance(trigger, Mapping) else trigger.target
+        invoked = self.invoked(function, trigger.qualifier)
+        return (invoked.is_durable() and read(invoked.execution_timeout)) or read(invoked.timeout)
 
     def longest_timeout(self, function: Function) -> int:
         """Returns the longest timeout that its mappings run with. A function's metrics cover all its versions."""
@@ -152,13 +175,17 @@ class AwsInventory(Inventory):
     def is_function(self, arn: str) -> bool:
         return isinstance(self.resources.get(arn), Function) or arns.target_kind(arn) == "function"
 
+    def is_topic(self, arn: str) -> bool:
+        return isinstance(self.resources.get(arn), Topic) or arns.target_kind(arn) == "topic"
+
+    def is_machine(self, arn: str) -> bool:
+        return isinstance(self.resources.get(arn), StateMachine) or arns.receiver_kind(arn) == "state machine"
+
     def is_polled(self, queue: Queue) -> bool:
         return self.consumers(queue).first(lambda consumer: consumer.is_active()) is not None
 
-    def triggers_of(self, function: Function) -> Many[PushTrigger]:
-        return Many(
-            self._push_by_target.get(function.arn, ()), self.gap_around(function, self.push_triggers, "pushing")
-        )
+    def triggers_of(self, target: Function | Queue | Topic) -> Many[PushTrigger]:
+        return Many(self._push_by_target.get(target.arn, ()), self.gap_around(target, self.push_triggers, "pushing"))
 
     def is_only_trigger(self, mapping: Mapping) -> bool:
         """Tells whether its function has no other active trigger, so that the function's metrics are its own."""

@@ -14,10 +14,16 @@ from infrawise_py.providers.aws.live.allowlist import skippable
 from infrawise_py.providers.aws.live.failures import WAYS_OUT, wording
 from infrawise_py.providers.aws.reasoning.capacity import pool_demand
 from infrawise_py.providers.aws.reasoning.edges import whole_graph
-from infrawise_py.providers.aws.resources import Database, Function, PushTrigger, Queue, Stream
+from infrawise_py.providers.aws.resources import Database, Function, PushTrigger, Queue, StateMachine, Stream
 from infrawise_py.providers.aws.triggers import SOURCE_NOUNS, as_target
 
-_NODE_KINDS: dict[type, str] = {Function: "function", Queue: "queue", Stream: "stream", Database: "database"}
+_NODE_KINDS: dict[type, str] = {
+    Function: "function",
+    Queue: "queue",
+    Stream: "stream",
+    Database: "database",
+    StateMachine: "state machine",
+}
 _UUID_DIGITS_SHOWN = 8
 
 
@@ -33,7 +39,9 @@ class AwsPresenter(Presenter[AwsInventory]):
             key=lambda edge: (edge.source, edge.target, edge.kind),
         )
         source_nouns = {edge.source: SOURCE_NOUNS[edge.kind] for edge in edges if edge.kind in SOURCE_NOUNS}
-        nodes = {resource.arn for resource in (inventory.functions + inventory.queues).known()}
+        nodes = {
+            resource.arn for resource in (inventory.functions + inventory.queues + inventory.state_machines).known()
+        }
         nodes |= {end for edge in edges for end in (edge.source, edge.target)}
         # Several triggers between the same two resources make one arrow.
         arrows = dict.fromkeys(edge._replace(via=None) for edge in edges)
@@ -48,7 +56,10 @@ class AwsPresenter(Presenter[AwsInventory]):
             gap = (inventory.mappings_of(function) + inventory.triggers_of(function)).gap
             if gap and not gap.skipped:
                 labels[function.arn] = "triggers not all read"
-        return labels
+        for machine in inventory.state_machines.known():
+            if gap_of(machine.task_count):
+                labels[machine.arn] = "definition not read"
+        return labels | dict.fromkeys(inventory.missing, "does not exist")
 
     def pool(self, inventory: AwsInventory) -> Pool | None:
         may_have_functions = inventory.functions.known() or inventory.functions.gap
@@ -107,7 +118,7 @@ def _node_kind(inventory: AwsInventory, arn: str, source_nouns: dict[str, str]) 
     service = arns.parse(arn).service
     if as_target(service) != "other":
         return as_target(service)
-    return service or "other"
+    return arns.receiver_kind(arn) or service or "other"
 
 
 def _denial_advice(policy: str, denied: Sequence[Unread]) -> str:

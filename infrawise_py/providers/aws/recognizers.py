@@ -27,7 +27,7 @@ _POLLED_TYPES = ("aws_sqs_queue", "aws_kinesis_stream")
 # These arguments are often costly to evaluate, and lint would ask about an unknown value in one for nothing.
 _UNUSED_ARGUMENTS = re.compile(
     r"(alarm_)?description|(ok|insufficient_data)_actions|assume_role_policy|threshold|layers|handler|filename"
-    r"|source_code_hash|s3_\w+|image_uri|\w+_templates|resource_id|http_method|input(_\w+)?|security_group_ids"
+    r"|source_code_hash|s3_\w+|image_uri|\w+_templates|resource_id|http_method|security_group_ids"
     r"|(logging|tracing)_config|attribute|\w+_secondary_index|delivery_policy|\w+_feedback_\w+|redrive_allow_policy"
 )
 TERRAFORM_MAPS = ("variables", "tags", "tags_all", "dimensions", "request_parameters")  # Their keys are the user's own.

@@ -10,7 +10,7 @@ from typing import Literal
 from msgspec import Struct, field, structs
 
 from infrawise_py.model.batch_handling import Dropping, Reporting
-from infrawise_py.model.facts import Fact, read
+from infrawise_py.model.facts import Fact, Gap, read, unseal
 from infrawise_py.model.resource import Resource, fact, refinement
 from infrawise_py.model.symptoms import Chart, Symptom
 from infrawise_py.providers.aws.symptoms import (
@@ -28,6 +28,8 @@ from infrawise_py.providers.aws.triggers import PushKind, SourceKind, TargetKind
 
 # "no policy here" is for code that hands the target out, so that another stack may attach one.
 Admission = Literal["allows", "refuses", "denies", "no policy", "no policy here"]
+# Which new objects a trigger reports. With "put", some filter takes those that are put and not those sent in parts.
+Uploads = Literal["none", "put", "multipart"]
 OTHER_ACTION = "*"  # Stands for any action of an alarm that is not an SNS topic.
 
 
@@ -48,10 +50,16 @@ class Modifiable(Resource, frozen=True, kw_only=True):
     last_modified: datetime | None = field(name="lastModified", default=None)  # None where that was not read.
 
 
+def _is_durable(execution_timeout: Fact[int | None]) -> bool:
+    # That a function is not durable would only clutter the evidence, so that is not recorded.
+    return unseal(execution_timeout, 0) is not None and read(execution_timeout) is not None
+
+
 class Function(Modifiable, frozen=True, kw_only=True):
     """Describes a Lambda function, as of $LATEST."""
 
     timeout: Fact[int] = fact("timeout")
+    execution_timeout: Fact[int | None] = refinement("executionTimeout", None)  # None unless it is durable.
     memory_size: Fact[int] = fact("memorySize")
     runtime: Fact[str | None] = fact("runtime")
     reserved_concurrency: Fact[int | None] = fact("reservedConcurrency")
@@ -91,6 +99,9 @@ class Function(Modifiable, frozen=True, kw_only=True):
     drought: Fact[Silence | None] = fact("drought")
     fall: Fact[Shift | None] = fact("fall")
 
+    def is_durable(self) -> bool:
+        return _is_durable(self.execution_timeout)
+
     @property
     def log_group_name(self) -> str:
         return self.log_group or f"/aws/lambda/{self.name}"
@@ -102,8 +113,12 @@ class Version(Resource, frozen=True, kw_only=True):
     function: str = field(name="function")
     qualifier: str = field(name="qualifier")
     versions: Fact[tuple[str, ...]] = fact("versions")  # Two, for a weighted alias.
-    timeout: Fact[int] = fact("timeout")  # The longest of those versions.
+    timeout: Fact[int] = fact("timeout")  # The longest of those versions, as is the next.
+    execution_timeout: Fact[int | None] = refinement("executionTimeout", None)
     dead_letter_target: Fact[str | None] = fact("deadLetterTarget")
+
+    def is_durable(self) -> bool:
+        return _is_durable(self.execution_timeout)
 
 
 class Mapping(Modifiable, frozen=True, kw_only=True):
@@ -115,6 +130,7 @@ class Mapping(Modifiable, frozen=True, kw_only=True):
     qualifier: str | None = field(name="qualifier", default=None)
     invokes_per_poller: int = field(name="invokesPerPoller", default=10)
     ordered: bool = field(name="ordered", default=True)  # False for Kafka in queue mode.
+    fan_out: bool = field(name="fanOut", default=False)  # In code: it reads through a consumer, which `source` hides.
     state: Fact[str] = fact("state")
     batch_size: Fact[int] = fact("batchSize")
     batching_window: Fact[int] = fact("batchingWindow")
@@ -132,6 +148,8 @@ class Mapping(Modifiable, frozen=True, kw_only=True):
     last_processing_result: Fact[str | None] = fact("lastProcessingResult")
     stop_reason: Fact[str | None] = refinement("stopReason", None)  # Set where Lambda stopped it, not a person.
     dead_filters: Fact[tuple[int, int]] = fact("deadFilters")  # How many can match no DynamoDB record, of how many.
+    # How many need a key in the body that SNS's envelope lacks, of how many.
+    payload_filters: Fact[tuple[int, int]] = refinement("payloadFilters", (0, 0))
     # What its function's handler does with a batch, where the source was read.
     reports: Fact[Reporting] = fact("handlerReports")
     misreports: Fact[str | None] = fact("handlerMisreports")
@@ -176,6 +194,10 @@ class Encrypted(Modifiable, frozen=True, kw_only=True):
 class Topic(Encrypted, frozen=True, kw_only=True):
     """Describes an SNS topic."""
 
+    # These two are read only from an account.
+    subscribers: Fact[int] = fact("subscribers")  # The confirmed ones.
+    unconfirmed: Fact[int] = fact("unconfirmed")
+
 
 class Queue(Encrypted, frozen=True, kw_only=True):
     """Describes an SQS queue."""
@@ -216,7 +238,7 @@ class Stream(Resource, frozen=True, kw_only=True):
 
 
 class PushTrigger(Resource, frozen=True, kw_only=True):
-    """Describes a subscription, rule target, schedule, bucket notification, API integration or pipe."""
+    """Describes a subscription, rule target, schedule, bucket notification, API integration, pipe or task."""
 
     kind: PushKind = field(name="kind")
     source: str = field(name="source")
@@ -238,6 +260,11 @@ class PushTrigger(Resource, frozen=True, kw_only=True):
     dead_letter_grantor: Fact[str | None] = refinement("deadLetterGrantor", None)
     key_grantor: Fact[str | None] = refinement("keyGrantor", None)
     recurring: Fact[bool] = refinement("recurring", False)  # A schedule whose next run replaces a lost one.
+    spent: Fact[bool] = refinement("spent", False)  # A schedule whose last run is past.
+    # It hands on the payload with no envelope: a subscription with raw delivery, or a rule's target with an input.
+    raw: Fact[bool] = fact("raw")
+    uploads: Fact[Uploads] = fact("uploads")  # Of a bucket's notification, or a rule's target.
+    dead_key_filters: Fact[tuple[str, ...]] = fact("deadKeyFilters")  # A bucket's: such as "a * in its suffix".
     echoes: Fact[bool] = refinement("echoes", False)  # From a bucket that its function's environment names, unfiltered.
     refusals: Fact[Refusals | None] = fact("refusals")  # Measured, of its rule or topic as a whole.
     vitals: Fact[tuple[Chart, ...]] = fact("vitals")
@@ -248,8 +275,41 @@ class PushTrigger(Resource, frozen=True, kw_only=True):
         return read(self.active)
 
 
+class Task(PushTrigger, frozen=True, kw_only=True):
+    """Describes a task of a state machine, which is its `source`. Its name is that of its state.
+
+    Only those are kept that wait for a token, or whose target may be a function, a queue, a topic, a bus or a machine.
+    """
+
+    timeout: Fact[int | None] = fact("timeout")
+    waits_for_token: Fact[bool] = fact("waitsForToken")
+    has_limit: Fact[bool] = fact("hasLimit")  # A timeout or a heartbeat of its own, or its machine's timeout.
+    timeout_retries: Fact[int] = fact("timeoutRetries")
+    throttle_retries: Fact[int] = fact("throttleRetries")
+    failure_retries: Fact[int] = fact("failureRetries")  # The most after any error of the function's own.
+    concurrency: Fact[int | None] = fact("concurrency")  # How many the Maps around it run at once. None outside a Map.
+
+
+class StateMachine(Resource, frozen=True, kw_only=True):
+    """Describes a Step Functions state machine."""
+
+    task_count: Fact[int] = fact("taskCount")  # Unread unless all of its definition was read.
+
+
+class EventRule(Resource, frozen=True, kw_only=True):
+    """Describes an EventBridge rule in an account. Each of its targets is a `PushTrigger`."""
+
+    managed: bool = field(name="managed", default=False)
+    active: Fact[bool] = fact("active")
+    target_count: Fact[int] = fact("targetCount")
+
+
+class Receiver(Resource, frozen=True, kw_only=True):
+    """Stands for something that is sent to, such as a bus, of which it was only read that it exists."""
+
+
 class Sender(Resource, frozen=True, kw_only=True):
-    """Stands for a topic, a rule or a bucket that `why` is asked about. Its settings are in its triggers."""
+    """Stands for a topic, rule, bucket or state machine that `why` is asked about. Its settings are in its triggers."""
 
     kind: PushKind = field(name="kind")
 
@@ -277,8 +337,11 @@ class Alarm(Resource, frozen=True, kw_only=True):
 
     queue: str = field(name="queue")  # "*" for a query over every queue.
     metric: str = field(name="metric")
+    misnamed: bool = field(name="misnamed", default=False)  # It gives the queue's ARN or URL, and so watches nothing.
     actions: Fact[tuple[str, ...]] = refinement("actions", (OTHER_ACTION,))  # Its topics. Empty while they are off.
     relayed: Fact[bool] = refinement("relayed", False)  # A composite alarm or a rule uses it.
+    refused_by: Fact[tuple[str, ...]] = refinement("refusedBy", ())  # Its topics whose policies refuse it.
+    policy_doubts: dict[str, Gap] = field(name="policyDoubts", default_factory=dict)  # Those that cannot be judged.
 
 
 class WarmCapacity(Resource, frozen=True, kw_only=True):

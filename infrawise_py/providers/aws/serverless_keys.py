@@ -5,6 +5,7 @@ from typing import Any
 Keys = dict[str, tuple[str, ...]]
 FUNCTION: Keys = {
     "Timeout": ("timeout",),
+    "DurableConfig.ExecutionTimeout": ("durableConfig.executionTimeout",),
     "MemorySize": ("memorySize",),
     "Runtime": ("runtime",),
     "ReservedConcurrentExecutions": ("reservedConcurrency",),

@@ -15,6 +15,7 @@ Form = Literal["number", "flag", "text", "texts", "target"]
 Lookup = Callable[..., object]  # Gives what is set at a path of the same resource, or None.
 EMPTY: dict[Form, object] = {"flag": False, "texts": ()}  # The others are None when they are not set.
 CONSUMPTION_MODE = ("SelfManagedKafkaEventSourceConfig", "ConsumptionMode")
+INPUT_SETTINGS = ("Input", "InputPath", "InputTransformer")  # Each gives a rule's target something else than the event.
 RESERVATION = "ReservedConcurrentExecutions"
 _POLLERS = "ProvisionedPollerConfig"
 _WITH_RETRIES: tuple[SourceKind, ...] = (*STREAM_KINDS, "kafka")
@@ -82,6 +83,7 @@ def _pollers(_: SourceKind, value_at: Lookup) -> int | None:
 SETTINGS = (
     # Only a function on Managed Instances may pass MAX_TIMEOUT and MAX_MEMORY.
     Setting("function", "timeout", "Timeout", default=3, range=(1, 5400)),
+    Setting("function", "execution_timeout", "DurableConfig.ExecutionTimeout"),
     Setting("function", "memory_size", "MemorySize", default=128, range=(128, 32_768)),
     Setting("function", "reserved_concurrency", RESERVATION, range=(0, 1_000_000), removable=True),
     Setting("function", "runtime", "Runtime", "text"),
@@ -167,6 +169,7 @@ SETTINGS = (
         suits_all=max,
     ),
     Setting("subscription", "dead_letter_target", "RedrivePolicy.deadLetterTargetArn", "target"),
+    Setting("subscription", "raw", "RawMessageDelivery", "flag"),
     Setting("rule-target", "dead_letter_target", "DeadLetterConfig.Arn", "target"),
 )
 RANGES = {row.name: row.range for row in SETTINGS if row.range}

@@ -5,7 +5,9 @@ from typing import Final, Literal, NamedTuple
 UNRESOLVED: Final = "unresolved"  # The kind of a source or target that is known only at deployment or request time.
 PolledKind = Literal["sqs", "kinesis", "dynamodb", "kafka", "mq", "documentdb"]
 SourceKind = Literal[PolledKind, "other", "unresolved"]
-PushKind = Literal["sns", "eventbridge", "scheduler", "s3", "api", "pipe", "logs", "iot", "alb", "cognito", "url"]
+PushKind = Literal[
+    "sns", "eventbridge", "scheduler", "s3", "api", "pipe", "states", "logs", "iot", "alb", "cognito", "url"
+]
 TriggerKind = Literal[PolledKind, PushKind]
 TargetKind = Literal["function", "queue", "topic", "other", "unresolved"]
 
@@ -23,9 +25,10 @@ class Pushed(NamedTuple):
 
     listing: str  # In the inventory.
     service: str  # Its name for --skip, and in its principal.
-    noun: str | None  # What its source is called in a message or a picture.
+    noun: str  # What it is called in a message or a picture.
     asynchronous: bool = True  # Whether it can invoke a function without waiting for it.
     as_a_service: bool = False  # It sends as a service principal, which its target's policy and key must admit.
+    starts_at_itself: bool = True  # False where its source is another resource, such as the queue that a pipe reads.
 
 
 POLLED: dict[PolledKind, Polled] = {
@@ -50,13 +53,18 @@ PUSHED: dict[PushKind, Pushed] = {
     "scheduler": Pushed("schedules", "scheduler", "schedule"),
     "s3": Pushed("notifications", "s3", "bucket", as_a_service=True),
     "api": Pushed("integrations", "apigateway", "api"),
-    "pipe": Pushed("pipes", "pipes", None, asynchronous=False),
+    "pipe": Pushed("pipes", "pipes", "pipe", asynchronous=False, starts_at_itself=False),
+    "states": Pushed("tasks", "states", "state machine"),
     **CALLERS,
 }
 PUSH_LISTINGS = tuple(dict.fromkeys(row.listing for row in PUSHED.values()))
-SENDER_KINDS = {row.service: kind for kind, row in PUSHED.items() if row.as_a_service}  # Topics, rules and buckets.
+# What `why` can start from, besides what a mapping joins: topics, rules, buckets and state machines.
+SENDER_KINDS = {row.service: kind for kind, row in PUSHED.items() if row.as_a_service or kind == "states"}
 STREAM_KINDS = tuple(kind for kind, row in POLLED.items() if row.sharded)
-SOURCE_NOUNS: dict[str, str] = {kind: row.noun for rows in (POLLED, PUSHED) for kind, row in rows.items() if row.noun}
+SOURCE_NOUNS: dict[str, str] = {
+    **{kind: row.noun for kind, row in POLLED.items() if row.noun},
+    **{kind: row.noun for kind, row in PUSHED.items() if row.starts_at_itself},
+}
 _SOURCE_KINDS: dict[str, SourceKind] = {UNRESOLVED: UNRESOLVED, **{row.service: kind for kind, row in POLLED.items()}}
 _TARGET_KINDS: dict[str, TargetKind] = {"lambda": "function", "sqs": "queue", "sns": "topic", UNRESOLVED: UNRESOLVED}
 

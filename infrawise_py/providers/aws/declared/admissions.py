@@ -1,4 +1,4 @@
-"""Judges a stack's triggers by their targets' policies, whichever stacks of the run declare those."""
+"""Judges a stack's triggers and alarms by their targets' policies, whichever stacks of the run declare those."""
 
 import dataclasses
 from collections.abc import Iterator
@@ -11,6 +11,7 @@ from infrawise_py.iac.declared import Declared, Value
 from infrawise_py.iac.eval import unknowns
 from infrawise_py.iac.eval.unknowns import Text, encode
 from infrawise_py.model.facts import NOT_ASKED, Fact, Gap, Many, gap_of, unseal
+from infrawise_py.model.location import NOWHERE
 from infrawise_py.providers.aws.declared.build import Built
 from infrawise_py.providers.aws.declared.cross_stack import CrossStackView, Node
 from infrawise_py.providers.aws.declared.expansion import (
@@ -30,7 +31,7 @@ from infrawise_py.providers.aws.inventory import ELSEWHERE, NOT_UNDERSTOOD, AwsI
 from infrawise_py.providers.aws.policies.evaluation import RegionalName
 from infrawise_py.providers.aws.policies.regions import principal_name, regional_name
 from infrawise_py.providers.aws.policies.requests import admission, default_topic_statement, sending
-from infrawise_py.providers.aws.resources import Admission, Encrypted, PushTrigger
+from infrawise_py.providers.aws.resources import OTHER_ACTION, Admission, Alarm, Encrypted, PushTrigger
 from infrawise_py.providers.aws.triggers import PUSHED
 
 _REGION_DECIDES = Gap(
@@ -57,14 +58,37 @@ class _PolicyIn(NamedTuple):
 def with_admissions(
     inventory: AwsInventory, subject: Built, view: CrossStackView, neighbours: Neighbours
 ) -> AwsInventory:
-    """Adds to each trigger whether the policies of its target and of its dead-letter queue let it send."""
+    """Adds to each trigger and alarm whether the policies of what it sends to let it."""
     run = _Run(subject, view, neighbours)
     judged: dict[str, Any] = {}
     for row in PUSHED.values():
         listing = inventory.listings[row.listing]
         if row.as_a_service and listing.known():
             judged[row.listing] = Many((_judged(run, inventory, trigger) for trigger in listing.known()), listing.gap)
+    if alarms := inventory.alarms.known():
+        judged["alarms"] = Many((_judged_alarm(run, inventory, alarm) for alarm in alarms), inventory.alarms.gap)
     return dataclasses.replace(inventory, **judged) if judged else inventory
+
+
+def _judged_alarm(run: _Run, inventory: AwsInventory, alarm: Alarm) -> Alarm:
+    original = run.subject.inventory.resources.get(alarm.arn)
+    if alarm.arn in inventory.cross_stack or not isinstance(original, Alarm):
+        return alarm
+    refusing, doubts, origin = [], {}, alarm.site or NOWHERE
+    for topic in unseal(original.actions, ()):
+        if topic == OTHER_ACTION:
+            continue
+        sending = _Sending(run, "cloudwatch", original.name, topic)
+        verdict, _ = sending.verdict()
+        id = run.view.local_id(sending.target)
+        if gap := gap_of(verdict):
+            doubts[id] = gap
+        elif unseal(verdict, None) in ("refuses", "denies"):
+            if sending.grantor() is None:
+                refusing.append(id)
+            else:
+                doubts[id] = Gap(f"the policy of {id} may be changed at run time")
+    return replace(alarm, refused_by=Fact("Refused by", tuple(refusing), origin, alarm.arn), policy_doubts=doubts)
 
 
 def _judged(run: _Run, inventory: AwsInventory, trigger: PushTrigger) -> PushTrigger:
@@ -82,30 +106,39 @@ def _judged(run: _Run, inventory: AwsInventory, trigger: PushTrigger) -> PushTri
         if unseal(verdict, "allows") != "allows" and (grantor := sending.grantor()) is not None:
             facts[grantor_field] = grantor
 
+    service = PUSHED[trigger.kind].service
     if original.target and gap_of(trigger.admission) is NOT_ASKED:
-        to_target = _Sending(run, trigger, original.source, original.target, is_dead_letter=False)
+        to_target = _Sending(run, service, original.source, original.target, qualifier=trigger.qualifier)
         judge(to_target, "admission", "grantor")
         facts |= to_target.details_of_target()
     dlq = unseal(original.dead_letter_target, None)
     if dlq and gap_of(trigger.dead_letter_admission) is NOT_ASKED:
-        to_dlq = _Sending(run, trigger, original.source, dlq, is_dead_letter=True)
+        to_dlq = _Sending(run, service, original.source, dlq, is_dead_letter=True)
         judge(to_dlq, "dead_letter_admission", "dead_letter_grantor")
     return replace(trigger, written=replace(trigger.written, policies=policy_holders), **facts)
 
 
 class _Sending:
-    """One trigger's sending to its target, or to its dead-letter queue."""
+    """A service's sending to one resource, on behalf of a topic, a rule, a bucket or an alarm."""
 
-    def __init__(self, run: _Run, trigger: PushTrigger, source: str, target: str, *, is_dead_letter: bool) -> None:
+    def __init__(
+        self,
+        run: _Run,
+        service: str,
+        source: str,
+        target: str,
+        *,
+        qualifier: str | None = None,
+        is_dead_letter: bool = False,
+    ) -> None:
         self._subject, self._view, self._neighbours = run
-        self._trigger = trigger
-        self._service = PUSHED[trigger.kind].service
+        self._service, self._qualifier = service, qualifier
         self._source = self._view.declaration(Node(self._subject, source))
         self.target = self._view.declaration(Node(self._subject, target))
         self._owner = self.target.built
         self._declared = self._owner.stack.get(self.target.id, *_TYPES_WITH_A_POLICY)
         self._regional = None
-        if trigger.kind == "sns" and not is_dead_letter:  # A subscription's dead-letter queue is in its topic's region.
+        if service == "sns" and not is_dead_letter:  # A subscription's dead-letter queue is in its topic's region.
             self._regional = self._regional_name(source)
 
     def verdict(self) -> tuple[Fact[Admission], str | None]:
@@ -191,7 +224,7 @@ class _Sending:
         stack = self._owner.stack
         kind = stack.identity_of(declared.id).target_kind
         arn, source_arn = arn_of(stack, declared), self._source_arn()
-        qualifier = self._trigger.qualifier if kind == "function" else None
+        qualifier = self._qualifier if kind == "function" else None
         resource = arn + f":{qualifier}" if qualifier else arn
         account = self._source_account(source_arn)
         request = sending(self._service, kind, resource, source_arn, account, self._regional)
@@ -212,7 +245,7 @@ class _Sending:
         return regional_name(_region(self._source), target_region) if target_region else None
 
     def _source_account(self, source_arn: Text) -> Text:
-        if self._source.built.stack.any(self._source.id) is not None or self._trigger.kind == "s3":
+        if self._source.built.stack.any(self._source.id) is not None or self._service == "s3":
             return ACCOUNT
         parts = unknowns.split(source_arn, ":")
         return parts[_ACCOUNT_POSITION] if len(parts) > _ACCOUNT_POSITION else unknowns.unknown("its account")
@@ -225,7 +258,7 @@ class _Sending:
         if id not in stack.outside:
             return unknowns.unknown(f"the ARN of {id}")
         written = stack.outside[id].outside or ""
-        return expanded(stack, "arn:aws:s3:::" + written if self._trigger.kind == "s3" else written)
+        return expanded(stack, "arn:aws:s3:::" + written if self._service == "s3" else written)
 
     def _substitute(self, user: Built, text: Text) -> Text | None:
         """A reference to one resource is known to mean that one and no other, whatever their names turn out to be."""

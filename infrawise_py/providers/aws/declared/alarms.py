@@ -13,6 +13,9 @@ from infrawise_py.providers.aws.reasoning.watches import used_by_rule, watches
 from infrawise_py.providers.aws.resources import OTHER_ACTION, Alarm
 
 _ANY = "*"
+_NO_NAME = ("arn:", "https://")
+_ATTRIBUTES_THAT_ARE_NO_NAME = ("", "arn", "id", "url", "queueurl")  # A bare reference to a queue gives its URL.
+_JUDGED_WITH_ITS_STACK = Gap("the alarm is declared in another stack", by_design=True)
 
 
 def alarms(stack: Linker) -> Many[Alarm]:
@@ -33,9 +36,12 @@ def alarms(stack: Linker) -> Many[Alarm]:
                 alarm = stack.built(
                     Alarm,
                     declared._replace(id=f"{declared.id}#{queue}#{shown(metric)}"),
+                    name=declared.id,
                     queue=queue,
+                    misnamed=_is_an_arn_or_a_url(stack, queue_name.string),
                     metric=shown(metric),
                     actions=_actions(stack, declared),
+                    refused_by=Fact.unread(_JUDGED_WITH_ITS_STACK),
                     relayed=_is_relayed(declared, relayed_alarms),
                 )
                 listed.append(alarm)
@@ -48,8 +54,17 @@ def alarms(stack: Linker) -> Many[Alarm]:
 def _watched_queue(stack: Linker, name: Value) -> str | None:
     if name.string == _ANY:
         return _ANY
+    if name.string.startswith(_NO_NAME):
+        name = Value(after_last(after_last(name.string, ":"), "/"))
     queue = stack.find(name, "SQS::Queue")
     return stack.link_by_name(name.string, "sqs") if queue is None else queue.id
+
+
+def _is_an_arn_or_a_url(stack: Linker, name: Text) -> bool:
+    reference = unknowns.sole_reference(name)
+    if reference and stack.get(reference.resource, "SQS::Queue"):
+        return reference.attribute.lower() in _ATTRIBUTES_THAT_ARE_NO_NAME
+    return name.startswith(_NO_NAME)
 
 
 def _actions(stack: Linker, alarm: Declared) -> Fact[tuple[str, ...]]:

@@ -21,6 +21,7 @@ from infrawise_py.providers.aws.declared.databases import databases
 from infrawise_py.providers.aws.declared.functions import functions, versions, warm_capacity
 from infrawise_py.providers.aws.declared.grantors import link_grantors
 from infrawise_py.providers.aws.declared.linker import Linker
+from infrawise_py.providers.aws.declared.machines import machines
 from infrawise_py.providers.aws.declared.mappings import mappings
 from infrawise_py.providers.aws.declared.policies import (
     ResourcePolicy,
@@ -87,6 +88,7 @@ def build(deployment: Deployment, declarations: Declarations, tag_keys: Sequence
         "callers": _listing(declared_callers(stack, policies)),
         "attachments": _listing(attachments(stack, policies)),
         **{PUSHED[kind].listing: _listing(reader(stack)) for kind, reader in senders.READERS.items()},
+        **{name: _listing(resources) for name, resources in machines(stack)._asdict().items()},
         "databases": _listing(databases(stack)),
         "warm_capacity": _listing(warm_capacity(stack)),
         "alarms": alarms(stack),

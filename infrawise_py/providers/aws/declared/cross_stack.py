@@ -207,6 +207,7 @@ class CrossStackView:
                 changes["qualifier"] = resource.qualifier or function.identity.qualifier
             if isinstance(source, Joined):
                 changes["kind"] = source.identity.source_kind
+                changes["fan_out"] = resource.fan_out or source.identity.fan_out
         elif isinstance(resource, PushTrigger):
             target = self._resolve(Node(built, resource.target))
             if isinstance(target, Joined):

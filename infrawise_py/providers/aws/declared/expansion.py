@@ -27,6 +27,7 @@ _ARN_PREFIXES: dict[str, Text] = {
     "SNS::Topic": f"arn:aws:sns:{REGION}:" + ACCOUNT + ":",
     "Lambda::Function": f"arn:aws:lambda:{REGION}:" + ACCOUNT + ":function:",
     "Events::Rule": f"arn:aws:events:{REGION}:" + ACCOUNT + ":rule/",
+    "CloudWatch::Alarm": f"arn:aws:cloudwatch:{REGION}:" + ACCOUNT + ":alarm:",
     "S3::Bucket": "arn:aws:s3:::",
     "KMS::Key": f"arn:aws:kms:{REGION}:" + ACCOUNT + ":key/",
     "IAM::Role": "arn:aws:iam::" + ACCOUNT + ":role/",

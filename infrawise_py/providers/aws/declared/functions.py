@@ -171,6 +171,7 @@ def versions(stack: Linker, functions_by_id: dict[str, Function]) -> Iterator[Ve
             qualifier=identity.qualifier,
             versions=Fact("Versions", tuple(version.id for version in behind if version), declared.site, identity.id),
             timeout=function.timeout,
+            execution_timeout=function.execution_timeout,
             dead_letter_target=function.dead_letter_target,
         )
 

@@ -125,7 +125,9 @@ class Joins:
             if unknowns.is_undecided(value.data):
                 return value.gap
             identity = here.stack.identify(value, id, wanted.service)
-            wanted = identity._replace(qualifier=wanted.qualifier or identity.qualifier)
+            wanted = identity._replace(
+                qualifier=wanted.qualifier or identity.qualifier, fan_out=wanted.fan_out or identity.fan_out
+            )
             if wanted.id in here.inventory.resources or here.stack.get(wanted.id, "Events::Rule"):
                 return Joined(here, wanted)
         return None

@@ -21,6 +21,7 @@ from infrawise_py.providers.aws.resources import Queue
 from infrawise_py.providers.aws.triggers import UNRESOLVED
 
 R = TypeVar("R", bound=Resource)
+DEFINING = ("Definition", "DefinitionString", "DefinitionSubstitutions")  # What can name a state machine's targets.
 _VIA_TARGETS: dict[Use, tuple[str, ...]] = {"pushing": ("Target", "Targets"), "dead-letters": ("Target", "Targets")}
 # For each type that can change a finding: the listing that it adds to, and the properties that name what it uses.
 _REACH: dict[str, tuple[str, dict[Use, tuple[str, ...]]]] = {
@@ -45,6 +46,7 @@ _REACH: dict[str, tuple[str, dict[Use, tuple[str, ...]]]] = {
         "pipes",
         {"polling": ("Source",), "pushing": ("Target", "Enrichment"), "dead-letters": ("SourceParameters",)},
     ),
+    "StepFunctions::StateMachine": ("state_machines", {"pushing": DEFINING}),
     "CloudWatch::Alarm": ("alarms", {}),
     "Lambda::Permission": ("", {"granting": ("FunctionName",)}),
     "SQS::QueueInlinePolicy": ("", {"granting": ("Queue",)}),

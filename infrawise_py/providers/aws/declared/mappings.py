@@ -1,6 +1,6 @@
 """Reads declared event source mappings."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 
 from infrawise_py.iac.declared import Declared, Value
 from infrawise_py.iac.eval import unknowns
@@ -9,10 +9,11 @@ from infrawise_py.providers.aws import limits, settings
 from infrawise_py.providers.aws.declared.linker import Linker
 from infrawise_py.providers.aws.declared.stack import Identity
 from infrawise_py.providers.aws.declared.values import filters, flag, setting_facts, shown, why_undecided
-from infrawise_py.providers.aws.reasoning.filters import dead_filters
+from infrawise_py.providers.aws.reasoning.filters import dead_filters, payload_filters
 from infrawise_py.providers.aws.resources import Mapping
 from infrawise_py.providers.aws.triggers import UNRESOLVED
 
+THROUGH_A_CONSUMER = "StreamConsumer"  # This property marks a mapping for which its framework registers a consumer.
 # A setting that each kind of source requires, with that source's service. The first that a mapping has decides.
 _TELLING_SETTINGS = {
     "Topics": "kafka",
@@ -36,23 +37,28 @@ def mappings(stack: Linker) -> Iterator[Mapping]:
             function=function.id,
             qualifier=function.qualifier,
             source=source.id,
+            fan_out=source.fan_out or declared.at(THROUGH_A_CONSUMER).data not in (None, "false"),
             invokes_per_poller=limits.invokes_per_poller(kind, consumption_mode),
             ordered=consumption_mode != limits.KAFKA_QUEUE_MODE,
             state=flag(declared.at("Enabled"), "State", id, "Disabled", "Enabled", default=True),
             **setting_facts(stack, declared, settings.of("mapping", "state"), kind),
             filter_digest=filters(declared.at("FilterCriteria"), id),
-            dead_filters=_dead_filters(declared.at("FilterCriteria"), id),
+            dead_filters=_counted_filters(declared, "FiltersThatNeverMatch", dead_filters),
+            payload_filters=_counted_filters(declared, "Filters on the payload", payload_filters),
         )
 
 
-def _dead_filters(criteria: Value, mapping: str) -> Fact[tuple[int, int]]:
-    """Counts the filters that can never match."""
+def _counted_filters(
+    mapping: Declared, name: str, count: Callable[[Sequence[object]], tuple[int, int] | None]
+) -> Fact[tuple[int, int]]:
+    """Counts a mapping's filters of some kind, and all of them."""
+    criteria = mapping.at("FilterCriteria")
     patterns = [entry.at("Pattern") for entry in criteria.at("Filters").each()]
     gap = next((pattern.gap for pattern in patterns if _has_no_known_shape(pattern)), None)
-    counts = dead_filters([pattern.data for pattern in patterns])
+    counts = count([pattern.data for pattern in patterns])
     if gap or counts is None:
         return Fact.unread(gap or criteria.gap or Gap("a filter's pattern is not valid JSON"))
-    return Fact("FiltersThatNeverMatch", counts, criteria.origin, mapping)
+    return Fact(name, counts, criteria.origin, mapping.id)
 
 
 def _has_no_known_shape(pattern: Value) -> bool:

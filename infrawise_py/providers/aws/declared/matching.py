@@ -17,7 +17,7 @@ from infrawise_py.providers.aws.reasoning.references import bucket_names, refere
 from infrawise_py.providers.aws.reasoning.watches import used_by_composite
 
 _QUEUE_URL = re.compile(r"https://sqs\.[^/]+/[^/]+/(.+)")
-_TYPE_PREFIX = re.compile(r"^(function:|stream/)")
+_TYPE_PREFIX = re.compile(r"^(function:|stream/|stateMachine:)")
 
 
 class DeclaredArn(NamedTuple):
@@ -35,7 +35,7 @@ def parse_arn(text: Text) -> DeclaredArn:
 
 
 def without_type_prefix(resource: Text) -> Text:
-    """Removes `function:` or `stream/` from the last part of an ARN."""
+    """Removes a start such as `function:` from the last part of an ARN."""
     return decode(_TYPE_PREFIX.sub("", encode(resource)))
 
 

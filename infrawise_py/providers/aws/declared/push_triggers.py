@@ -23,8 +23,17 @@ def push_trigger(
     **facts: object,
 ) -> PushTrigger:
     """Makes a trigger with the usual facts of its kind. Those in `facts` take their place."""
+    fields = trigger_fields(declared, kind, source, target)
+    fields["dead_letter_target"] = stack.failure_target(dlq, "DeadLetterConfig", declared.id)
+    if declared.at(SELF_GRANTED).data or declared.type == "Custom::S3":
+        fields["admission"] = Fact("Policy", "allows", declared.site, declared.id)
+    return stack.built(PushTrigger, declared, written, **fields | facts)
+
+
+def trigger_fields(declared: Declared, kind: PushKind, source: str, target: Identity) -> dict[str, object]:
+    """Returns the usual fields of a trigger of this kind."""
     id, site = declared.id, declared.site
-    fields: dict[str, object] = {
+    return {
         "kind": kind,
         "name": source,
         "source": source,
@@ -33,12 +42,9 @@ def push_trigger(
         "qualifier": target.qualifier,
         "active": Fact("Enabled", True, site, id),
         "asynchronous": Fact("Asynchronous", PUSHED[kind].asynchronous, site, id),
-        "dead_letter_target": stack.failure_target(dlq, "DeadLetterConfig", id),
+        "dead_letter_target": Fact("DeadLetterConfig", None, site, id),
         "uses_role": Fact("UsesRole", False, site, id),
     }
-    if declared.at(SELF_GRANTED).data or declared.type == "Custom::S3":
-        fields["admission"] = Fact("Policy", "allows", site, id)
-    return stack.built(PushTrigger, declared, written, **fields | facts)
 
 
 def qualified(id: str, qualifier: str | None) -> str:

@@ -1,29 +1,26 @@
-"""Reads declared push triggers: subscriptions, rule targets, schedules, bucket notifications and pipes."""
+"""Reads declared push triggers: subscriptions, rule targets, schedules and pipes."""
 
 import re
 from collections.abc import Callable, Iterable, Iterator
 
-from infrawise_py.iac.declared import ABSENT, Declared, Value, table
+from infrawise_py.iac.declared import Declared, Value, table
 from infrawise_py.iac.eval import unknowns
-from infrawise_py.model.facts import Fact
+from infrawise_py.model.facts import Fact, Gap
 from infrawise_py.model.inventory import Use
 from infrawise_py.model.resource import Written
+from infrawise_py.providers.aws import settings
 from infrawise_py.providers.aws.declared.integrations import integrations
 from infrawise_py.providers.aws.declared.linker import Linker
-from infrawise_py.providers.aws.declared.matching import buckets_named_in
-from infrawise_py.providers.aws.declared.push_triggers import SELF_GRANTED, push_trigger, qualified
+from infrawise_py.providers.aws.declared.notifications import notifications
+from infrawise_py.providers.aws.declared.push_triggers import push_trigger
 from infrawise_py.providers.aws.declared.stack import Identity
-from infrawise_py.providers.aws.declared.values import filters, shown
+from infrawise_py.providers.aws.declared.values import filters, setting_facts, shown
 from infrawise_py.providers.aws.policies.requests import ACTIONS
-from infrawise_py.providers.aws.resources import PushTrigger
+from infrawise_py.providers.aws.reasoning.uploads import uploads_of_pattern
+from infrawise_py.providers.aws.resources import PushTrigger, Uploads
 from infrawise_py.providers.aws.triggers import UNRESOLVED, PushKind
 
-# For each kind of a bucket's notification: the S3 API's word for it, the key that names its target, and its service.
-_NOTIFICATION_KINDS = {
-    "Lambda": ("LambdaFunction", "Function", "lambda"),
-    "Queue": ("Queue", "Queue", "sqs"),
-    "Topic": ("Topic", "Topic", "sns"),
-}
+_RULE_IS_ELSEWHERE = Gap("a target's rule is declared elsewhere", by_design=True)
 _SCHEDULE_KIND = re.compile(r"\s*(rate|cron|at)")
 
 
@@ -51,7 +48,8 @@ def subscriptions(stack: Linker) -> Iterator[PushTrigger]:
         dlq = declared.at("RedrivePolicy").parsed().at("deadLetterTargetArn")
         references = stack.spelling(topic, declared.at("TopicArn"))
         references |= _target_spelling(stack, target, declared.at("Endpoint"))
-        yield push_trigger(stack, declared, "sns", topic, target, dlq, Written(references))
+        facts = setting_facts(stack, declared, settings.of("subscription", "dead_letter_target"))
+        yield push_trigger(stack, declared, "sns", topic, target, dlq, Written(references), **facts)
 
 
 def _inline_subscriptions(stack: Linker) -> Iterator[Declared]:
@@ -84,7 +82,8 @@ def rule_targets(stack: Linker) -> Iterator[PushTrigger]:
     for bus in stack.all("Events::EventBus", "Serverless::EventBus"):
         dlq = bus.at("DeadLetterConfig", "Arn")
         if dlq.data:  # This trigger is what makes that queue a dead-letter queue.
-            yield push_trigger(stack, bus, "eventbridge", bus.id, Identity(f"{bus.id}.Rules", "other"), dlq)
+            rules, uploads = Identity(f"{bus.id}.Rules", "other"), Fact("Uploads", "none", bus.site, bus.id)
+            yield push_trigger(stack, bus, "eventbridge", bus.id, rules, dlq, uploads=uploads)
     for target in stack.all("Events::Target"):
         yield _rule_target(stack, target, stack.find(target.at("Rule"), "Events::Rule"))
 
@@ -93,7 +92,7 @@ def _rule_target(stack: Linker, declared: Declared, rule: Declared | None) -> Pu
     """Reads one target of a rule. The rule is None if it is declared elsewhere."""
     role = declared.at("RoleArn")
     references: dict[str, object] = {}
-    facts_of_rule: dict[str, Fact[bool]] = {}
+    facts_of_rule: dict[str, Fact[object]] = {"uploads": Fact.unread(_RULE_IS_ELSEWHERE)}
     if rule is None:
         source = unknowns.label(declared.at("Rule").string) or f"{declared.id}.Rule"
         references[source] = None  # Its name does not give its ARN.
@@ -101,7 +100,7 @@ def _rule_target(stack: Linker, declared: Declared, rule: Declared | None) -> Pu
         source = rule.id
         declared = declared._replace(doubt=declared.doubt or rule.doubt)
         role = role.otherwise(rule.at("RoleArn"))
-        facts_of_rule = {"active": _is_enabled(rule), "recurring": _is_recurring_rule(rule)}
+        facts_of_rule = {"active": _is_enabled(rule), "recurring": _is_recurring_rule(rule), "uploads": _uploads(rule)}
     target = _link(stack, declared, "Arn")
     references |= _target_spelling(stack, target, declared.at("Arn"))
     return push_trigger(
@@ -113,8 +112,25 @@ def _rule_target(stack: Linker, declared: Declared, rule: Declared | None) -> Pu
         declared.at("DeadLetterConfig", "Arn"),
         Written(references),
         uses_role=role.presence("UsesRole", bool(role.string), declared.id),
+        raw=_has_an_input(declared),
         **facts_of_rule,
     )
+
+
+def _has_an_input(target: Declared) -> Fact[bool]:
+    given = [target.at(key) for key in settings.INPUT_SETTINGS if target.at(key).data is not None]
+    return given[0].presence("Input", True, target.id) if given else Fact("Input", False, target.site, target.id)
+
+
+def _uploads(rule: Declared) -> Fact[Uploads]:
+    """Reads which of a bucket's new objects a rule takes. Unknown text matters only where it may name an operation."""
+    pattern = rule.at("EventPattern").parsed()
+    detail = pattern.at("detail")
+    gap = detail.at("eventName").gap or detail.at("reason").gap
+    uploads = uploads_of_pattern(pattern.data)
+    if gap or uploads is None:
+        return Fact.unread(gap or Gap("a rule's pattern is not valid JSON"))
+    return Fact("Uploads", uploads, pattern.origin, rule.id)
 
 
 def _is_recurring_rule(rule: Declared) -> Fact[bool]:
@@ -143,52 +159,6 @@ def _is_recurring_schedule(schedule: Declared) -> Fact[bool]:
     if kind is None:
         return expression.fact("Recurring", False, schedule.id)
     return Fact("Recurring", kind[1] != "at", expression.origin, schedule.id)  # The rest of it may be unknown.
-
-
-def notifications(stack: Linker) -> Iterator[PushTrigger]:
-    for declared in stack.all("S3::Bucket", "S3::Notification", "Custom::S3BucketNotifications"):
-        if declared.type == "S3::Bucket":
-            bucket = declared.id
-        else:
-            bucket = _link(stack, declared, "BucketName", service="s3", use=None).id
-        yield from _notifications_of(stack, declared, bucket)
-    for declared in stack.all("Custom::S3"):  # The Serverless Framework's, for a bucket that exists already.
-        bucket = _link(stack, declared, "BucketName", service="s3", use=None).id
-        function = _link(stack, declared, "FunctionName", service="lambda")
-        function = function._replace(qualifier=shown(declared.at("FunctionQualifier")) or None)
-        yield push_trigger(stack, declared, "s3", bucket, function)
-
-
-def _notifications_of(stack: Linker, declared: Declared, bucket: str) -> Iterator[PushTrigger]:
-    configuration = declared.at("NotificationConfiguration")
-    for kind, (api_kind, target_key, service) in _NOTIFICATION_KINDS.items():
-        # The CDK's custom resource spells these as the API does.
-        entries = configuration.at(f"{kind}Configurations").otherwise(configuration.at(f"{api_kind}Configurations"))
-        for entry in entries.each():
-            arn = entry.at(target_key).otherwise(entry.at(f"{api_kind}Arn"))
-            target = stack.link(arn, f"{declared.id}.{kind}Configurations", service, "pushing")
-            properties = table(arn.origin, **{SELF_GRANTED: declared.at(SELF_GRANTED)})
-            yield push_trigger(
-                stack,
-                declared.part(qualified(f"{bucket}#{target.id}", target.qualifier), "", properties),
-                "s3",
-                bucket,
-                target,
-                written=Written(_target_spelling(stack, target, arn)),
-                echoes=_may_write_back(stack, entry, bucket, target.id),
-            )
-
-
-def _may_write_back(stack: Linker, notification: Value, bucket: str, function: str) -> Fact[bool]:
-    """Says whether a function's environment names the bucket that notifies it of every object."""
-    declared_function, declared_bucket = stack.get(function, "Lambda::Function"), stack.any(bucket)
-    variables = ABSENT if declared_function is None else declared_function.at("Environment", "Variables")
-    texts = [text for text in unknowns.strings(variables.data) if not unknowns.is_undecided(text)]
-    name = bucket if declared_bucket is None else unknowns.label(stack.name_of(declared_bucket))
-    is_referred_to = any(target.resource == bucket for target in unknowns.references(texts))
-    is_named = bool(name) and name in {*map(unknowns.label, texts), *buckets_named_in(texts)}
-    is_filtered = any(notification.at(key).data for key in ("Filter", "FilterPrefix", "FilterSuffix"))
-    return Fact("NamedInEnvironment", (is_referred_to or is_named) and not is_filtered, variables.origin, function)
 
 
 def pipes(stack: Linker) -> Iterator[PushTrigger]:

@@ -12,7 +12,7 @@ from infrawise_py.iac.pieces import Declarations
 from infrawise_py.model import addresses
 from infrawise_py.model.facts import Gap
 from infrawise_py.providers.aws import arns
-from infrawise_py.providers.aws.declared.matching import DeclaredArn, captured, parse_arn, without_type_prefix
+from infrawise_py.providers.aws.declared.matching import DeclaredArn, captured, contains, parse_arn, without_type_prefix
 from infrawise_py.providers.aws.triggers import UNRESOLVED, SourceKind, TargetKind, as_source, as_target
 
 # The service in the ARN of each type that something can name.
@@ -30,6 +30,7 @@ _SERVICES = {
     "MSK::ServerlessCluster": "kafka",
     "AmazonMQ::Broker": "mq",
     "DocDB::DBCluster": "rds",
+    "StepFunctions::StateMachine": "states",
     "KMS::Key": "kms",
     "KMS::Alias": "kms",
 }
@@ -38,6 +39,8 @@ _NAME_PROPERTIES = {
     "SQS::Queue": "QueueName",
     "SNS::Topic": "TopicName",
     "Kinesis::Stream": "Name",
+    "StepFunctions::StateMachine": "StateMachineName",
+    "CloudWatch::Alarm": "AlarmName",
     "KMS::Alias": "AliasName",
     "Events::Rule": "Name",
     "IAM::Role": "RoleName",
@@ -78,6 +81,7 @@ class Identity(NamedTuple):
     qualifier: str | None = None
     doubt: Ambiguity | None = None
     outside: Text | None = None  # What names it, if this code does not declare it.
+    fan_out: bool = False  # The text means a consumer of this stream.
 
     @property
     def target_kind(self) -> TargetKind:
@@ -188,7 +192,8 @@ class Stack:
         if unknowns.is_undecided(text) or not text or depth > _MAX_INDIRECTIONS:
             # Two choices that look alike may still differ, so the text cannot be its id.
             return Identity(place, service, doubt=Ambiguity(text, setting.gap or Gap("a reference cannot be followed")))
-        return self._identify_text(text, place, service, depth)
+        identity = self._identify_text(text, place, service, depth)
+        return identity._replace(fan_out=True) if contains("/consumer/", text) else identity
 
     def _identify_text(self, text: Text, place: str, service: str, depth: int) -> Identity:
         arn = parse_arn(text)
@@ -252,12 +257,12 @@ class Stack:
             return Identity(resource.id, service, qualifier, outside=looked_up)
         if resource.type in ("Kinesis::StreamConsumer", "KMS::Alias"):
             behind = resource.at("StreamARN").otherwise(resource.at("TargetKeyId"))
-            return self.identify(behind, resource.id, service, depth + 1)
+            return self.identify(behind, resource.id, service, depth + 1)._replace(fan_out=service == "kinesis")
         return Identity(resource.id, service, qualifier)
 
 
 def _is_unchecked_arn(reference: Reference) -> bool:
-    """Says whether it is the ARN of a Terraform resource that no rule looks at, such as a state machine."""
+    """Says whether it is the ARN of a Terraform resource that no rule looks at, such as a log group."""
     if reference.attribute != "arn":
         return False
     return _UNCHECKED_TERRAFORM_TYPE.match(addresses.parse(reference.resource).type) is not None

@@ -95,7 +95,7 @@ def _dead_letters_good_messages(after: _After, change: Change) -> str | None:
             return f"a new dead-letter queue would take good messages that were never run, since {why}"
     visibility = read(after.of(queue).visibility_timeout)
     for mapping in after.before.mappings_on(queue).known():
-        if visibility < (attempt(after.before.timeout, mapping).value or 0):
+        if visibility < (attempt(after.before.longest_run, mapping).value or 0):
             return (
                 "a new dead-letter queue would take messages still in process, until the visibility timeout is raised"
             )

@@ -67,7 +67,7 @@ def _repeats_good_messages(inventory: AwsInventory, queue: Queue) -> bool:
 
 def _delivers_twice(inventory: AwsInventory, queue: Queue) -> bool:
     visibility = read(queue.visibility_timeout)
-    return any(visibility < inventory.timeout(mapping) for mapping in inventory.mappings_on(queue).known())
+    return any(visibility < inventory.longest_run(mapping) for mapping in inventory.mappings_on(queue).known())
 
 
 @remembered

@@ -133,7 +133,7 @@ def visibility_needed(inventory: AwsInventory, queue: Queue) -> int:
     """Returns the timeout that the slowest known consumer needs, so that no fix of the queue undoes another."""
 
     def needs(mapping: Mapping) -> list[int]:
-        return [visibility_for(inventory.timeout(mapping), read(mapping.batching_window))]
+        return [visibility_for(inventory.longest_run(mapping), read(mapping.batching_window))]
 
     return max(inventory.mappings_on(queue).where(Mapping.is_active).expand(needs).known(), default=0)
 

@@ -19,7 +19,7 @@ from infrawise_py.model.scope import Scope
 from infrawise_py.providers.aws import arns
 from infrawise_py.providers.aws.history import History
 from infrawise_py.providers.aws.inventory import NOT_NEAR, AwsInventory
-from infrawise_py.providers.aws.live import delivery, measurement, neighbourhood
+from infrawise_py.providers.aws.live import delivery, measurement, neighbourhood, receivers
 from infrawise_py.providers.aws.live.focus import path_members, resources_named
 from infrawise_py.providers.aws.live.gateway import Gateway
 from infrawise_py.providers.aws.live.listings import in_order, may_exist, present
@@ -29,7 +29,6 @@ from infrawise_py.providers.aws.live.presence import Presence
 from infrawise_py.providers.aws.live.roots import RootReader, Roots
 from infrawise_py.providers.aws.live.senders import find_senders, sender_at
 from infrawise_py.providers.aws.live.services import (
-    alarms,
     apigateway,
     ec2,
     events,
@@ -42,6 +41,7 @@ from infrawise_py.providers.aws.live.services import (
     scheduler,
     sns,
     sqs,
+    states,
     streams,
     tagging,
 )
@@ -169,7 +169,7 @@ class Crawl:
         async def read_and_measure() -> None:
             """Measures as soon as the queues are known, so that it is done while reservations wait for the quota."""
             await asyncio.gather(streams_read, self._read_failure_paths(roots.queue_arns))
-            await asyncio.gather(self._measure_the_scope(notify), read_path())
+            await asyncio.gather(self._measure_the_scope(notify), read_path(), self._read_receivers())
 
         streams_read = asyncio.ensure_future(self._read_streams())
         await self._read_push_triggers(roots)
@@ -188,7 +188,15 @@ class Crawl:
             delivery.with_admissions(self._gateway, self._so_far()),  # Starts the calls that are awaited below.
         )
         self._update(**await delivery.with_admissions(self._gateway, self._so_far()))
-        self._update(**await delivery.topics_and_alarms(self._gateway, self._so_far(), self._presence))
+
+    async def _read_receivers(self) -> None:
+        """Reads the topics, the alarms, and whatever else is sent to and has not been read yet."""
+        inventory = self._so_far()
+        topics_and_alarms, others = await asyncio.gather(
+            delivery.topics_and_alarms(self._gateway, inventory, self._presence),
+            receivers.read_receivers(self._gateway, inventory, self._presence),
+        )
+        self._update(**topics_and_alarms, receivers=others)
 
     async def _read_failure_paths(self, queue_arns: Many[str]) -> None:
         """Reads the settings that can name a dead-letter queue, and then the queues."""
@@ -199,9 +207,6 @@ class Crawl:
             self._read_versions(has_queues=may_exist(queue_arns)),
         )
         await self._read_queues(queue_arns)
-        dlq_of = {queue.arn: unseal(queue.dead_letter_target, None) for queue in self._inventory.queues.known()}
-        if dlq_of.keys() & dlq_of.values():
-            await alarms.read_alarms(self._gateway)  # It would otherwise wait for Lambda's quota.
 
     async def _read_callers(self) -> None:
         """Reads every function's permissions, for the kinds of caller that no listing shows."""
@@ -215,29 +220,41 @@ class Crawl:
 
     async def _read_push_triggers(self, roots: Roots) -> None:
         if not roots.needs_push_triggers:
-            self._update(**dict.fromkeys(PUSH_LISTINGS, Many([], NOT_NEAR)))
+            self._update(**dict.fromkeys(PUSH_LISTINGS, Many([], NOT_NEAR)), state_machines=Many([], NOT_NEAR))
             return
         gateway, inventory = self._gateway, self._inventory
-        has_queues = may_exist(roots.queue_arns)
         near = neighbourhood.near_resources(roots) if roots.is_partial else None
         pick: Pick = every_one if near is None else Shortlist(gateway, near)
-        # These three can outlive their targets, so they are read even in an empty region.
+        # Rules and these two can outlive their targets, so they are read even in an empty region.
         readers = {
             "subscriptions": sns.read_subscriptions(gateway, near),
-            "rule_targets": events.read_rule_targets(gateway, pick),
             "notifications": s3.read_notifications(gateway, self._root_reader.configurations, pick),
         }
-        if has_queues or may_exist(inventory.functions):
-            readers["schedules"] = scheduler.read_schedules(gateway, pick, has_queues=has_queues)
-            polled = {mapping.source for mapping in inventory.mappings.known()}
-            readers["pipes"] = pipes.read_pipes(gateway, polled, pick)
         if may_exist(inventory.functions):
             readers["integrations"] = apigateway.read_integrations(gateway, pick)
-        # The others have nothing in this region to send to.
-        self._update(**{name: Many() for name in PUSH_LISTINGS if name not in readers})
-        await self._store(**readers)
+        # What is not read below has nothing in this region to send to.
+        self._update(**dict.fromkeys(PUSH_LISTINGS, Many()))
+        first_reads = [self._store(**readers), self._store_together(events.read_rules(gateway, pick))]
+        if may_exist(roots.queue_arns) or may_exist(inventory.functions) or roots.senders:
+            await asyncio.gather(*first_reads, self._read_senders_with_a_role(pick))
+        else:
+            await asyncio.gather(*first_reads)
+            if any(arns.receiver_kind(trigger.target) for trigger in self._inventory.rule_targets.known()):
+                await self._read_senders_with_a_role(pick)
         if roots.is_partial:
             self._update(**neighbourhood.near_push_triggers(self._inventory, roots))
+
+    async def _read_senders_with_a_role(self, pick: Pick) -> None:
+        """Reads the schedules, the pipes and the state machines."""
+        gateway, inventory = self._gateway, self._inventory
+        polled = {mapping.source for mapping in inventory.mappings.known()}
+        await asyncio.gather(
+            self._store(
+                schedules=scheduler.read_schedules(gateway, pick, inventory.read_at),
+                pipes=pipes.read_pipes(gateway, polled, pick),
+            ),
+            self._store_together(states.read_machines(gateway, pick)),
+        )
 
     def _invoked(self, *, active_only: bool = False) -> list[tuple[str, str | None]]:
         """Lists each function and qualifier in this scope that a trigger names."""
@@ -341,6 +358,10 @@ class Crawl:
         """Runs the readers side by side, and stores each result as the listing of its name."""
         listings = await asyncio.gather(*readers.values())
         self._update(**{name: in_order(listing) for name, listing in zip(readers, listings, strict=True)})
+
+    async def _store_together(self, reader: Awaitable[events.RulesAndTargets | states.Machines]) -> None:
+        """Stores each of the listings that one reader gives."""
+        self._update(**{name: in_order(listing) for name, listing in (await reader)._asdict().items()})
 
     def _update(self, **fields: Any) -> None:
         self._inventory = dataclasses.replace(self._inventory, **fields)

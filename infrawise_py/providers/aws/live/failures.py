@@ -21,6 +21,7 @@ _WORDING = {
     "not-aws": "got a reply that was empty, cut off or not from AWS",
     "malformed": "gave a reply that could not be read",
     "not-recorded": "is not in the recording",
+    "encrypted": "needs a customer key",
     "not-found": "found no such resource",
     "worker-not-ready": "was not made because its worker process could not get credentials",
     "worker-died": "was lost when its worker process died",
@@ -44,6 +45,7 @@ _DENIERS = re.compile(
 PREDATES = Gap("the recording is from a release that did not read this", skipped=True, by_design=True)
 MAX_SKEW = 300
 _THROTTLES = {"TooManyRequestsException", "LimitExceededException", "RequestLimitExceeded", "SlowDown"}
+_UNDER_A_KEY = ("KmsAccessDeniedException", "KmsInvalidStateException")
 _UNSIGNED = ("AuthFailure", "InvalidSignatureException", "SignatureDoesNotMatch")
 _INVALID = {
     *_UNSIGNED,
@@ -75,7 +77,7 @@ class Failure(Struct, frozen=True, omit_defaults=True, rename="camel"):
     @property
     def leaves_unread(self) -> bool:
         """Tells whether it makes the scan incomplete. The other failures are answers, or the user's choice."""
-        return self.reason not in ("not-found", "not-offered", "skipped", "predates")
+        return self.reason not in ("not-found", "not-offered", "skipped", "predates", "encrypted")
 
     def gap(self, call: ApiCall[Reply], *, broke_off: bool = False) -> Gap:
         """Returns the gap for the facts that the call would have given."""
@@ -106,6 +108,8 @@ def classify(call: ApiCall[Reply], code: str, status: int, message: str, skew: f
         reason = "throttled"
     elif code.startswith(("ExpiredToken", "RequestExpired", "TokenRefreshRequired")):
         reason = "expired"
+    elif code in _UNDER_A_KEY:
+        reason = "encrypted"
     elif code in _INVALID:
         reason = "invalid-credentials"
     elif code.startswith(("AccessDenied", "Unauthorized", "AuthorizationError")) or status == 403:

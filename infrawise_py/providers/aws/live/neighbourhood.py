@@ -34,7 +34,7 @@ async def roots_around(reader: RootReader, focus: str) -> Roots | None:
         return None
     if senders := {arn for arn in focus_arns if arns.parse(arn).service in SENDER_KINDS}:
         ends = await ends_of(gateway, sorted(senders))
-        senders.update(arn for arn in ends if arns.target_kind(arn) == "topic")
+        senders.update(filter(arns.sends_on, ends))
         local = set(filter(gateway.holds, ends))
         functions_sent_to = {arn for arn in local if arns.target_kind(arn) == "function"}
         polled = {arn for arn in local if arns.source_kind(arn) in BATCHED_KINDS}
@@ -101,9 +101,10 @@ def near_resources(roots: Roots) -> set[str]:
 
 
 def near_push_triggers(inventory: AwsInventory, roots: Roots) -> dict[str, Many[object]]:
-    """Returns each listing of push triggers, cut down to those that touch the neighbourhood or feed its topics."""
+    """Returns each listing of push triggers, cut down to those that touch the neighbourhood or feed its senders."""
     near = near_resources(roots)
     receivers = near | {subscription.source for subscription in inventory.subscriptions.known()}
+    receivers |= {task.source for task in inventory.tasks.known() if task.target in receivers}
     return {
         name: inventory.listings[name].where(lambda trigger: trigger.source in near or trigger.target in receivers)
         for name in PUSH_LISTINGS

@@ -23,7 +23,7 @@ from infrawise_py.providers.aws.resources import Admission
 from infrawise_py.report.types import Shard
 
 RECORDING_VERSION = 1
-READS = 3  # Grows when a scan starts to make a call that it did not make before.
+READS = 4  # Grows when a scan starts to make a call that it did not make before.
 SERIES_READS = 3  # From here on, a metric is recorded as a series. Before, it was one total.
 
 

@@ -32,6 +32,10 @@ class Withheld:
         self._content = content
         self.answers = dict(answers or {})
 
+    def can_answer(self, question: str) -> bool:
+        """Tells whether there is content to judge, or a recorded answer."""
+        return self._content is not None or question in self.answers
+
     def ask(self, question: str, judge: Callable[[Any], T]) -> T | None:
         """Returns what `judge` makes of the content. In a replay it returns the recorded answer, or else None."""
         if question not in self.answers and self._content is not None:

@@ -12,6 +12,7 @@ from infrawise_py.model.facts import Fact, Gap, Many
 from infrawise_py.providers.aws import arns
 from infrawise_py.providers.aws.limits import AWS_DEFAULT
 from infrawise_py.providers.aws.live.calls import ApiCall
+from infrawise_py.providers.aws.live.failures import PREDATES
 from infrawise_py.providers.aws.live.replies import Reply
 from infrawise_py.providers.aws.resources import PushTrigger
 from infrawise_py.providers.aws.settings import EMPTY, Setting, dig
@@ -47,6 +48,10 @@ class Facts(NamedTuple):
             return self(row.name, value) if default is None else self.or_default(row.name, value, default)
 
         return {row.field: fact_of(row) for row in rows}
+
+    def unless_older(self, name: str, value: T | None) -> Fact[T]:
+        """Makes a fact of a field that only the recording of an earlier release lacks."""
+        return Fact.unread(PREDATES) if value is None else self(name, value)
 
     def required(self, name: str, value: T | None) -> Fact[T]:
         """Makes a fact of a field that AWS always sends. Without a value the fact is unread."""
@@ -90,15 +95,22 @@ def only(arn: str) -> Pick:
 
 def push_trigger(fact: Facts, kind: PushKind, source: str, endpoint: str, **settings: Any) -> PushTrigger:
     """Builds a trigger from `source` to `endpoint`. `settings` are the fields that differ from the usual."""
+    return PushTrigger(**trigger_fields(fact, kind, source, endpoint) | settings)
+
+
+def trigger_fields(fact: Facts, kind: PushKind, source: str, endpoint: str) -> dict[str, Any]:
+    """Returns the usual fields of a trigger of this kind."""
     target, qualifier = arns.split_qualifier(endpoint)
-    usual: dict[str, Any] = {
+    return {
+        "arn": fact.resource,
         "name": arns.short_name(source),
+        "kind": kind,
+        "source": source,
+        "target": target,
+        "qualifier": qualifier,
         "target_kind": arns.target_kind(target),
         "active": fact("Enabled", True),
         "asynchronous": fact("Asynchronous", PUSHED[kind].asynchronous),
         "dead_letter_target": fact("DeadLetterConfig", None),
         "uses_role": fact("UsesRole", False),
     }
-    return PushTrigger(
-        arn=fact.resource, kind=kind, source=source, target=target, qualifier=qualifier, **usual | settings
-    )

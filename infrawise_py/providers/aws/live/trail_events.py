@@ -220,6 +220,10 @@ def _schedule(call: _Call) -> _Effect:
     return _Effect(call.arn("scheduler", f"schedule/{group}/{call.request['Name']}"))
 
 
+def _state_machine(call: _Call) -> _Effect:
+    return _Effect(call.request["StateMachineArn"], others=("Definition",) if "Definition" in call.request else ())
+
+
 def _rows(service: str, actions: str, reader: _Reader) -> Iterator[tuple[tuple[str, str], _Reader]]:
     return (((service, action), reader) for action in actions.split())
 
@@ -258,6 +262,7 @@ _READERS = dict((
     *_rows("events", "DeleteRule", lambda call: _Effect(_rule_arn(call))),
     *_rows("events", "PutTargets RemoveTargets", _rule_targets),
     *_rows("s3", "PutBucketNotification DeleteBucket", lambda call: _Effect(_bucket_arn(call))),
+    *_rows("states", "UpdateStateMachine DeleteStateMachine", _state_machine),
     *_rows("kinesis", "UpdateShardCount SplitShard MergeShards DeleteStream", _stream),
     *_rows("kinesis", _actions("Increase Decrease", "StreamRetentionPeriod"), _stream),
     *_rows("scheduler", _actions("Create Update Delete", "Schedule"), _schedule),

@@ -33,6 +33,8 @@ def sending(
     # EventBridge lacks this old key, so a topic's default policy refuses it. Whether S3 sets it is not documented.
     if (service, kind) == ("events", "topic"):
         context["aws:sourceowner"] = None
+    elif service == "cloudwatch":
+        context["aws:sourceowner"] = account
     return Request(service, ACTIONS[kind], unknowns.encode(target), context, regional)
 
 

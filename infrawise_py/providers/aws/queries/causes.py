@@ -34,13 +34,18 @@ _DISABLED, _FILTER = "function-disabled", "filter-drops-all"
 _STOPPING = (_DISABLED, "mapping-disabled", "mapping-unhealthy", "role-cannot-use-key")
 _BLOCKING = ("stream-retry-forever", "kafka-no-destination")
 _FAILING = ("visibility-timeout", "duration-near-timeout", "downstream-exhaustion", "trigger-loop")
+_OF_TASKS = ("task-timeout", "fan-out-exceeds-reservation", "task-waits-forever")
+_DEAD_ENDS = ("dlq-missing-target", "no-subscribers", "misses-multipart")
 _SLOWING = ("missing-dlq", "too-many-stream-readers")
 _REPEATING = ("partial-batch", "wrong-item-identifier", "failures-never-reported")
 _LOSING = ("failures-ignored", "records-dropped", "failure-swallowed", "competing-consumers", "filter-never-matches")
 # These list the rules whose settings can explain each symptom. At one severity, the earlier rule is likelier.
 _FOR_DEAD_LETTERS = (_DISABLED, *REFUSING, *THROTTLING, *_FAILING, *_REPEATING, "low-max-receive-count")
-_FOR_A_BACKLOG = (*_STOPPING, *_BLOCKING, *THROTTLING, *_FAILING, *_SLOWING, *_REPEATING)
-_FOR_ANY_SYMPTOM = (*_FOR_A_BACKLOG, *REFUSING, *_LOSING, "expires-before-dlq", "api-timeout", "low-max-receive-count")
+_FOR_A_BACKLOG = (*_STOPPING, *_BLOCKING, *THROTTLING, *_FAILING, *_SLOWING, *_REPEATING, "dlq-missing-target")
+_FOR_ANY_SYMPTOM = (
+    *(*_FOR_A_BACKLOG, *REFUSING, *_LOSING, *_DEAD_ENDS, *_OF_TASKS),
+    *("expires-before-dlq", "api-timeout", "low-max-receive-count"),
+)
 _CERTAIN_HARM = (*_STOPPING, *REFUSING, "filter-never-matches")
 
 

@@ -4,6 +4,7 @@ from msgspec import UNSET
 
 from infrawise_py.model.facts import NOT_ASKED, gap_of, read
 from infrawise_py.providers.aws.inventory import AwsInventory
+from infrawise_py.providers.aws.queries.payloads import envelope_of
 from infrawise_py.providers.aws.queries.retries import retries_of
 from infrawise_py.providers.aws.queries.terms import (
     Batching,
@@ -11,6 +12,7 @@ from infrawise_py.providers.aws.queries.terms import (
     Downstream,
     DownstreamKind,
     QueueTerms,
+    Term,
     TriggerTerms,
     known,
     term,
@@ -20,13 +22,14 @@ from infrawise_py.providers.aws.reasoning.dead_letters import all_roles, roles_o
 from infrawise_py.providers.aws.reasoning.edges import databases_of
 from infrawise_py.providers.aws.reasoning.handlers import today
 from infrawise_py.providers.aws.reasoning.references import is_host
-from infrawise_py.providers.aws.resources import Database, Function, Mapping, PushTrigger, Queue
+from infrawise_py.providers.aws.resources import Database, Function, Mapping, PushTrigger, Queue, Task
 
 MOST_NAMES = 20
 TRIGGERS_IN_A_PAGE = 6
 UNSEEN_TRIGGERS = (
-    "Direct invocations, Step Functions and other accounts or regions cannot be seen, so a function with no trigger "
-    "here may still be called. Function URLs, load balancers, CloudWatch Logs, IoT and Cognito need --all-functions."
+    "Direct invocations, a task that picks its function at run time, and other accounts or regions cannot be seen, so "
+    "a function with no trigger here may still be called. Function URLs, load balancers, CloudWatch Logs, IoT and "
+    "Cognito need --all-functions, and state machines need a report from 0.3.0 on."
 )
 UNSEEN_DOWNSTREAMS = (
     "Only an RDS endpoint, a queue or a topic that is written in the environment is seen: none that comes from a "
@@ -38,10 +41,13 @@ UNSEEN_CONSUMERS = "Only this account's mappings and pipes are seen, not a progr
 def consumer_contract(inventory: AwsInventory, function: Function, offset: int) -> ConsumerTerms:
     """Describes the function, with the page of its triggers that starts at `offset`."""
     triggers = inventory.mappings_of(function) + inventory.triggers_of(function)
+    if (unread := inventory.all_tasks.gap) and not unread.by_design:
+        triggers = triggers.doubting(inventory.all_tasks)
     end = offset + TRIGGERS_IN_A_PAGE
     return ConsumerTerms(
         function=function.name,
         timeout_seconds=known(function.timeout),
+        durable_execution_timeout_seconds=term(lambda: read(function.execution_timeout) or UNSET),
         memory_mb=known(function.memory_size),
         runtime=known(function.runtime),
         reserved_concurrency=known(function.reserved_concurrency),
@@ -77,6 +83,8 @@ def queue_settings(inventory: AwsInventory, queue: Queue) -> QueueTerms:
 
 def _dead_letter_queue(inventory: AwsInventory, queue: Queue) -> str | None:
     target = read(queue.dead_letter_target)
+    if target in inventory.missing:
+        return f"{inventory.name(target)}, which does not exist"
     return inventory.name(target) if target else None
 
 
@@ -120,15 +128,26 @@ def _trigger(inventory: AwsInventory, function: Function, trigger: Mapping | Pus
         active=term(trigger.is_active),
         timeout_seconds=known(inventory.invoked(function.arn, trigger.qualifier).timeout),
         qualifier=trigger.qualifier or UNSET,
-        caller_gives_up_after_seconds=term(_caller_timeout, trigger) if trigger.kind == "api" else UNSET,
-        note="A pipe's batching and retries are not read." if trigger.kind == "pipe" else UNSET,
+        caller_gives_up_after_seconds=_caller_timeout(trigger),
+        note=_note(trigger),
+        envelope=envelope_of(inventory, trigger),
         batching=_batching(inventory, function, trigger) if isinstance(trigger, Mapping) else UNSET,
         retries=retries_of(inventory, function, trigger),
     )
 
 
-def _caller_timeout(trigger: PushTrigger) -> float:
-    return read(trigger.timeout_millis) / 1000
+def _caller_timeout(trigger: Mapping | PushTrigger) -> Term[float | None]:
+    if isinstance(trigger, Task):
+        return known(trigger.timeout)
+    if isinstance(trigger, PushTrigger) and trigger.kind == "api":
+        return term(lambda: read(trigger.timeout_millis) / 1000)
+    return UNSET
+
+
+def _note(trigger: Mapping | PushTrigger) -> Term[str]:
+    if isinstance(trigger, Task):
+        return f'It is the task "{trigger.name}".'
+    return "A pipe's batching and retries are not read." if trigger.kind == "pipe" else UNSET
 
 
 def _batching(inventory: AwsInventory, function: Function, mapping: Mapping) -> Batching:

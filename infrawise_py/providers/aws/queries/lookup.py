@@ -41,7 +41,7 @@ class Lookup:
         """Finds what `why` can explain. An alias stands for its function, and a consumer for its stream."""
         unqualified, _ = arns.split_qualifier(arns.of_url(name))
         listings = ("queues", "streams", "functions", *(PUSHED[kind].listing for kind in SENDER_KINDS.values()))
-        noun = "queue, stream, function, topic, rule or bucket"
+        noun = "queue, stream, function, topic, rule, bucket or state machine"
         return self._find(Resource, arns.stream_of(unqualified), noun, listings)
 
     def function(self, name: str) -> tuple[AwsInventory, Function]:
@@ -93,16 +93,21 @@ class Lookup:
 
 
 def _senders(inventory: AwsInventory) -> Iterable[Sender]:
-    """Returns the topics, rules and buckets that a trigger names, and any that were read for their own sake."""
+    """Returns the senders that a trigger names, and any that were read for their own sake."""
     senders = {
         trigger.source: Sender(arn=trigger.source, name=inventory.name(trigger.source), kind=trigger.kind)
         for trigger in inventory.push_triggers.known()
-        if PUSHED[trigger.kind].as_a_service and trigger.arn not in inventory.cross_stack
+        if trigger.kind in SENDER_KINDS.values() and trigger.arn not in inventory.cross_stack
     }
     for topic in inventory.topics.known():
         senders[topic.arn] = Sender(
             arn=topic.arn, name=topic.name, kind="sns", stack=topic.stack, logical_id=topic.logical_id
         )
+    for rule in inventory.rules.known():
+        senders[rule.arn] = Sender(arn=rule.arn, name=rule.name, kind="eventbridge")
+    for machine in inventory.state_machines.known():
+        if machine.arn not in inventory.cross_stack:
+            senders[machine.arn] = Sender(arn=machine.arn, name=machine.name, kind="states")
     return (senders | {sender.arn: sender for sender in inventory.senders.known()}).values()
 
 

@@ -9,7 +9,7 @@ from infrawise_py.providers.aws import limits
 from infrawise_py.providers.aws.inventory import AwsInventory
 from infrawise_py.providers.aws.queries.terms import Retries, Term, known, term
 from infrawise_py.providers.aws.reasoning.dead_letters import failure_target
-from infrawise_py.providers.aws.resources import Function, InvokeConfig, Mapping, PushTrigger, Queue
+from infrawise_py.providers.aws.resources import Function, InvokeConfig, Mapping, PushTrigger, Queue, Task
 from infrawise_py.providers.aws.triggers import STREAM_KINDS
 
 DEFAULT_ASYNC_EVENT_AGE = 21_600
@@ -27,6 +27,12 @@ def retries_of(inventory: AwsInventory, function: Function, trigger: Mapping | P
         return UNSET
     if known(trigger.asynchronous) is True:
         return _of_asynchronous_invocation(inventory, function, trigger)
+    if isinstance(trigger, Task):
+        return Retries(
+            ordering="as the state machine runs its tasks",
+            max_deliveries=term(lambda: 1 + max(read(trigger.failure_retries), read(trigger.timeout_retries))),
+            after_last_failure="the task fails, and with it the execution, unless a Catch takes the error",
+        )
     if trigger.kind == "pipe" and inventory.is_queue(trigger.source):
         return _of_a_queue(inventory, inventory.queue(trigger.source), reports_item_failures=lambda: True)
     return UNSET
@@ -73,6 +79,8 @@ def _of_a_stream(inventory: AwsInventory, mapping: Mapping) -> Retries:
 
     def after_last_failure() -> str:
         if target := read(mapping.on_failure):
+            if target in inventory.missing:
+                return f"skipped without a trace, since {inventory.name(target)} does not exist"
             return f"skipped, and reported to {inventory.name(target)}"
         if most_deliveries() == _UNLIMITED and read(mapping.maximum_record_age) == limits.UNBOUNDED:
             return "it blocks what follows it until it expires"
@@ -99,7 +107,10 @@ def _of_asynchronous_invocation(inventory: AwsInventory, function: Function, tri
 
     def after_last_failure() -> str:
         target = failure_target(inventory, function, trigger.qualifier)
-        return f"sent to {inventory.name(target)}" if target else "dropped"
+        if target is None:
+            return "dropped"
+        name = inventory.name(target)
+        return f"dropped, since {name} does not exist" if target in inventory.missing else f"sent to {name}"
 
     return Retries(
         ordering="none, and an event can arrive twice",

@@ -80,12 +80,15 @@ class Route(MessagePath):
 
     def _symptom_of_a_sender(self, sender: Sender) -> str:
         text = f"{sender.name} is a {SOURCE_NOUNS[sender.kind]}"
-        own = [trigger for trigger in self.triggers if trigger.source == sender.arn]
+        own = [trigger for trigger in self.triggers if trigger.source == sender.arn and trigger.target != trigger.arn]
         if own and not any(unseal(trigger.active, True) for trigger in own):
             text += ", and it is disabled"
         if own:
-            return f"{text}. It sends to {some([self._target_text(trigger.target) for trigger in own])}."
-        if gap := self._inventory.listings[PUSHED[sender.kind].listing].gap:
+            targets = dict.fromkeys(self._target_text(trigger.target) for trigger in own)
+            return f"{text}. It sends to {some(list(targets))}."
+        inventory = self._inventory
+        listing = inventory.all_tasks if sender.kind == "states" else inventory.listings[PUSHED[sender.kind].listing]
+        if gap := listing.gap:
             return f"{text}. Where it sends is not known: {gap.reason}."
         return f"{text}. It sends to no queue or function."
 
@@ -108,7 +111,7 @@ class Route(MessagePath):
                 yield f"Its consumers are not known: {gap.reason}."
             else:
                 yield "No mapping polls it or what feeds it, so any consumer is outside Lambda."
-        gaps = (inventory.listings[name].gap for name in PUSH_LISTINGS)
+        gaps = (inventory.listings[name].gap for name in (*PUSH_LISTINGS, "state_machines"))
         if not self.redriving_queues and any(gap and gap.reason == NOT_NEAR.reason for gap in gaps):
             yield "Of this account's many senders, those that the path's policies do not name may be missing."
         if self._inventory.is_partial and self.redriving_queues:

@@ -75,8 +75,9 @@ class TriggerTerms(Terms, frozen=True):
     active: Term[bool]
     timeout_seconds: Term[int]
     qualifier: Term[str] = UNSET
-    caller_gives_up_after_seconds: Term[float] = UNSET
+    caller_gives_up_after_seconds: Term[float | None] = UNSET
     note: Term[str] = UNSET
+    envelope: Term[str] = UNSET
     batching: Term[Batching] = UNSET
     retries: Term[Retries] = UNSET
 
@@ -86,6 +87,7 @@ class ConsumerTerms(Terms, frozen=True):
 
     function: str
     timeout_seconds: Term[int]
+    durable_execution_timeout_seconds: Term[int]
     memory_mb: Term[int]
     runtime: Term[str | None]
     reserved_concurrency: Term[int | None]

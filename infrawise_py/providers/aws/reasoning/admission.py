@@ -1,8 +1,8 @@
 """Finds what stands between a service and the queue, topic or function that it sends to."""
 
-from infrawise_py.model.facts import Fact, Many, attempt, read
+from infrawise_py.model.facts import Fact, Many, Unknown, attempt, read
 from infrawise_py.model.inventory import group, remembered
-from infrawise_py.providers.aws.inventory import AwsInventory, is_kind
+from infrawise_py.providers.aws.inventory import ELSEWHERE, AwsInventory, is_kind
 from infrawise_py.providers.aws.reasoning import keys
 from infrawise_py.providers.aws.resources import Alarm, Attachment, PushTrigger, Queue
 from infrawise_py.providers.aws.triggers import PUSHED
@@ -16,10 +16,17 @@ def service_triggers(inventory: AwsInventory) -> Many[PushTrigger]:
     return triggers.where(lambda trigger: is_kind(trigger.target_kind, ("function", "queue", "topic")))
 
 
+def is_gone(inventory: AwsInventory, arn: str) -> bool:
+    """Tells whether something that is sent to does not exist. What another scope holds is outside the question."""
+    if arn not in inventory.missing and arn not in inventory.resources and inventory.is_elsewhere(arn):
+        raise Unknown(ELSEWHERE)
+    return not inventory.exists(arn)
+
+
 def missing_part(inventory: AwsInventory, trigger: PushTrigger) -> str | None:
     """Returns the ARN of the trigger's target, or of its alias or version, if that does not exist."""
     needed = [trigger.target]
-    if trigger.qualifier:
+    if trigger.qualifier and trigger.target_kind == "function":
         needed.append(f"{trigger.target}:{trigger.qualifier}")
     return Many(needed).first(lambda arn: not inventory.exists(arn))
 
@@ -70,12 +77,17 @@ def has_no_one_policy(inventory: AwsInventory, target: str) -> bool:
 
 
 @remembered
-def _by_queue(inventory: AwsInventory) -> dict[str, tuple[Alarm, ...]]:
+def _by_queue(inventory: AwsInventory, misnamed: bool) -> dict[str, tuple[Alarm, ...]]:
     moved = (alarm for alarm in inventory.alarms.known() if alarm.metric in _MOVED_BY_DEAD_LETTERING)
-    return group(moved, lambda alarm: alarm.queue)
+    return group((alarm for alarm in moved if alarm.misnamed == misnamed), lambda alarm: alarm.queue)
+
+
+def misnamed_alarms(inventory: AwsInventory, queue: Queue) -> tuple[Alarm, ...]:
+    """Returns the alarms that were meant for this queue, and give its ARN or its URL for its name."""
+    return _by_queue(inventory, True).get(queue.arn, ())
 
 
 def alarms_on(inventory: AwsInventory, queue: Queue) -> Many[Alarm]:
     """Returns the alarms that dead letters in this queue would set off."""
-    by_queue = _by_queue(inventory)
+    by_queue = _by_queue(inventory, False)
     return Many((*by_queue.get(queue.arn, ()), *by_queue.get("*", ())), inventory.alarms.gap)

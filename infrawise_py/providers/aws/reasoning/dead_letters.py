@@ -72,9 +72,10 @@ def invoke_configs(inventory: AwsInventory, function: Function) -> tuple[InvokeC
 
 
 def failure_target(inventory: AwsInventory, function: Function, qualifier: str | None) -> str | None:
-    """Returns where an asynchronous event goes when its last try fails."""
-    if target := read(function.dead_letter_target):  # Every version uses that of $LATEST, whatever its own says.
-        return target
+    """Returns where an asynchronous event goes when its last try fails. One that exists is preferred."""
+    dlq = read(function.dead_letter_target)  # Every version uses that of $LATEST, whatever its own says.
+    if dlq and dlq not in inventory.missing:
+        return dlq
     invoked = inventory.invoked(function.arn, qualifier)
     qualifiers = {qualifier}
     if isinstance(invoked, Version):
@@ -82,7 +83,7 @@ def failure_target(inventory: AwsInventory, function: Function, qualifier: str |
     for config in read(function.invoke_configs):
         if config.on_failure and config.qualifier in qualifiers:
             return config.on_failure
-    return None
+    return dlq
 
 
 @remembered

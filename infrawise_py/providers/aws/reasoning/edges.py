@@ -1,7 +1,8 @@
 """Builds the graphs of what sends to what, and finds the functions that use each database."""
 
-from collections.abc import Callable, Sequence
-from typing import TypeVar
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple, TypeVar
 
 from infrawise_py.model.facts import NOT_ASKED, Many, Tally, attempt, read
 from infrawise_py.model.graph import ANYWHERE, Edge, Graph
@@ -13,16 +14,23 @@ from infrawise_py.providers.aws.reasoning.capacity import function_ceiling
 from infrawise_py.providers.aws.reasoning.dead_letters import invoke_configs
 from infrawise_py.providers.aws.reasoning.handlers import known
 from infrawise_py.providers.aws.reasoning.references import is_host
-from infrawise_py.providers.aws.resources import Database, Function, Mapping, PushTrigger, Queue
+from infrawise_py.providers.aws.resources import Database, Function, InvokeConfig, Mapping, PushTrigger, Queue
 from infrawise_py.providers.aws.triggers import UNRESOLVED
 
 R = TypeVar("R", bound=Resource)
 
 
-def _graph_of(listing: Many[R], targets: Callable[[R], Sequence[tuple[str | None, str]]]) -> Graph:
-    """Draws an edge from each resource to each of its `targets`, which come with the kind of the edge.
+class End(NamedTuple):
+    """Names where an edge leads, and the kind of that edge."""
 
-    A trigger's edges start at its source. A resource whose targets are unread gets a doubtful edge to anywhere.
+    target: str
+    kind: str
+
+
+def _graph_of(listing: Many[R], ends_of: Callable[[R], Many[End]]) -> Graph:
+    """Draws an edge from each resource to each of its ends.
+
+    A trigger's edges start at its source. A resource with an unread end gets a doubtful edge to anywhere.
     """
     certain, doubtful = [], {}
     for resource in listing.known():
@@ -32,14 +40,11 @@ def _graph_of(listing: Many[R], targets: Callable[[R], Sequence[tuple[str | None
             if active.value is False:
                 continue
             start, via, doubt = arns.stream_of(resource.source), resource.arn, active.gap
-        outcome = attempt(targets, resource)
-        ends = outcome.value or ()
-        if outcome.gap:
-            ends, doubt = [(ANYWHERE, "")], outcome.gap
-        for target, kind in ends:
-            if not target:
-                continue
-            edge = Edge(start, arns.split_qualifier(target)[0], kind, via)
+        ends = ends_of(resource)
+        if ends.gap:
+            doubtful[Edge(start, ANYWHERE, "", via)] = ends.gap
+        for target, kind in ends.known():
+            edge = Edge(start, target, kind, via)
             if doubt:
                 doubtful[edge] = doubt
             else:
@@ -56,34 +61,48 @@ def _resolved_triggers(inventory: AwsInventory) -> Many[PushTrigger]:
     return inventory.push_triggers.where(lambda trigger: trigger.target_kind != UNRESOLVED)
 
 
+def failure_ends(inventory: AwsInventory, owner: Function | Mapping | PushTrigger | Queue) -> Many[End]:
+    """Returns each place to which a resource sends what it cannot handle."""
+    if isinstance(owner, Mapping):  # Only this source's failures go there, as with a queue's DLQ.
+        return Many([owner.on_failure]).expand(lambda target: _ends("on-failure", read(target)))
+    ends = Many([owner.dead_letter_target]).expand(lambda target: _ends("dead-letter", read(target)))
+    if isinstance(owner, Function):
+        ends += _invoke_configs(inventory, owner).expand(lambda config: _ends("on-failure", config.on_failure))
+    return ends
+
+
+def success_ends(inventory: AwsInventory, function: Function) -> Many[End]:
+    """Returns each place to which Lambda sends a function's results."""
+    return _invoke_configs(inventory, function).expand(lambda config: _ends("on-success", config.on_success))
+
+
+def _invoke_configs(inventory: AwsInventory, function: Function) -> Many[InvokeConfig]:
+    return Many([function]).expand(lambda _: invoke_configs(inventory, function))
+
+
+def _ends(kind: str, *targets: str | None) -> list[End]:
+    return [End(arns.split_qualifier(target)[0], kind) for target in targets if target]
+
+
+def failure_senders(inventory: AwsInventory) -> Many[Function | Mapping | PushTrigger | Queue]:
+    """Returns all that can have a failure path."""
+    return inventory.mappings + _resolved_triggers(inventory) + inventory.queues + inventory.functions
+
+
 @remembered
 def delivery_graph(inventory: AwsInventory) -> Graph:
     """Returns the edges along which triggers deliver."""
-    polls = _graph_of(inventory.mappings, lambda mapping: [(mapping.function, mapping.kind)])
-    return polls + _graph_of(_resolved_triggers(inventory), lambda trigger: [(trigger.target, trigger.kind)])
+    polls = _graph_of(inventory.mappings, lambda mapping: Many(_ends(mapping.kind, mapping.function)))
+    return polls + _graph_of(_resolved_triggers(inventory), lambda trigger: Many(_ends(trigger.kind, trigger.target)))
 
 
 @remembered
 def declared_graph(inventory: AwsInventory) -> Graph:
     """Returns every edge that a setting declares: deliveries, dead-letter queues and destinations."""
-
-    def dead_letters(owner: Function | PushTrigger | Queue) -> list[tuple[str | None, str]]:
-        return [(read(owner.dead_letter_target), "dead-letter")]
-
-    def destinations(function: Function) -> list[tuple[str | None, str]]:
-        ends = []
-        for config in invoke_configs(inventory, function):
-            ends += [(config.on_failure, "on-failure"), (config.on_success, "on-success")]
-        return ends
-
     return (
         delivery_graph(inventory)
-        # Only this source's failures go there, as with a queue's DLQ.
-        + _graph_of(inventory.mappings, lambda mapping: [(read(mapping.on_failure), "on-failure")])
-        + _graph_of(_resolved_triggers(inventory), dead_letters)
-        + _graph_of(inventory.queues, dead_letters)
-        + _graph_of(inventory.functions, dead_letters)
-        + _graph_of(inventory.functions, destinations)
+        + _graph_of(failure_senders(inventory), partial(failure_ends, inventory))
+        + _graph_of(inventory.functions, partial(success_ends, inventory))
     )
 
 
@@ -92,17 +111,30 @@ def inferred_graph(inventory: AwsInventory) -> Graph:
     """Returns the edges from functions to what their environments, or the configuration, name."""
     databases = databases_by_host(inventory)
 
-    def references(function: Function) -> list[tuple[str, str]]:
+    def references(function: Function) -> list[End]:
         targets = (databases[name].arn if name in databases else name for name in read(function.references))
-        return [(target, "reference") for target in dict.fromkeys(targets)]
+        return _ends("reference", *dict.fromkeys(targets))
 
-    configured = _graph_of(inventory.functions, lambda function: [(arn, "downstream") for arn in function.downstreams])
-    return _graph_of(inventory.functions, references) + configured
+    configured = _graph_of(inventory.functions, lambda function: Many(_ends("downstream", *function.downstreams)))
+    return _graph_of(inventory.functions, lambda function: Many([function]).expand(references)) + configured
 
 
 @remembered
 def whole_graph(inventory: AwsInventory) -> Graph:
     return declared_graph(inventory) + inferred_graph(inventory)
+
+
+@remembered
+def _by_target(_: AwsInventory, graph: Graph) -> dict[str, tuple[Edge, ...]]:
+    return group((*graph.known, *graph.doubtful), lambda edge: edge.target)
+
+
+def edges_into(inventory: AwsInventory, graph: Graph, target: str) -> Many[Edge]:
+    """Returns the graph's edges that lead to a resource, with a gap if one that is not known may too."""
+    by_target = _by_target(inventory, graph)
+    edges = (*by_target.get(target, ()), *by_target.get(ANYWHERE, ())[:1])
+    doubt = next((graph.doubtful[edge] for edge in edges if edge in graph.doubtful), graph.unlisted)
+    return Many((edge for edge in edges if edge not in graph.doubtful), doubt)
 
 
 @remembered

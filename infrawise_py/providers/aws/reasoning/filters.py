@@ -2,7 +2,24 @@
 
 import hashlib
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+
+_ENVELOPE_KEYS = frozenset(
+    [
+        "Type",
+        "MessageId",
+        "TopicArn",
+        "Subject",
+        "Message",
+        "Timestamp",
+        "SignatureVersion",
+        "Signature",
+        "SigningCertURL",
+        "UnsubscribeURL",
+        "MessageAttributes",
+        "SequenceNumber",
+    ]
+)
 
 
 def filter_digest(patterns: Iterable[object]) -> str | None:
@@ -32,16 +49,40 @@ def dead_filters(patterns: Sequence[object]) -> tuple[int, int] | None:
 
     It returns None if a pattern that might be one of them does not parse.
     """
-    dead = 0
+    return _counted(patterns, "numeric", _is_dead)
+
+
+def payload_filters(patterns: Sequence[object]) -> tuple[int, int] | None:
+    """Does the same for the patterns that can match no message whose body is SNS's envelope."""
+    return _counted(patterns, "body", _needs_the_payload)
+
+
+def _counted(patterns: Sequence[object], word: str, is_counted: Callable[[object], bool]) -> tuple[int, int] | None:
+    """Counts the patterns of one kind, each of which has `word` in it."""
+    counted = 0
     for pattern in patterns:
-        if "numeric" not in str(pattern):
+        if word not in str(pattern):
             continue
         try:
-            if _is_dead(json.loads(pattern) if isinstance(pattern, str) else pattern):
-                dead += 1
+            if is_counted(json.loads(pattern) if isinstance(pattern, str) else pattern):
+                counted += 1
         except (ValueError, RecursionError):
             return None
-    return dead, len(patterns)
+    return counted, len(patterns)
+
+
+def _needs_the_payload(pattern: object, path: tuple[str, ...] = ()) -> bool:
+    """Tells whether the pattern needs the body to have a key that SNS's envelope lacks."""
+    if isinstance(pattern, dict):
+        choices = pattern.get("$or")
+        if isinstance(choices, list) and all(_needs_the_payload(choice, path) for choice in choices):
+            return True
+        parts = ((key.split("."), part) for key, part in pattern.items() if key != "$or")
+        return any(_needs_the_payload(part, (*path, *keys)) for keys, part in parts)
+    if not isinstance(pattern, list) or len(path) < 2 or path[0] != "body" or path[1] in _ENVELOPE_KEYS:
+        return False
+    # Code gives a boolean as text.
+    return not any(isinstance(matcher, dict) and matcher.get("exists") in (False, "false") for matcher in pattern)
 
 
 def _is_dead(pattern: object, key: str = "") -> bool:

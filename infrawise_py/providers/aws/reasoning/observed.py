@@ -148,7 +148,9 @@ def fate_of(refusals: Refusals) -> str:
     return f"{refusals.lost} of them {verb} lost, and a dead-letter queue took the rest."
 
 
-def _refused(inventory: AwsInventory, trigger: PushTrigger) -> Observed | None:
+def _refused(inventory: AwsInventory, trigger: Function | PushTrigger) -> Observed | None:
+    if isinstance(trigger, Function):
+        return None
     refusals = seen(trigger.refusals)
     if refusals is None:
         return None
@@ -163,6 +165,18 @@ def _refused_with_no_dlq(inventory: AwsInventory, trigger: PushTrigger) -> Obser
     """A sender's failures may all be those of another target, so only a single target is known to have them."""
     is_alone = len(read(inventory.triggers_from(trigger.source))) == 1
     return _refused(inventory, trigger) if is_alone else None
+
+
+def _not_dead_lettered(inventory: AwsInventory, owner: Function | Mapping | PushTrigger | Queue) -> Observed | None:
+    if isinstance(owner, PushTrigger):
+        return _refused_with_no_dlq(inventory, owner)
+    if isinstance(owner, Queue):
+        return None
+    function = inventory.function(owner.function) if isinstance(owner, Mapping) else owner
+    lost = seen(function.destination_failures) or seen(function.dead_letter_errors)
+    if lost is None:
+        return None
+    return observed(lost, f"Lambda could not hand on {count(lost.count, 'failure')} {when(lost)}.")
 
 
 def _stalled(inventory: AwsInventory, mapping: Mapping) -> Observed | None:
@@ -242,6 +256,7 @@ _HARMS: dict[str, Callable[[AwsInventory, Any], Observed | None]] = {
     "mapping-unhealthy": _piling_up,
     "sender-not-permitted": _refused,
     "undeliverable-target": _refused,
+    "dlq-missing-target": _not_dead_lettered,
     "fifo-needs-deduplication": _refused,
     "target-no-dlq": _refused_with_no_dlq,
     "stream-retry-forever": _stalled,

@@ -13,17 +13,17 @@ from infrawise_py.providers.aws.resources import Mapping, PushTrigger, Queue, Se
 
 
 class MessagePath:
-    """Holds the resources around one queue, stream, function, topic, rule or bucket.
+    """Holds the resources around one queue, stream, function, topic, rule, bucket or state machine.
 
     For a dead-letter queue, these are what sends its failures there, with the sources and functions of that. For a
-    topic, a rule or a bucket, they are all that its events pass through, up to the consumers of its queues. For any
+    sender, they are all that its events pass through, up to the consumers of its queues. For any
     other resource, they are its own consumers and all that feeds it.
     """
 
     def __init__(self, inventory: AwsInventory, resource: Resource) -> None:
         self.resource, self._inventory = resource, inventory
         self.redriving_queues: list[str] = []
-        self.followed_senders: list[str] = []  # The topics, rules and buckets whose every target is on the path.
+        self.followed_senders: list[str] = []  # The senders whose every target is on the path.
         self.mappings: list[Mapping] = []
         self.triggers: list[PushTrigger] = []
         self.is_dead_letter_queue = False
@@ -69,29 +69,31 @@ class MessagePath:
         polled = [arns.stream_of(mapping.source) for mapping in self.mappings]
         all_triggers = inventory.push_triggers.known()
         direct = [trigger for trigger in all_triggers if trigger.target == arn or trigger.target in polled]
-        topics = {trigger.source for trigger in direct if trigger.kind == "sns"}
-        self.triggers = [trigger for trigger in all_triggers if trigger.target in topics] + direct
+        relays = {trigger.source for trigger in direct if trigger.kind in ("sns", "states")}
+        self.triggers = [trigger for trigger in all_triggers if trigger.target in relays] + direct
         senders = [trigger.source for trigger in self.triggers]
         if inventory.is_function(arn):
             return [*senders, *polled, arn]
         return [*senders, arn, *(mapping.function for mapping in self.mappings)]
 
     def _follow_events(self) -> list[str]:
-        """Follows a sender's events through topics and queues."""
+        """Follows a sender's events through topics, state machines and queues."""
         inventory = self._inventory
         by_source = group(inventory.push_triggers.known(), lambda trigger: trigger.source)
         self.followed_senders = [self.resource.arn]
-        for sender in self.followed_senders:  # It grows as topics are met.
+        for sender in self.followed_senders:  # It grows as topics and machines are met.
             for trigger in by_source.get(sender, ()):
                 self.triggers.append(trigger)
-                if trigger.target_kind == "topic" and trigger.target not in self.followed_senders:
+                sends_on = trigger.target_kind == "topic" or inventory.is_machine(trigger.target)
+                if sends_on and trigger.target not in self.followed_senders:
                     self.followed_senders.append(trigger.target)
-        polled = [trigger.target for trigger in self.triggers if trigger.target_kind != "function"]
+        resolved = [trigger for trigger in self.triggers if trigger.target != trigger.arn]
+        polled = [trigger.target for trigger in resolved if trigger.target_kind != "function"]
         self.mappings = [mapping for mapping in inventory.mappings.known() if arns.stream_of(mapping.source) in polled]
         return [
             *self.followed_senders,
             *polled,
-            *(trigger.target for trigger in self.triggers),
+            *(trigger.target for trigger in resolved),
             *(mapping.function for mapping in self.mappings),
         ]
 

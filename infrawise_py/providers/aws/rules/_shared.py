@@ -1,6 +1,7 @@
 """Holds the wording and reasoning that more than one rule needs."""
 
 from collections.abc import Iterable
+from typing import NamedTuple
 
 from infrawise_py.checking.engine import Rule, RuleMaker, S, Verdict
 from infrawise_py.model.facts import Many, Unknown, attempt, optional_text, read
@@ -10,8 +11,8 @@ from infrawise_py.providers.aws.fixes.changes import change
 from infrawise_py.providers.aws.fixes.queues import failure_queue, role_caution
 from infrawise_py.providers.aws.inventory import AwsInventory
 from infrawise_py.providers.aws.reasoning.measured import measurement, period
-from infrawise_py.providers.aws.resources import Admission, Function, Mapping, PushTrigger, Queue
-from infrawise_py.providers.aws.triggers import BATCHED_KINDS, SOURCE_NOUNS
+from infrawise_py.providers.aws.resources import Admission, Function, Mapping, PushTrigger, Queue, Task, Topic
+from infrawise_py.providers.aws.triggers import BATCHED_KINDS, PUSHED
 
 rule = RuleMaker[AwsInventory]()
 
@@ -91,7 +92,25 @@ def cannot_invoke(inventory: AwsInventory, mapping: Mapping) -> bool:
 
 
 def sender_name(inventory: AwsInventory, trigger: PushTrigger) -> str:
-    return f"{SOURCE_NOUNS[trigger.kind]} {inventory.name(trigger.source)}"
+    """Names what sends, with its kind, in words that follow "the"."""
+    row = PUSHED[trigger.kind]
+    name = f"{row.noun} {inventory.name(trigger.source) if row.starts_at_itself else trigger.name}"
+    return f'task "{trigger.name}" of the {name}' if isinstance(trigger, Task) else name
+
+
+def is_idle(trigger: Mapping | PushTrigger) -> bool:
+    """Tells whether a trigger is switched off, or is a schedule that will not run again."""
+    return not trigger.is_active() or (isinstance(trigger, PushTrigger) and _is_spent(trigger))
+
+
+def _is_spent(trigger: PushTrigger) -> bool:
+    return trigger.kind == "scheduler" and read(trigger.spent)
+
+
+def function_tasks(inventory: AwsInventory) -> Many[Task]:
+    """Returns the tasks that call a function and wait for it, or may."""
+    tasks = inventory.all_tasks.where(lambda task: task.target_kind == "function")
+    return tasks.unless(lambda task: read(task.asynchronous))
 
 
 def refusing(admission: Admission, principal: str) -> str:
@@ -114,3 +133,17 @@ def stoppage(inventory: AwsInventory, mapping: Mapping) -> tuple[str, str] | Non
             "Turn the table's stream on. It gets a new ARN, so make a new mapping.",
         )
     return None
+
+
+class NoSubscriber(NamedTuple):
+    words: str  # They follow the topic's name.
+    advice: str
+
+
+def no_subscriber(topic: Topic) -> NoSubscriber | None:
+    """Says how a topic comes to deliver to nobody, or returns None if it has a subscriber."""
+    if read(topic.subscribers):
+        return None
+    if attempt(read, topic.unconfirmed).value:
+        return NoSubscriber("where no subscription has been confirmed", f"Confirm a subscription to {topic.name}.")
+    return NoSubscriber("which has no subscription", f"Subscribe something to {topic.name}, or send to another topic.")

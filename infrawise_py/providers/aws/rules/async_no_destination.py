@@ -1,23 +1,24 @@
 """Events that a function fails on are dropped.
 
-SNS, S3, EventBridge and Scheduler invoke a function asynchronously. Lambda retries twice by default, and then discards
-the event, unless there is an on-failure destination or a dead-letter queue. The source's own DLQ does not help: it
-covers only a failure to hand the event to Lambda.
+SNS, S3, EventBridge and Scheduler invoke a function asynchronously, and so can a state machine. Lambda retries twice by
+default, and then discards the event, unless there is an on-failure destination or a dead-letter queue. The source's own
+DLQ does not help: it covers only a failure to hand the event to Lambda.
 
-Severity: medium; low if every such trigger is a recurring schedule, whose next run replaces the lost one.
- Quiet on functions that are only polled or called synchronously. A trigger on an alias or a version
-needs settings on that alias or version.
+Severity: medium; low if every such trigger is a recurring schedule, whose next run replaces the lost one. Quiet on
+functions that are only polled or called synchronously. A trigger on an alias or a version needs settings on that alias
+or version.
 
-Add an on-failure destination.
+Add an on-failure destination. A durable function takes none, so give it a dead-letter queue.
 
 https://docs.aws.amazon.com/lambda/latest/dg/invocation-async-retain-records.html
 """
 
 from infrawise_py.base.words import some
 from infrawise_py.checking.engine import Verdict
-from infrawise_py.model.facts import Many, read
+from infrawise_py.model.facts import Many, attempt, read
 from infrawise_py.model.fixes import Change, Fix, first_fix
 from infrawise_py.model.verdicts import Severity
+from infrawise_py.providers.aws.fixes.changes import change
 from infrawise_py.providers.aws.fixes.queues import failure_queue, role_caution
 from infrawise_py.providers.aws.inventory import AwsInventory
 from infrawise_py.providers.aws.reasoning.dead_letters import failure_target
@@ -28,7 +29,13 @@ from infrawise_py.providers.aws.rules._shared import rule
 def _subjects(inventory: AwsInventory) -> Many[Function]:
     return inventory.functions.unless(
         lambda function: not any(read(trigger.asynchronous) for trigger in inventory.triggers_of(function).known())
-    ).doubting(inventory.subscriptions, inventory.rule_targets, inventory.schedules, inventory.notifications)
+    ).doubting(
+        inventory.subscriptions,
+        inventory.rule_targets,
+        inventory.schedules,
+        inventory.notifications,
+        inventory.all_tasks,
+    )
 
 
 @rule("async-no-destination", _subjects, passes_the_rest=True)
@@ -54,12 +61,21 @@ def check(inventory: AwsInventory, function: Function) -> Verdict | None:
         message=message,
         values="no destination, no DLQ",
         related=sources,
-        fix=first_fix(lambda: _add(inventory, function, exposed), otherwise=Fix("Add an on-failure destination.")),
+        fix=first_fix(lambda: _add(inventory, function, exposed), otherwise=Fix(_advice(function))),
     )
+
+
+def _advice(function: Function) -> str:
+    if attempt(function.is_durable).value:
+        return "Add a dead-letter queue, since a durable function takes no destination."
+    return "Add an on-failure destination."
 
 
 def _add(inventory: AwsInventory, function: Function, exposed: tuple[PushTrigger, ...]) -> Fix:
     queue = failure_queue(inventory, function, function)
+    if function.is_durable():
+        dlq = change(function, "DeadLetterConfig", {"TargetArn": queue.resource})
+        return Fix(_advice(function), (queue, dlq), role_caution(queue))
     existing = {config.qualifier: config for config in read(function.invoke_configs)}
     changes = [queue]
     for qualifier in dict.fromkeys(trigger.qualifier for trigger in exposed):
@@ -79,4 +95,4 @@ def _add(inventory: AwsInventory, function: Function, exposed: tuple[PushTrigger
         changes.append(
             Change("invoke-config", resource, "EventInvokeConfig", value, place, existing_id, function.written)
         )
-    return Fix("Add an on-failure destination.", tuple(changes), role_caution(queue))
+    return Fix(_advice(function), tuple(changes), role_caution(queue))

@@ -79,6 +79,6 @@ def check(inventory: AwsInventory, sender: Sender) -> Verdict | Dormant | None:
 
 
 def _is_explained(inventory: AwsInventory, trigger: PushTrigger) -> bool:
-    if trigger.target_kind == "other":  # Those rules do not judge such a target.
-        return False
+    if trigger.target_kind == "other":  # Of such a target, it is only judged whether it exists.
+        return trigger.target in inventory.missing
     return any(isinstance(attempt(other.check, inventory, trigger).value, Verdict) for other in _EXPLAINING)

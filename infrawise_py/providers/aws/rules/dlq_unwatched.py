@@ -2,7 +2,8 @@
 
 The queue has no consumer, and no CloudWatch alarm on ApproximateNumberOfMessagesVisible or
 ApproximateAgeOfOldestMessage. An alarm on NumberOfMessagesSent does not count: a redrive does not move that metric.
-Nor does an alarm with no action, or with its actions off, unless a composite alarm or a rule uses it.
+Nor does an alarm with no action, or with its actions off, unless a composite alarm or a rule uses it. Nor does one
+whose QueueName is an ARN or a URL, as a template's Ref gives: no metric has that.
 
 Severity: verify, once per region. No change is needed if another monitoring system watches these queues.
 
@@ -17,7 +18,7 @@ from infrawise_py.model.facts import Fact, Many, read
 from infrawise_py.model.fixes import Fix
 from infrawise_py.model.verdicts import Severity, Worse
 from infrawise_py.providers.aws.inventory import AwsInventory
-from infrawise_py.providers.aws.reasoning.admission import alarms_on
+from infrawise_py.providers.aws.reasoning.admission import alarms_on, misnamed_alarms
 from infrawise_py.providers.aws.reasoning.dead_letters import dead_letter_queues
 from infrawise_py.providers.aws.resources import Queue
 from infrawise_py.providers.aws.rules._shared import rule
@@ -49,6 +50,8 @@ def check(inventory: AwsInventory, _: AwsInventory) -> Verdict | None:
         read(Fact(counted, 0, origin, queue.arn))
     silent = [queue.name for queue in queues if alarms_on(inventory, queue).known()]
     silent_note = f" The alarm on {some(silent)} has no action." if silent else ""
+    if misnamed := [queue.name for queue in queues if misnamed_alarms(inventory, queue)]:
+        silent_note += f" The alarm meant for {some(misnamed)} has an ARN or a URL as its QueueName, and not the name."
     return Verdict(
         severity=Severity.VERIFY,
         message=f"No consumer and no alarm watches {some([queue.name for queue in queues])}, so dead letters can "

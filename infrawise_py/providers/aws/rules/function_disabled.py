@@ -1,7 +1,8 @@
 """A function with a trigger reserves 0, so it can never run.
 
 Reserved concurrency 0 throttles every invocation. Queue messages use up their receives and reach the dead-letter
-queue unprocessed, stream records age out, and asynchronous events are dropped without a retry.
+queue unprocessed, stream records age out, asynchronous events are dropped without a retry, and a state machine's task
+fails.
 
 Severity: high. It silences the other concurrency rules on the function, and the measured rules that would only repeat
 its harm. A scan checks polled functions, and with --all-functions any function that has a trigger.
@@ -47,7 +48,7 @@ def check(inventory: AwsInventory, function: Function) -> Verdict | None:
         raise Unknown(ONLY_POLLED)
     if read(function.reserved_concurrency) != 0 or read(function.managed_instances):
         return None
-    triggers: Many[Mapping | PushTrigger] = mappings + inventory.triggers_of(function)
+    triggers: Many[Mapping | PushTrigger] = mappings + inventory.triggers_of(function).doubting(inventory.all_tasks)
     if not triggers.first(lambda trigger: trigger.is_active()):
         return None
     active = triggers.where(lambda trigger: trigger.is_active()).known()

@@ -1,9 +1,9 @@
 """Retry layers along one path multiply to 100 or more runs of one event.
 
 A function that fails after it has sent a message sends that message again on each retry, and the next consumer retries
-every copy. This multiplies the bounded layers on a path: a queue's maxReceiveCount, a stream mapping's retries, and
-Lambda's asynchronous retries. A sender's delivery retries run nothing, and are not counted. It takes two layers:
-one high maxReceiveCount alone multiplies nothing.
+every copy. This multiplies the bounded layers on a path: a queue's maxReceiveCount, a stream mapping's retries, a
+state machine's Retry, and Lambda's asynchronous retries. A sender's delivery retries run nothing, and are not counted.
+It takes two layers: one high maxReceiveCount alone multiplies nothing.
 
 Severity: verify, since the steps between functions are inferred from their environments. No change is needed if each
 function sends only as its last step, or if the consumers are idempotent.
@@ -29,7 +29,7 @@ from infrawise_py.model.verdicts import Severity, Worse
 from infrawise_py.providers.aws import limits
 from infrawise_py.providers.aws.inventory import AwsInventory
 from infrawise_py.providers.aws.reasoning.edges import delivery_graph, inferred_graph
-from infrawise_py.providers.aws.resources import Function, Mapping, PushTrigger
+from infrawise_py.providers.aws.resources import Function, Mapping, PushTrigger, Task
 from infrawise_py.providers.aws.rules._shared import rule
 from infrawise_py.providers.aws.triggers import STREAM_KINDS
 
@@ -106,12 +106,18 @@ def _paths(inventory: AwsInventory) -> _Paths:
             worst |= {(source, ANYWHERE): ONE_LAYER for source in senders}
         worst |= {(ANYWHERE, source): 1 for source, _ in worst if not inventory.is_function(source)}
     possible = PathSearch(worst, THRESHOLD) if doubts else None
-    return _Paths(edges, PathSearch(sure, THRESHOLD), possible, doubts, onward.unlisted)
+    machines_gap = inventory.state_machines.gap
+    unlisted = onward.unlisted or (machines_gap if machines_gap and not machines_gap.by_design else None)
+    return _Paths(edges, PathSearch(sure, THRESHOLD), possible, doubts, unlisted)
 
 
 def _runs(inventory: AwsInventory, edge: Edge) -> int:
     """Returns how often one delivery along this edge can run its target. Other rules report the unbounded ones."""
     via = inventory.resources.get(edge.via or "")
+    if inventory.is_machine(edge.target):  # What starts an execution does not wait to see it fail.
+        return 1
+    if isinstance(via, Task) and via.target_kind == "function" and not read(via.asynchronous):
+        return 1 + read(via.failure_retries)
     if isinstance(via, Mapping | PushTrigger) and inventory.is_queue(via.source):
         return read(inventory.queue(via.source).max_receive_count) or 1
     if isinstance(via, Mapping) and via.kind in (*STREAM_KINDS, "kafka"):

@@ -5,12 +5,14 @@ round is a new message each time, so no retry limit ends it. So it is with a fun
 that triggers it, with no prefix or suffix filter.
 
 Severity: medium. It is verify if one step is only inferred from a function's environment: no change is needed if
-the function does not send there, or bounds the rounds itself.
+the function does not send there, or bounds the rounds itself. A way back through a state machine is not followed.
 
 Send failures and results to a queue that does not lead back.
 
 https://docs.aws.amazon.com/lambda/latest/dg/invocation-recursion.html
 """
+
+import dataclasses
 
 from infrawise_py.checking.engine import Verdict
 from infrawise_py.model.facts import Fact, Gap, Many, Unknown, read
@@ -19,7 +21,7 @@ from infrawise_py.model.graph import Graph
 from infrawise_py.model.inventory import remembered
 from infrawise_py.model.verdicts import Severity
 from infrawise_py.providers.aws.inventory import AwsInventory
-from infrawise_py.providers.aws.reasoning.edges import declared_graph, whole_graph
+from infrawise_py.providers.aws.reasoning.edges import declared_graph, inferred_graph
 from infrawise_py.providers.aws.resources import Function, Queue
 from infrawise_py.providers.aws.rules._shared import rule
 
@@ -34,15 +36,16 @@ def check(inventory: AwsInventory, start: Function | Queue) -> Verdict | None:
             return isinstance(start, Function) or arn >= start.arn
         return not inventory.is_function(arn) or (isinstance(start, Function) and arn >= start.arn)
 
-    loop = whole_graph(inventory).loop(start.arn, comes_later)
+    whole, by_settings = _graphs(inventory)
+    loop = whole.loop(start.arn, comes_later)
     if loop is None:
         if isinstance(start, Function) and (echo := _echo(inventory, start)):
             return echo
-        _rule_out_unread_loops(inventory, whole_graph(inventory), start.arn)
+        _rule_out_unread_loops(inventory, whole, start.arn)
         return None
-    declared = declared_graph(inventory).loop(start.arn, comes_later)
+    declared = by_settings.loop(start.arn, comes_later)
     if declared is None:  # An unread edge could close it without inference, and raise the severity.
-        _rule_out_unread_loops(inventory, declared_graph(inventory), start.arn)
+        _rule_out_unread_loops(inventory, by_settings, start.arn)
     loop = declared or loop
     for edge in loop:
         origin = "inferred from the environment" if edge.inferred else "trigger graph"
@@ -61,6 +64,15 @@ def check(inventory: AwsInventory, start: Function | Queue) -> Verdict | None:
         related=nodes,
         fix=Fix("Send failures and results to a queue that does not lead back."),
     )
+
+
+@remembered
+def _graphs(inventory: AwsInventory) -> tuple[Graph, Graph]:
+    """Returns the whole graph and the declared one, without state machines' tasks, which run only on some paths."""
+    declared = declared_graph(inventory)
+    if inventory.tasks.known() or inventory.tasks.gap:
+        declared = declared_graph(dataclasses.replace(inventory, tasks=Many()))
+    return declared + inferred_graph(inventory), declared
 
 
 def _echo(inventory: AwsInventory, function: Function) -> Verdict | None:

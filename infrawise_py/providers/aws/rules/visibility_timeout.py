@@ -2,7 +2,8 @@
 
 A message becomes visible again when the timeout ends, even while the function is still working on it, and is then
 processed twice. AWS advises six times the function's timeout, plus the batching window, which leaves Lambda time to
-retry a throttled batch. A mapping on an alias or a version is held to that version's timeout.
+retry a throttled batch. A mapping on an alias or a version is held to that version's timeout, and one on a durable
+function to its ExecutionTimeout, since the mapping waits for the whole execution.
 
 Severity: high below timeout + window; medium below 6 × timeout + window; low below 6 × (timeout + window).
 A medium or a low is verify where the handler extends the timeout itself, or uses Powertools' idempotency.
@@ -36,7 +37,7 @@ def check(inventory: AwsInventory, mapping: Mapping) -> Verdict | Dormant | None
         return Dormant.SWITCHED_OFF
     queue = inventory.queue(mapping.source)
     visibility = read(queue.visibility_timeout)
-    timeout, window = inventory.timeout(mapping), read(mapping.batching_window)
+    timeout, window = inventory.longest_run(mapping), read(mapping.batching_window)
     advised = visibility_for(timeout, window)
     if visibility >= advised:
         return None

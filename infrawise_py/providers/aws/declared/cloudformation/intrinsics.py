@@ -166,7 +166,8 @@ class Resolver:
                 return self.budget.split(text, separator)
             case "Split", [":", str(text)] if _may_be_an_arn(text):
                 # The CDK takes a name out of an ARN this way. From the sixth part on, each still means that resource.
-                return [*(placeholders.unknown(f"part {index} of {text}") for index in range(5)), text, text, text]
+                name = placeholders.reference(next(placeholders.references(text)).resource, "Name")
+                return [*(placeholders.unknown(f"part {index} of {text}") for index in range(5)), name, name, name]
             case "Select", [str(index), list(items)] if index.isdecimal() and _is_all_there(items):
                 return items[int(index)]
             case "FindInMap", [str(name), str(first), str(second), *default]:

@@ -1,4 +1,4 @@
-"""Expands SAM's functions and APIs into the plain resources that they stand for.
+"""Expands SAM's functions, state machines and APIs into the plain resources that they stand for.
 
 AWS's translator would do this too, but it takes longer to load than a whole lint, wants credentials for its managed
 policies, and loses the lines.
@@ -28,7 +28,8 @@ def expand(declarations: Declarations, function_globals: Value, written: dict[st
             expanded += _function(function)
             expanded += _events(function, apis, declarations)
         elif declared.type == "Serverless::StateMachine":
-            expanded.append(declared)
+            named = _with(declared.properties, StateMachineName=declared.at("Name"))
+            expanded.append(declared._replace(type="StepFunctions::StateMachine", properties=named))
             if declared.at("Role").data is None:
                 expanded.append(sam_grants.role(declared))
             expanded += _events(declared, apis, declarations)

@@ -9,6 +9,7 @@ from infrawise_py.iac.eval import placeholders
 from infrawise_py.model.facts import Gap
 from infrawise_py.providers.aws.declared.cloudformation import sam_grants
 from infrawise_py.providers.aws.declared.integrations import OPENAPI_INTEGRATION
+from infrawise_py.providers.aws.settings import INPUT_SETTINGS
 
 # Each polled event's service, and the property that names its source.
 _POLLED = {
@@ -141,6 +142,7 @@ def _target(event: _Event) -> Value:
         Arn=event.invoked,
         DeadLetterConfig=event.block(Arn=dlq.at("Arn").otherwise(created)),
         SelfGranted="true",
+        **{key: event.at(key) for key in INPUT_SETTINGS},
     )
 
 
@@ -160,7 +162,7 @@ def _schedule(event: _Event) -> Iterator[Declared]:
 
 
 def _s3(event: _Event) -> Iterator[Declared]:
-    notification = event.block(Function=event.invoked, Filter=event.at("Filter"))
+    notification = event.block(Function=event.invoked, Events=event.at("Events"), Filter=event.at("Filter"))
     yield event.resource(
         "S3::Notification",
         BucketName=_as_reference(event.at("Bucket")),

@@ -35,6 +35,7 @@ _EVALUATED_TYPE = re.compile(
     r"(Lambda|SQS|SNS|Serverless|Events|Scheduler|Pipes|Kinesis|KMS|RDS)::(?!LayerVersion|EventBusPolicy)\w+"
     r"|ApiGateway(V2)?::(Method|RestApi|Api|Integration)|S3::(Bucket|Notification)|Custom::S3.*"
     r"|CloudWatch::(Composite)?Alarm|EC2::Subnet|DynamoDB::.*|CloudFormation::Stack|.*::MODULE"
+    r"|StepFunctions::StateMachine"
 )
 _EVALUATED_BESIDE_A_KEY = re.compile(r"IAM::(Role|(Managed|Role)?Policy)")
 _EVALUATED_ON_DEMAND = re.compile(r"IAM::(Role|\w*Policy)|Custom::.+|CloudFormation::CustomResource")

@@ -9,6 +9,7 @@ from infrawise_py.iac.eval import placeholders
 from infrawise_py.model.facts import Gap
 from infrawise_py.model.resource import Generated
 from infrawise_py.providers.aws import arns, serverless_keys
+from infrawise_py.providers.aws.declared.mappings import THROUGH_A_CONSUMER
 from infrawise_py.providers.aws.declared.push_triggers import SELF_GRANTED
 from infrawise_py.providers.aws.declared.serverless.compiling import (
     ANY_RESOURCE,
@@ -19,6 +20,7 @@ from infrawise_py.providers.aws.declared.serverless.compiling import (
 )
 from infrawise_py.providers.aws.declared.serverless.event import Event, Owner
 from infrawise_py.providers.aws.policies.requests import grant
+from infrawise_py.providers.aws.settings import INPUT_SETTINGS
 
 _WITHOUT_A_RULE = ("alexaSkill", "alexaSmartHome", "cloudFront", "iotFleetProvisioning")
 _CALLERS = {"alb": "elasticloadbalancing", "cloudwatchLog": "logs", "cognitoUserPool": "cognito-idp", "iot": "iot"}
@@ -64,6 +66,7 @@ def _poller(event: Event) -> None:
     properties = translated(options, serverless_keys.READ_ONLY | serverless_keys.EVENTS[kind])
     if kind == "stream":
         properties["BatchSize"] = setting(options.at("batchSize"), "10")
+        properties[THROUGH_A_CONSUMER] = options.at("consumer")
     patterns = options.at("filterPatterns")
     if is_unknown(patterns):
         properties["FilterCriteria"] = patterns
@@ -126,7 +129,12 @@ def _s3(event: Event) -> None:
     bucket: Value | str = name
     if event.options.at("existing").encoded != "true" and isinstance(name.data, str):
         bucket = event.add_shared("S3::Bucket", f"S3Bucket{alphanumeric(name.encoded)}", {"BucketName": name})
-    configuration = {"LambdaConfigurations": [{"Function": event.owner.invoked, "Filter": event.options.at("rules")}]}
+    notification = {
+        "Function": event.owner.invoked,
+        "Event": setting(event.options.at("event"), "s3:ObjectCreated:*"),
+        "Rules": event.options.at("rules"),
+    }
+    configuration = {"LambdaConfigurations": [notification]}
     properties = {"BucketName": bucket, "NotificationConfiguration": configuration, SELF_GRANTED: "true"}
     event.add("S3::Notification", "", properties)
 
@@ -136,6 +144,7 @@ def _rule(event: Event) -> None:
     target = {
         "Arn": owner.invoked,
         "DeadLetterConfig": {"Arn": setting(options.at("deadLetterQueueArn"))},
+        **{key: options.at(key) for key in INPUT_SETTINGS},
         SELF_GRANTED: "true",
     }
     properties = {

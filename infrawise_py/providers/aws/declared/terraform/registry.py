@@ -7,8 +7,8 @@ import re
 from pathlib import Path
 
 _SOURCE = re.compile(
-    r"(?:registry\.(?:terraform\.io|opentofu\.org)/)?terraform-aws-modules/(?P<name>\w+)/aws(?://(?P<inner>[\w/]*))?"
-    r"|(?:git::)?(?:https://|ssh://)?(?:git@)?github\.com[/:]terraform-aws-modules/terraform-aws-(?P<repository>\w+)"
+    r"(?:registry\.(?:terraform\.io|opentofu\.org)/)?terraform-aws-modules/(?P<name>[\w-]+)/aws(?://(?P<inner>[\w/]*))?"
+    r"|(?:git::)?(?:https://|ssh://)?(?:git@)?github\.com[/:]terraform-aws-modules/terraform-aws-(?P<repository>[\w-]+)"
     r"(?:\.git)?(?://(?P<folder>[\w/]*))?(?:\?(?:.*&)?ref=(?P<ref>[^&]*).*|\?.*)?"
 )
 _CONSTRAINT = re.compile(r"(~>|>=|<=|!=|=|>|<)?\s*v?(\d{1,3})(?:\.(\d{1,3}))?(?:\.(\d{1,3}))?")
@@ -19,6 +19,7 @@ MODULES: dict[str, dict[int, str]] = {
     "lambda/modules/alias": {6: "lambda_alias", 7: "lambda_alias", 8: "lambda_alias"},
     "sqs": {3: "sqs_3", 4: "sqs", 5: "sqs"},
     "sns": {5: "sns", 6: "sns", 7: "sns"},
+    "step-functions": {2: "step_functions", 3: "step_functions", 4: "step_functions", 5: "step_functions"},
     "eventbridge": {2: "eventbridge", 3: "eventbridge", 4: "eventbridge"},
 }
 DESCRIPTIONS = Path(__file__).with_name("described")

@@ -68,7 +68,9 @@ def service_size(inventory: AwsInventory) -> int:
     base = 15  # The bucket and the role, and the APIs with their stages.
     functions = 4 * len(inventory.functions.known())  # With a log group, a version, and a role or an alias.
     # A route also has its path's parts, its permission and perhaps a method for CORS.
-    triggers = sum(6 if trigger.kind == "api" else 3 for trigger in inventory.push_triggers.known())
+    triggers = sum(
+        6 if trigger.kind == "api" else 3 for trigger in inventory.push_triggers.known() if trigger.kind != "states"
+    )
     constructs = 3 * sum(1 for queue in inventory.queues.known() if queue.written.generated)
     return base + functions + triggers + constructs + len(inventory.mappings.known())
 

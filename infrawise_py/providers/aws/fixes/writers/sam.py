@@ -77,6 +77,12 @@ def _event_of(change: Change) -> tuple[str, ...] | None:
 
 
 def _in_its_resource(change: Change, value: Any) -> Update:
+    if (
+        change.kind == "function"
+        and change.setting == "DeadLetterConfig"
+        and (change.sam_path or is_deployed(change.resource))
+    ):
+        return _update(_logical_id(change.resource), {"DeadLetterQueue": {"Type": "SQS"} | value})  # SAM's own name.
     return _update(_logical_id(change.resource, *change.ends), properties_of(change, value))
 
 

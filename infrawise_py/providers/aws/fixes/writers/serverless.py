@@ -83,7 +83,7 @@ def _in_its_own_keys(change: Change, how: Generated, created: set[str]) -> Updat
             "mapping": serverless_keys.EVENTS.get(kind, {}) if is_event else serverless_keys.LIFT,
         }
         keys, leaves, settings = tables.get(change.kind, {}), dict(_leaves(change.setting, value)), {}
-        if not leaves.keys() <= keys.keys():
+        if not leaves.keys() <= keys.keys() or change.setting == "DeadLetterConfig":  # onError takes only a topic.
             return None
         for path, leaf in leaves.items():
             if is_queue := isinstance(leaf, str) and leaf in created:

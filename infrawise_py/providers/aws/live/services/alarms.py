@@ -1,6 +1,7 @@
 """Reads the CloudWatch alarms that watch queues."""
 
 import asyncio
+import re
 
 from msgspec.structs import replace
 
@@ -46,16 +47,19 @@ def _redact_alarms(raw: Raw, _: Context) -> Raw:
 
 
 CLOUDWATCH = Service("cloudwatch", 9)
-DESCRIBE_ALARMS = CLOUDWATCH("DescribeAlarms", Alarms, _redact_alarms, root=True)
+DESCRIBE_ALARMS = CLOUDWATCH("DescribeAlarms", Alarms, _redact_alarms, root=True, since=4)
 
 
 async def read_alarms(gateway: Gateway) -> Many[Alarm]:
     """Returns an `Alarm` for each queue metric that an alarm watches."""
 
     def alarm_from(watch: AlarmWatch) -> Alarm:
-        queue = "*" if watch.queue == "*" else gateway.arn("sqs", watch.queue)
+        name = re.split("[:/]", watch.queue)[-1]  # Some give the queue's ARN or its URL.
+        queue = "*" if name == "*" else gateway.arn("sqs", name)
         arn = f"{watch.alarm}#{watch.queue}#{watch.metric}"
-        alarm = Alarm(arn=arn, name=arns.short_name(watch.alarm), queue=queue, metric=watch.metric)
+        alarm = Alarm(
+            arn=arn, name=arns.short_name(watch.alarm), queue=queue, metric=watch.metric, misnamed=name != watch.queue
+        )
         if watch.actions is None:  # An older recording.
             return alarm
         return replace(alarm, actions=Fact("AlarmActions", watch.actions, "DescribeAlarms", arn))

@@ -2,15 +2,18 @@
 
 import asyncio
 from collections.abc import Collection
+from typing import NamedTuple
 
-from infrawise_py.model.facts import Many
+from infrawise_py.model.facts import Fact, Many
 from infrawise_py.providers.aws.live.calls import Service
 from infrawise_py.providers.aws.live.failures import Failure
 from infrawise_py.providers.aws.live.gateway import Gateway
 from infrawise_py.providers.aws.live.replies import Context, Page, Pointer, Raw, Reply
 from infrawise_py.providers.aws.live.sourcing import Facts, Pick, gathered, push_trigger
+from infrawise_py.providers.aws.reasoning.uploads import uploads_of_pattern
 from infrawise_py.providers.aws.reasoning.watches import used_by_rule
-from infrawise_py.providers.aws.resources import PushTrigger
+from infrawise_py.providers.aws.resources import EventRule, PushTrigger, Uploads
+from infrawise_py.providers.aws.settings import INPUT_SETTINGS
 
 
 class BusOrRule(Reply, frozen=True):
@@ -21,6 +24,7 @@ class BusOrRule(Reply, frozen=True):
     role_arn: str | None = None
     recurring: bool = False
     alarms: tuple[str, ...] = ()  # Those whose changes of state it takes.
+    uploads: Uploads | None = None
 
 
 class Buses(Page, frozen=True):
@@ -40,6 +44,7 @@ class EventTarget(Reply, frozen=True):
     arn: str = ""
     role_arn: str | None = None
     dead_letter_config: Pointer = Pointer()
+    has_input: bool | None = None
 
 
 class EventTargets(Page, frozen=True):
@@ -49,16 +54,37 @@ class EventTargets(Page, frozen=True):
 def _redact_rules(raw: Raw, _: Context) -> Raw:
     def reduced(rule: Raw) -> Raw:
         pattern = rule.get("EventPattern")
-        return {"Recurring": bool(rule.get("ScheduleExpression")) and not pattern, "Alarms": used_by_rule(pattern)}
+        return {
+            "Recurring": bool(rule.get("ScheduleExpression")) and not pattern,
+            "Alarms": used_by_rule(pattern),
+            "Uploads": uploads_of_pattern(pattern),
+        }
 
     return {"Rules": [rule | reduced(rule) for rule in raw.get("Rules", [])]}
 
 
+def _redact_targets(raw: Raw, _: Context) -> Raw:
+    targets = raw.get("Targets", [])
+    return {"Targets": [target | {"HasInput": any(map(target.get, INPUT_SETTINGS))} for target in targets]}
+
+
 _events = Service("events", 50)
 LIST_BUSES = _events("ListEventBuses", Buses, root=True)
-LIST_RULES = _events("ListRules", Rules, _redact_rules)
-LIST_TARGETS = _events("ListTargetsByRule", EventTargets)
+LIST_RULES = _events("ListRules", Rules, _redact_rules, since=4)
+LIST_TARGETS = _events("ListTargetsByRule", EventTargets, _redact_targets)
 LIST_RULES_BY_TARGET = _events("ListRuleNamesByTarget", RuleNames, since=3)
+
+
+class RulesAndTargets(NamedTuple):
+    """Holds two listings, under their names in the inventory."""
+
+    rules: Many[EventRule]
+    rule_targets: Many[PushTrigger]
+
+
+def ask_rules(gateway: Gateway, bus_arn: str) -> asyncio.Future[Rules | Failure]:
+    """Starts the first call of `list_rules`, which also shows whether the bus exists."""
+    return gateway.get(LIST_RULES, bus_arn, EventBusName=bus_arn.partition(":event-bus/")[2], Limit=100)
 
 
 async def list_rules(gateway: Gateway, bus: str) -> Many[BusOrRule]:
@@ -71,10 +97,14 @@ async def list_buses(gateway: Gateway) -> Many[str]:
     return Many(sorted({"default", *(bus.name for bus in buses.known())}), buses.gap)
 
 
-async def read_rule_targets(gateway: Gateway, pick: Pick) -> Many[PushTrigger]:
-    """Returns a trigger for each target of each rule that is picked, on every bus."""
+async def read_rules(gateway: Gateway, pick: Pick) -> RulesAndTargets:
+    """Returns the rules that are picked, on every bus, and a trigger for each of their targets."""
+    read: list[EventRule] = []
 
     async def read_rule(bus: str, rule: BusOrRule) -> Many[PushTrigger]:
+        of_rule = Facts(LIST_RULES.operation, rule.arn)
+        active, managed = of_rule("Enabled", rule.state != "DISABLED"), bool(rule.managed_by)
+
         def trigger(target: EventTarget) -> PushTrigger:
             fact = Facts(LIST_TARGETS.operation, f"{rule.arn}#{target.id}")
             return push_trigger(
@@ -82,15 +112,22 @@ async def read_rule_targets(gateway: Gateway, pick: Pick) -> Many[PushTrigger]:
                 "eventbridge",
                 rule.arn,
                 target.arn,
-                active=Facts(LIST_RULES.operation, rule.arn)("Enabled", rule.state != "DISABLED"),
+                active=active,
                 dead_letter_target=fact("DeadLetterConfig", target.dead_letter_config.arn or None),
                 uses_role=fact("UsesRole", bool(target.role_arn or rule.role_arn)),
-                recurring=Facts(LIST_RULES.operation, rule.arn)("Recurring", rule.recurring),
-                managed=bool(rule.managed_by),
+                recurring=of_rule("Recurring", rule.recurring),
+                uploads=of_rule.unless_older("Uploads", rule.uploads),
+                raw=fact.unless_older("Input", target.has_input),
+                managed=managed,
             )
 
         listing = await gateway.pages(LIST_TARGETS, rule.arn, Rule=rule.name, EventBusName=bus, Limit=100)
-        return listing.items(lambda page: map(trigger, page.targets))
+        triggers = listing.items(lambda page: map(trigger, page.targets))
+        count = Fact("Targets", len(triggers.known()), LIST_TARGETS.operation, rule.arn)
+        if not listing.gone:
+            counted = Fact.unread(listing.gap) if listing.gap else count
+            read.append(EventRule(arn=rule.arn, name=rule.name, managed=managed, active=active, target_count=counted))
+        return triggers
 
     buses = await list_buses(gateway)
     listings = await asyncio.gather(*(list_rules(gateway, bus) for bus in buses.known()))
@@ -98,7 +135,8 @@ async def read_rule_targets(gateway: Gateway, pick: Pick) -> Many[PushTrigger]:
         rule.arn: (bus, rule) for bus, found in zip(buses.known(), listings, strict=True) for rule in found.known()
     }
     picked = await pick(dict.fromkeys(rules, ()), LIST_TARGETS)
-    return await gathered((read_rule(*rules[arn]) for arn in picked.known()), buses, *listings, picked)
+    targets = await gathered((read_rule(*rules[arn]) for arn in picked.known()), buses, *listings, picked)
+    return RulesAndTargets(Many(read).doubting(buses, *listings, picked), targets)
 
 
 async def rules_that_send_to(gateway: Gateway, target: str, rules: Collection[str]) -> set[str]:

@@ -32,6 +32,10 @@ class Vpc(Reply, frozen=True):
     subnet_ids: tuple[str, ...] = ()
 
 
+class Durability(Reply, frozen=True):
+    execution_timeout: int | None = None
+
+
 class FunctionConfiguration(Reply, frozen=True):
     function_arn: str
     version: str | None = None
@@ -40,6 +44,7 @@ class FunctionConfiguration(Reply, frozen=True):
     runtime: str | None = None
     dead_letter_config: Pointer = Pointer()
     vpc_config: Vpc = Vpc()
+    durable_config: Durability = Durability()
     managed_instances: bool = False
     references: tuple[str, ...] | None = ()  # None when the environment could not be decrypted.
     role: str | None = None
@@ -117,7 +122,7 @@ LIST_FUNCTIONS = LAMBDA("ListFunctions", Functions, _redact_functions, root=True
 GET_ACCOUNT_SETTINGS = LAMBDA("GetAccountSettings", AccountSettings, root=True)
 GET_CONCURRENCY = LAMBDA("GetFunctionConcurrency", Reservation, when="not-fast")
 GET_FUNCTION = LAMBDA("GetFunction", Reservation, _redact_reservation, quota=Quota("GetFunction", 100), when="fast")
-GET_CONFIGURATION = LAMBDA("GetFunctionConfiguration", FunctionConfiguration, _redact_function)
+GET_CONFIGURATION = LAMBDA("GetFunctionConfiguration", FunctionConfiguration, _redact_function, since=4)
 LIST_ALIASES = LAMBDA("ListAliases", Aliases)
 LIST_INVOKE_CONFIGS = LAMBDA(
     "ListFunctionEventInvokeConfigs",
@@ -135,6 +140,7 @@ def function_from(configuration: FunctionConfiguration, origin: str) -> Function
         last_modified=configuration.last_modified,
         log_group=configuration.log_group,
         timeout=fact.required("Timeout", configuration.timeout),
+        execution_timeout=fact("ExecutionTimeout", configuration.durable_config.execution_timeout),
         memory_size=fact.required("MemorySize", configuration.memory_size),
         role=fact.required("Role", configuration.role),
         runtime=fact("Runtime", configuration.runtime),
@@ -232,6 +238,7 @@ async def read_version(gateway: Gateway, function: str, qualifier: str, presence
     fact = Facts(GET_CONFIGURATION.operation, arn)
     timeouts = [configuration.timeout for configuration in configurations if configuration.timeout is not None]
     targets = [configuration.dead_letter_config.target_arn or None for configuration in configurations]
+    executions = [configuration.durable_config.execution_timeout for configuration in configurations]
     return Version(
         arn=arn,
         name=name,
@@ -239,6 +246,7 @@ async def read_version(gateway: Gateway, function: str, qualifier: str, presence
         qualifier=qualifier,
         versions=fact("Versions", tuple(configuration.version or qualifier for configuration in configurations)),
         timeout=fact.required("Timeout", max(timeouts) if len(timeouts) == len(configurations) else None),
+        execution_timeout=fact("ExecutionTimeout", max(filter(None, executions), default=None)),
         dead_letter_target=fact("DeadLetterConfig", next(filter(None, targets), None)),
     )
 

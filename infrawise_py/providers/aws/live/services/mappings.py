@@ -8,7 +8,7 @@ from msgspec import field
 from infrawise_py.providers.aws import arns, limits, settings
 from infrawise_py.providers.aws.live.gateway import Gateway
 from infrawise_py.providers.aws.live.replies import Context, Page, Raw, Reply
-from infrawise_py.providers.aws.live.services.filters import Filtered, dead_filters_fact, filter_fact, redact_filters
+from infrawise_py.providers.aws.live.services.filters import Filtered, counted_filters, filter_fact, redact_filters
 from infrawise_py.providers.aws.live.services.functions import LAMBDA, Destinations
 from infrawise_py.providers.aws.live.sourcing import Facts, moment
 from infrawise_py.providers.aws.resources import Mapping
@@ -114,7 +114,8 @@ def mapping_from(gateway: Gateway, reply: MappingConfiguration) -> Mapping:
         ordered=mode != limits.KAFKA_QUEUE_MODE,
         state=fact.required("State", reply.state),
         filter_digest=filter_fact(reply, fact),
-        dead_filters=dead_filters_fact(reply, fact),
+        dead_filters=counted_filters(reply, reply.dead_filters, "FiltersThatNeverMatch", fact),
+        payload_filters=counted_filters(reply, reply.payload_filters, "Filters on the payload", fact),
         stop_reason=fact("StateTransitionReason", reply.stop_reason),
         last_processing_result=fact("LastProcessingResult", reply.last_processing_result),
         **fact.settings(settings.of("mapping", "state"), reply, kind),

@@ -4,7 +4,9 @@ import asyncio
 from collections.abc import Collection
 from functools import partial
 
-from infrawise_py.model.facts import Fact, Many, unseal
+from msgspec.structs import replace
+
+from infrawise_py.model.facts import Fact, Many, gap_of, unseal
 from infrawise_py.providers.aws import arns
 from infrawise_py.providers.aws.inventory import NOT_UNDERSTOOD
 from infrawise_py.providers.aws.live.calls import ApiCall, Quota
@@ -15,10 +17,10 @@ from infrawise_py.providers.aws.live.services import sns, sqs
 from infrawise_py.providers.aws.live.services.functions import LAMBDA, ask_about_version
 from infrawise_py.providers.aws.live.services.sqs import AttributesReply
 from infrawise_py.providers.aws.live.sourcing import Facts, push_trigger
-from infrawise_py.providers.aws.policies.evaluation import NO_TEXT, RegionalName, statements
+from infrawise_py.providers.aws.policies.evaluation import NO_TEXT, RegionalName, Request, statements
 from infrawise_py.providers.aws.policies.regions import principal_name, regional_name
 from infrawise_py.providers.aws.policies.requests import ACTIONS, admission, callers, sending
-from infrawise_py.providers.aws.resources import Admission, PushTrigger
+from infrawise_py.providers.aws.resources import Admission, Alarm, PushTrigger
 from infrawise_py.providers.aws.triggers import PUSHED, SOURCE_NOUNS, PushKind
 
 
@@ -94,6 +96,38 @@ async def read_admissions(gateway: Gateway, trigger: PushTrigger, gone: Collecti
     return facts
 
 
+async def with_topic_policies(gateway: Gateway, alarm: Alarm, topics: Collection[str]) -> Alarm:
+    """Notes on an alarm which of its topics refuse it. `topics` are those that could be read."""
+    source = alarm.arn.rsplit("#", 2)[0]
+    refusing, doubts = [], {}
+    for topic in filter(topics.__contains__, unseal(alarm.actions, ())):
+        request = sending("cloudwatch", "topic", topic, source, gateway.account)
+        verdict = _verdict(sns.GET_TOPIC, await sns.ask_topic(gateway, topic), topic, f"{source} {topic}", request)
+        if gap := gap_of(verdict):
+            doubts[topic] = gap
+        elif unseal(verdict, None) in ("refuses", "denies"):
+            refusing.append(topic)
+    refused_by = Fact("Refused by", tuple(refusing), sns.GET_TOPIC.operation, alarm.arn)
+    return replace(alarm, refused_by=refused_by, policy_doubts=doubts)
+
+
+def _verdict(
+    call: ApiCall[Reply],
+    reply: FunctionPolicy | AttributesReply | Failure,
+    target: str,
+    question: str,
+    request: Request,
+) -> Fact[Admission]:
+    """Judges a request by the policy in a reply. A recording keeps the answer under `question`."""
+    if isinstance(reply, Failure):
+        has_none = reply.gone and call is GET_POLICY
+        return Fact("Policy", "no policy", call.operation, target) if has_none else Fact.unread(reply.gap(call))
+    if reply.policy is None or not reply.policy.can_answer(question):
+        return Fact.unread(PREDATES)
+    answer = reply.policy.ask(question, lambda text: admission(statements(text), request))
+    return Fact.unread(NOT_UNDERSTOOD) if answer is None else Fact("Policy", answer, call.operation, target)
+
+
 def _regional_name(trigger: PushTrigger, target: str) -> RegionalName | None:
     if trigger.kind != "sns":
         return None
@@ -110,13 +144,7 @@ async def _admission(gateway: Gateway, trigger: PushTrigger, target: str) -> Fac
     )
 
     def verdict(call: ApiCall[Reply], reply: FunctionPolicy | AttributesReply | Failure) -> Fact[Admission]:
-        if isinstance(reply, Failure):
-            has_none = reply.gone and call is GET_POLICY
-            return Fact("Policy", "no policy", call.operation, target) if has_none else Fact.unread(reply.gap(call))
-        if reply.policy is None:
-            return Fact.unread(PREDATES)
-        answer = reply.policy.ask(f"{trigger.source} {resource}", lambda text: admission(statements(text), request))
-        return Fact.unread(NOT_UNDERSTOOD) if answer is None else Fact("Policy", answer, call.operation, target)
+        return _verdict(call, reply, target, f"{trigger.source} {resource}", request)
 
     if kind == "queue":
         return verdict(sqs.GET_QUEUE_ATTRIBUTES, await sqs.ask_attributes(gateway, target))

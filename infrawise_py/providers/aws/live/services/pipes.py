@@ -49,7 +49,7 @@ def _redact_pipe(raw: Raw, _: Context) -> Raw:
 
 
 _pipes = Service("pipes", 10, gone=("NotFoundException",))
-LIST_PIPES = _pipes("ListPipes", Pipes, _redact_pipes, root=True)
+LIST_PIPES = _pipes("ListPipes", Pipes, _redact_pipes, root=True, since=4)
 DESCRIBE_PIPE = _pipes("DescribePipe", PipeSettings, _redact_pipe)
 
 

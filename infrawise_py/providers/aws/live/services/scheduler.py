@@ -1,14 +1,18 @@
 """Reads EventBridge Scheduler's schedules."""
 
-from infrawise_py.model.facts import Fact, Gap, Many
-from infrawise_py.providers.aws import arns
+import re
+from datetime import datetime, timedelta
+
+from infrawise_py.model.facts import Fact, Many
 from infrawise_py.providers.aws.live.calls import Quota, Service
 from infrawise_py.providers.aws.live.failures import Failure
 from infrawise_py.providers.aws.live.gateway import Gateway
 from infrawise_py.providers.aws.live.replies import Page, Reply
 from infrawise_py.providers.aws.live.services.events import EventTarget
-from infrawise_py.providers.aws.live.sourcing import Facts, Pick, gathered, push_trigger
+from infrawise_py.providers.aws.live.sourcing import Facts, Pick, gathered, moment, push_trigger
 from infrawise_py.providers.aws.resources import PushTrigger
+
+_ANY_TIME_ZONE = timedelta(hours=12)  # A schedule's time is in its own zone, which is at most this far behind UTC.
 
 
 class Schedule(Reply, frozen=True):
@@ -17,6 +21,7 @@ class Schedule(Reply, frozen=True):
     group_name: str = "default"
     state: str | None = None
     schedule_expression: str = ""
+    end_date: datetime | None = None
     target: EventTarget = EventTarget()
 
 
@@ -25,24 +30,34 @@ class Schedules(Page, frozen=True):
 
 
 _scheduler = Service("scheduler", 50)
-LIST_SCHEDULES = _scheduler("ListSchedules", Schedules, root=True)
-GET_SCHEDULE = _scheduler("GetSchedule", Schedule, quota=Quota("GetSchedule", 250), since=2)
+LIST_SCHEDULES = _scheduler("ListSchedules", Schedules, root=True, since=4)
+GET_SCHEDULE = _scheduler("GetSchedule", Schedule, quota=Quota("GetSchedule", 250), since=4)
 
 
-async def read_schedules(gateway: Gateway, pick: Pick, *, has_queues: bool) -> Many[PushTrigger]:
+def _is_spent(schedule: Schedule, now: datetime) -> bool:
+    """Tells whether its last run is past. Scheduler keeps such a schedule, and calls it enabled."""
+    once = re.fullmatch(r"at\((.*)\)", schedule.schedule_expression.strip())
+    ends = [moment(once[1]) if once else None, moment(schedule.end_date)]
+    return any(end + _ANY_TIME_ZONE < now for end in ends if end)
+
+
+async def read_schedules(gateway: Gateway, pick: Pick, now: datetime) -> Many[PushTrigger]:
     async def read_schedule(item: Schedule) -> Many[PushTrigger]:
-        # Its DLQ matters only as the role of a queue, and whether it recurs only for a function.
-        facts = {"dead_letter_target": Fact.unread(Gap("the region has no queue, so it was not read", by_design=True))}
-        if has_queues or arns.target_kind(item.target.arn) == "function":
-            reply = await gateway.get(GET_SCHEDULE, item.arn, Name=item.name, GroupName=item.group_name)
-            if not isinstance(reply, Failure):
-                described = Facts(GET_SCHEDULE.operation, item.arn)
-                facts["dead_letter_target"] = described("DeadLetterConfig", reply.target.dead_letter_config.arn or None)
-                facts["recurring"] = described("Recurring", reply.schedule_expression.startswith(("rate", "cron")))
-            elif reply.gone:
-                return Many()
-            elif reply.reason != "predates":
-                facts = dict.fromkeys(("dead_letter_target", "recurring"), Fact.unread(reply.gap(GET_SCHEDULE)))
+        reply = await gateway.get(GET_SCHEDULE, item.arn, Name=item.name, GroupName=item.group_name)
+        facts: dict[str, Fact[object]]
+        if not isinstance(reply, Failure):
+            described = Facts(GET_SCHEDULE.operation, item.arn)
+            facts = {
+                "dead_letter_target": described("DeadLetterConfig", reply.target.dead_letter_config.arn or None),
+                "recurring": described("Recurring", reply.schedule_expression.startswith(("rate", "cron"))),
+                "spent": described("Last run is past", _is_spent(reply, now)),
+            }
+        elif reply.gone:
+            return Many()
+        else:
+            facts = dict.fromkeys(("dead_letter_target", "spent"), Fact.unread(reply.gap(GET_SCHEDULE)))
+            if reply.reason != "predates":  # A release that did not read this took no schedule to recur.
+                facts["recurring"] = facts["spent"]
         fact = Facts(LIST_SCHEDULES.operation, item.arn)
         active = fact("Enabled", item.state != "DISABLED")
         return Many([push_trigger(fact, "scheduler", item.arn, item.target.arn, active=active, **facts)])

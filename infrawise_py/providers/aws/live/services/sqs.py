@@ -38,6 +38,9 @@ class TextAttributes(Reply, frozen=True):
     kms_master_key_id: str | None = None
     content_based_deduplication: str | None = None
     last_modified_timestamp: str | None = None
+    raw_message_delivery: str | None = None
+    subscriptions_confirmed: str | None = None
+    subscriptions_pending: str | None = None
 
 
 class AttributesReply(Reply, frozen=True):
@@ -54,7 +57,7 @@ def redact_policy(raw: Raw, _: Context) -> Raw:
 _sqs = Service("sqs", 500, gone=("AWS.SimpleQueueService.NonExistentQueue", "QueueDoesNotExist"))
 LIST_QUEUES = _sqs("ListQueues", QueueUrls, root=True)
 LIST_SOURCE_QUEUES = _sqs("ListDeadLetterSourceQueues", SourceUrls)
-GET_QUEUE_ATTRIBUTES = _sqs("GetQueueAttributes", AttributesReply, redact_policy)
+GET_QUEUE_ATTRIBUTES = _sqs("GetQueueAttributes", AttributesReply, redact_policy, since=4)
 
 
 def ask_attributes(gateway: Gateway, arn: str) -> asyncio.Future[AttributesReply | Failure]:
@@ -108,7 +111,7 @@ def _is_local_queue(gateway: Gateway, arn: str) -> bool:
     return arns.target_kind(arn) == "queue" and gateway.holds(arn)
 
 
-def _whole_number(value: object) -> int | None:
+def whole_number(value: object) -> int | None:
     text = str(value).strip()
     return int(text) if re.fullmatch(r"[0-9]{1,15}", text) else None
 
@@ -128,7 +131,7 @@ def redrive_facts(text: str | None, fact: Facts) -> tuple[Fact[str | None], Fact
     is_queue = isinstance(target, str) and arns.target_kind(target) == "queue"
     receives = fact.or_default("maxReceiveCount", None, settings.DEFAULTS["maxReceiveCount"])
     if "maxReceiveCount" in policy or not is_queue:
-        receives = fact.required("maxReceiveCount", _whole_number(policy.get("maxReceiveCount")) or None)
+        receives = fact.required("maxReceiveCount", whole_number(policy.get("maxReceiveCount")) or None)
     return fact.required("deadLetterTargetArn", target if is_queue else None), receives
 
 
@@ -144,19 +147,19 @@ def _queue_from(arn: str, reply: AttributesReply) -> Queue:
     return Queue(
         arn=arn,
         name=name,
-        last_modified=moment(_whole_number(attributes.last_modified_timestamp)),
+        last_modified=moment(whole_number(attributes.last_modified_timestamp)),
         fifo=fact("FifoQueue", name.endswith(".fifo")),
-        visibility_timeout=fact.required("VisibilityTimeout", _whole_number(attributes.visibility_timeout)),
+        visibility_timeout=fact.required("VisibilityTimeout", whole_number(attributes.visibility_timeout)),
         message_retention_period=fact.required(
-            "MessageRetentionPeriod", _whole_number(attributes.message_retention_period)
+            "MessageRetentionPeriod", whole_number(attributes.message_retention_period)
         ),
         dead_letter_target=target,
         max_receive_count=receives,
-        depth=fact.required("ApproximateNumberOfMessages", _whole_number(attributes.approximate_number_of_messages)),
-        delay=fact("DelaySeconds", _whole_number(attributes.delay_seconds) or 0),
+        depth=fact.required("ApproximateNumberOfMessages", whole_number(attributes.approximate_number_of_messages)),
+        delay=fact("DelaySeconds", whole_number(attributes.delay_seconds) or 0),
         in_flight=fact(
             "ApproximateNumberOfMessagesNotVisible",
-            _whole_number(attributes.approximate_number_of_messages_not_visible),
+            whole_number(attributes.approximate_number_of_messages_not_visible),
         ),
         has_policy=fact.required("Policy", reply.has_policy),
         deduplicates=deduplicates,

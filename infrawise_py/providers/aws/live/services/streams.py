@@ -1,5 +1,7 @@
 """Reads the Kinesis and DynamoDB streams that mappings poll."""
 
+import asyncio
+
 from infrawise_py.model.facts import NOT_ASKED, Fact
 from infrawise_py.providers.aws import arns, limits
 from infrawise_py.providers.aws.live.calls import Service
@@ -35,7 +37,7 @@ def _redact_table_stream(raw: Raw, _: Context) -> Raw:
     }
 
 
-DESCRIBE_KINESIS_STREAM = Service("kinesis", 20)("DescribeStreamSummary", KinesisStream)
+DESCRIBE_KINESIS_STREAM = Service("kinesis", 20)("DescribeStreamSummary", KinesisStream, since=4)
 _table_streams = Service("dynamodbstreams", 10, ("ExclusiveStartShardId", "LastEvaluatedShardId"), iam="dynamodb")
 DESCRIBE_TABLE_STREAM = _table_streams("DescribeStream", TableStream, _redact_table_stream)
 
@@ -45,10 +47,14 @@ def _stream_params(arn: str) -> dict[str, str]:
     return {"StreamName": arns.short_name(arn)} if arns.source_kind(arn) == "kinesis" else {"StreamArn": arn}
 
 
+def ask_kinesis_stream(gateway: Gateway, arn: str) -> asyncio.Future[KinesisStream | Failure]:
+    return gateway.get(DESCRIBE_KINESIS_STREAM, arn, **_stream_params(arn))
+
+
 def ask_stream(gateway: Gateway, arn: str) -> None:
     """Starts the first call that `read_stream` will wait for."""
     if arns.source_kind(arn) == "kinesis":
-        gateway.get(DESCRIBE_KINESIS_STREAM, arn, **_stream_params(arn))
+        ask_kinesis_stream(gateway, arn)
     else:
         gateway.get(DESCRIBE_TABLE_STREAM, arn, **_stream_params(arn))
 
@@ -61,7 +67,7 @@ async def read_stream(gateway: Gateway, arn: str, presence: Presence) -> Stream 
 
 
 async def _read_kinesis_stream(gateway: Gateway, arn: str, presence: Presence) -> Stream | None:
-    reply = await gateway.get(DESCRIBE_KINESIS_STREAM, arn, **_stream_params(arn))
+    reply = await ask_kinesis_stream(gateway, arn)
     if isinstance(reply, Failure):
         presence.note(arn, DESCRIBE_KINESIS_STREAM, reply, listed=False)
         return None

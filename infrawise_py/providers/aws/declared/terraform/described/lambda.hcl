@@ -7,6 +7,7 @@ variable "function_name" { default = "" }
 variable "runtime" { default = "" }
 variable "package_type" { default = "Zip" }
 variable "timeout" { default = 3 }
+variable "durable_config_execution_timeout" { default = null }
 variable "memory_size" { default = 128 }
 variable "lambda_at_edge" { default = false }
 variable "reserved_concurrent_executions" { default = -1 }
@@ -54,6 +55,7 @@ resource "aws_lambda_function" "this" {
   function_name                  = var.function_name
   runtime                        = var.package_type == "Zip" ? var.runtime : null
   timeout                        = var.lambda_at_edge && var.timeout > 30 ? 30 : var.timeout
+  durable_config                 = { execution_timeout = var.durable_config_execution_timeout }
   memory_size                    = var.memory_size
   reserved_concurrent_executions = var.reserved_concurrent_executions
   capacity_provider_config       = var.managed_instances_capacity_provider_arn == null ? null : { given = true }

@@ -55,6 +55,8 @@ resource "aws_sns_topic_subscription" "this" {
   protocol       = each.value.protocol
   endpoint       = each.value.endpoint
   redrive_policy = lookup(each.value, "redrive_policy", null)
+
+  raw_message_delivery = lookup(each.value, "raw_message_delivery", null)
 }
 
 output "topic_id" { value = one(aws_sns_topic.this[*].id) }
