@@ -33,7 +33,9 @@ class Account:
 
     @cached_property
     def pager(self):
-        return self.topic("on-call")
+        topic = self.topic("on-call")
+        self["sns"].subscribe(TopicArn=topic, Protocol="email", Endpoint="on-call@example.com")
+        return topic
 
     def permit(self, service, target, source):
         """Lets a service send to a function, a queue or a topic."""

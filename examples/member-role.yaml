@@ -88,6 +88,8 @@ Resources:
             - sqs:GetQueueAttributes
             - sqs:ListDeadLetterSourceQueues
             - sqs:ListQueues
+            - states:DescribeStateMachine
+            - states:ListStateMachines
             - tag:GetResources
             Resource: '*'
           - Sid: ReadApis

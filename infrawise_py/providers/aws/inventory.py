@@ -62,8 +62,8 @@ class AwsInventory(Inventory):
     notifications: Many[PushTrigger] = stored("notifications", UNLISTED)
     integrations: Many[PushTrigger] = stored("integrations", UNLISTED)
     pipes: Many[PushTrigger] = stored("pipes", UNLISTED)
-    rules: Many[EventRule] = stored("rules", UNLISTED)
-    # What was saved without these five never looked for them, and said so.
+    # What was saved without these six never looked for them.
+    rules: Many[EventRule] = stored("rules", Many())  # Only a scan reads these, and the receivers.
     state_machines: Many[StateMachine] = stored("state_machines", Many())
     tasks: Many[Task] = stored("tasks", Many())
     receivers: Many[Receiver] = stored("receivers", Many())

@@ -220,7 +220,7 @@ class Crawl:
 
     async def _read_push_triggers(self, roots: Roots) -> None:
         if not roots.needs_push_triggers:
-            self._update(**dict.fromkeys(PUSH_LISTINGS, Many([], NOT_NEAR)), state_machines=Many([], NOT_NEAR))
+            self._update(**dict.fromkeys((*PUSH_LISTINGS, "rules", "state_machines"), Many([], NOT_NEAR)))
             return
         gateway, inventory = self._gateway, self._inventory
         near = neighbourhood.near_resources(roots) if roots.is_partial else None
