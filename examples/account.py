@@ -148,6 +148,11 @@ class Account:
         settings |= {"DeadLetterConfig": {"Arn": dlq}} if dlq else {}
         self["events"].put_targets(Rule=name, EventBusName=bus, Targets=[{"Id": "first", "Arn": target, **settings}])
 
+    def machine(self, name, **states):
+        definition = json.dumps({"StartAt": next(iter(states)), "States": states})
+        created = self["stepfunctions"].create_state_machine(name=name, definition=definition, roleArn=self.role)
+        return created["stateMachineArn"]
+
     def http_api(self, name, function, **settings):
         api = self["apigatewayv2"].create_api(Name=name, ProtocolType="HTTP")["ApiId"]
         self["apigatewayv2"].create_integration(

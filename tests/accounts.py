@@ -15,7 +15,7 @@ def random_account(random):
     queues = [f"q{number}{pick(['', '', '', '.fifo'])}" for number in range(random.randint(1, 5))]
 
     def some_queue():
-        return pick([None, None, q(pick(queues))])
+        return pick([None, None, None, q(pick(queues)), q(pick([*queues, "gone"]))])
 
     resources = [build.stream(shards=pick([1, 4, 300])), build.database(pick([3, 20, 100, 5000]), pick([False, True]))]
     for name in functions:
@@ -36,6 +36,7 @@ def random_account(random):
                 dead_letter_target=pick([None, None, some_queue()]),
                 invoke_configs=pick([(), (InvokeConfig(None, pick([0, 2]), on_failure=some_queue()),)]),
                 zones=pick([(), ("a",), ("a", "b")]),
+                execution_timeout=pick([None] * 9 + [600]),
                 references=tuple(filter(None, [pick([None, HOST]), some_queue()])),
                 **measures,
             ),
@@ -72,25 +73,61 @@ def random_account(random):
                 batching_window=pick([0, 0, 300]),
                 maximum_pollers=pollers,
                 function_response_types=pick([(), ("ReportBatchItemFailures",)]),
-                filter_digest=pick([None, None, "a"]),
+                filter_digest=(digest := pick([None, None, "a"])),
+                payload_filters=pick([(0, 1), (1, 1)]) if digest else (0, 0),
                 **retries,
             )
         )
     for _ in range(random.randint(0, 3)):
         kind = pick(["sns", "eventbridge", "s3", "scheduler", "api", "pipe"])
-        target = fn(pick(functions)) if kind == "api" else pick([fn(pick(functions)), q(pick(queues))])
+        target = fn(pick(functions))
+        if kind != "api":
+            target = pick([target, target, q(pick(queues)), q(pick(queues)), q("gone")])
         source = q(pick(queues)) if kind == "pipe" else None
         verdicts = {name: pick(["allows", "allows", "refuses"]) for name in ("admission", "dead_letter_admission")}
         resources.append(
-            build.push(kind, target, source, dead_letter_target=some_queue(), recurring=pick([False, True]), **verdicts)
+            build.push(
+                kind,
+                target,
+                source,
+                dead_letter_target=some_queue(),
+                recurring=pick([False, True]),
+                raw=pick([False, False, True]),
+                uploads=pick(["none", "put", "multipart"]),
+                dead_key_filters=pick([(), (), ("a * in its suffix",)]),
+                **verdicts,
+            )
         )
-    pager = build.topic(kms_key=pick([None, "alias/aws/sns"]))
+    pager = build.topic(kms_key=pick([None, None, "alias/aws/sns"]), subscribers=pick([0, 1]))
+    watch = {"actions": pick([(), (pager.arn,)]), "relayed": pick([False, False, True])}
     resources += [
         pager,
-        build.alarm(pick(queues), actions=pick([(), (pager.arn,)]), relayed=pick([False, False, True])),
+        build.alarm(pick(queues), misnamed=random.random() < 0.1, refused_by=pick([(), (), (pager.arn,)]), **watch),
+        build.event_rule(target_count=pick([0, 1, 1]), active=pick([False, True])),
+        *_random_workflow(random, [*map(fn, functions * 2), q(pick(queues)), q("gone"), pager.arn]),
     ]
     options = {"all_reservations": pick([False, True]), "measured_days": pick([None, 7])}
     return build.account(*resources, pool=pick([10, 100, 110, 1000]), missing=[q("gone")], **options)
+
+
+def _random_workflow(random, targets):
+    pick = random.choice
+    tasks = [
+        build.task(
+            f"Step{number}",
+            pick(targets),
+            asynchronous=pick([False, False, False, True]),
+            timeout=pick([None, 10, 1000]),
+            waits_for_token=pick([False, False, True]),
+            has_limit=pick([False, True]),
+            timeout_retries=pick([0, 3]),
+            throttle_retries=pick([0, 0, 3]),
+            failure_retries=pick([0, 30]),
+            concurrency=pick([None, 2, 40]),
+        )
+        for number in range(random.randint(0, 3))
+    ]
+    return [build.machine(task_count=len(tasks)), *tasks]
 
 
 def partly_unread(inventory, random, share):

@@ -19,11 +19,15 @@ from infrawise_py.providers.aws.resources import (
     Alarm,
     Attachment,
     Database,
+    EventRule,
     Function,
     Mapping,
     PushTrigger,
     Queue,
+    Receiver,
+    StateMachine,
     Stream,
+    Task,
     Topic,
     Version,
     WarmCapacity,
@@ -44,6 +48,9 @@ _LISTINGS = {
     Database: "databases",
     Alarm: "alarms",
     WarmCapacity: "warm_capacity",
+    EventRule: "rules",
+    StateMachine: "state_machines",
+    Receiver: "receivers",
 }
 _PUSH = {
     "sns": "subscriptions",
@@ -52,6 +59,7 @@ _PUSH = {
     "s3": "notifications",
     "api": "integrations",
     "pipe": "pipes",
+    "states": "tasks",
     "logs": "callers",
 }
 
@@ -112,7 +120,8 @@ def dlq(name="dead", retention=14 * DAY, **settings):
 
 
 def topic(name="news", **settings):
-    return Topic(arn=arn("sns", name), name=name, **_facts(arn("sns", name), {"kms_key": None} | settings))
+    usual = {"kms_key": None, "subscribers": 1, "unconfirmed": 0}
+    return Topic(arn=arn("sns", name), name=name, **_facts(arn("sns", name), usual | settings))
 
 
 def stream(name="clicks", shards=4, retention=DAY, service="kinesis", **settings):
@@ -149,7 +158,7 @@ def kinesis(source="clicks", to="worker", **settings):
     return mapping(source, to, kind="kinesis", **settings)
 
 
-def push(kind, target=None, source=None, qualifier=None, **settings):
+def push(kind, target=None, source=None, qualifier=None, managed=False, **settings):
     target = target or fn()
     source = source or (arn("events", "rule/nightly") if kind == "eventbridge" else arn("sns", "news"))
     id = f"{source}{':' if kind == 'sns' else '#'}{kind}-{arns.short_name(target)}"
@@ -162,9 +171,52 @@ def push(kind, target=None, source=None, qualifier=None, **settings):
         "dead_letter_admission": "allows",
         "timeout_millis": 29_000,
         "filter_digest": None,
+        "raw": False,
+        "uploads": "multipart" if kind == "s3" else "none",
+        "dead_key_filters": (),
     }
     ends = {"source": source, "target": target, "target_kind": arns.target_kind(target), "qualifier": qualifier}
-    return PushTrigger(arn=id, name=arns.short_name(source), kind=kind, **ends, **_facts(id, usual | settings))
+    facts = _facts(id, usual | settings)
+    return PushTrigger(arn=id, name=arns.short_name(source), kind=kind, managed=managed, **ends, **facts)
+
+
+def notification(target=None, bucket="uploads", **settings):
+    return push("s3", target, f"arn:aws:s3:::{bucket}", **settings)
+
+
+def event_rule(name="nightly", managed=False, **settings):
+    id = arn("events", f"rule/{name}")
+    return EventRule(arn=id, name=name, managed=managed, **_facts(id, {"active": True, "target_count": 1} | settings))
+
+
+def machine(name="checkout", task_count=1):
+    id = arn("states", f"stateMachine:{name}")
+    return StateMachine(arn=id, name=name, **_facts(id, {"task_count": task_count}))
+
+
+def task(name="Charge", target=None, of="checkout", qualifier=None, **settings):
+    target, source = target or fn(), machine(of).arn
+    id = f"{source}#{name}"
+    usual = {
+        "active": True,
+        "asynchronous": False,
+        "dead_letter_target": None,
+        "uses_role": True,
+        "filter_digest": None,
+        "timeout": None,
+        "waits_for_token": False,
+        "has_limit": False,
+        "timeout_retries": 0,
+        "throttle_retries": 0,
+        "failure_retries": 0,
+        "concurrency": None,
+    }
+    ends = {"source": source, "target": target, "target_kind": arns.target_kind(target), "qualifier": qualifier}
+    return Task(arn=id, name=name, kind="states", **ends, **_facts(id, usual | settings))
+
+
+def receiver(id):
+    return Receiver(arn=id, name=arns.short_name(id))
 
 
 HOST = "orders.abc.eu-west-1.rds.amazonaws.com"
@@ -176,9 +228,9 @@ def database(max_connections=100, estimated=False, proxy=False):
     return Database(arn=id, name="orders", hosts=(HOST,), proxy=proxy, **facts)
 
 
-def alarm(name="dead", metric="ApproximateNumberOfMessagesVisible", **settings):
+def alarm(name="dead", metric="ApproximateNumberOfMessagesVisible", misnamed=False, **settings):
     id = arn("cloudwatch", f"alarm:{name}")
-    return Alarm(arn=id, name=name, queue=q(name), metric=metric, **_facts(id, settings))
+    return Alarm(arn=id, name=name, queue=q(name), metric=metric, misnamed=misnamed, **_facts(id, settings))
 
 
 def warm(allocated, peak_use):
@@ -207,6 +259,11 @@ def account(*resources, pool=1000, gaps=(), missing=(), **fields):
 def consumer(*changed, **fields):
     """A healthy SQS consumer, in which the given resources replace or join the usual ones."""
     return account(function(), mapping(), queue(), dlq(), alarm(), *changed, **fields)
+
+
+def workflow(*changed, **fields):
+    """A healthy state machine that calls one function, in which the given resources replace or join the usual ones."""
+    return account(function(), machine(), task(), *changed, **fields)
 
 
 def measured(*changed, **fields):

@@ -70,6 +70,9 @@ MAPPINGS = [
     polling("table", TABLE, fn("new"), FilterCriteria={"Filters": [{"Pattern": '{"a": [2, 1]}'}]}),
     polling("kafka", None, f"{fn()}:9", SelfManagedEventSource={}, State="Disabled"),
 ]
+CHECKOUT = arn("states", "stateMachine:checkout")
+CHARGE = {"Type": "Task", "Resource": fn(), "TimeoutSeconds": 30, "Retry": [{"ErrorEquals": ["States.ALL"]}]}
+EACH_ORDER = {"Type": "Map", "MaxConcurrency": 5, "ItemProcessor": {"States": {"Charge": CHARGE}}}
 CLUSTER = {
     "DBClusterIdentifier": "shop",
     "DBClusterArn": arn("rds", "cluster:shop"),
@@ -129,6 +132,8 @@ REPLIES = {
     },
     "GetSchedule": {"ScheduleExpression": "cron(0 0 * * ? *)"},
     "ListPipes": {"Pipes": [{"Name": "p", "Arn": arn("pipes", "pipe/p"), "Source": q(), "Target": fn("hook")}]},
+    "ListStateMachines": {"stateMachines": [{"stateMachineArn": CHECKOUT}]},
+    "DescribeStateMachine": {"definition": json.dumps({"States": {"Each": EACH_ORDER}})},
     "GetRestApis": {"items": [{"id": "r1", "name": "shop"}]},
     "apigateway:GetResources": {
         "items": [{}, invoking(f"{fn()}:live", timeoutInMillis=9000), invoking(fn(), requestParameters=ASYNCHRONOUS)]

@@ -190,7 +190,7 @@ def test_what_each_node_of_the_diagram_is():
         *(push("eventbridge", target, dead_letter_target=None) for target in targets), kinesis(state="Disabled")
     )
     kinds = AWS.presenter.topology(inventory)[0]
-    assert sorted(kinds.values()) == ["function", "kinesis", "other", "rule", "states", "topic"]
+    assert sorted(kinds.values()) == ["function", "other", "rule", "state machine", "stream", "topic"]
 
 
 def test_both_outcomes_of_an_asynchronous_call_are_edges():

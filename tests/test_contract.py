@@ -19,12 +19,15 @@ from tests.build import (
     fn,
     function,
     kinesis,
+    machine,
     mapping,
+    notification,
     push,
     q,
     queue,
     report_of,
     stream,
+    task,
     topic,
     version,
 )
@@ -213,3 +216,47 @@ def test_a_name_is_denied_only_if_the_listing_is_whole():
     assert ask(consumer(), "get_queue", queue="job").startswith('There is no queue "job"')
     doubt = ask(consumer(gaps=["queues"]), "get_queue", queue="job")
     assert doubt == 'No queue "job" was read, but one may exist: it was denied. Did you mean jobs?'
+
+
+@pytest.mark.parametrize(
+    ("senders", "words"),
+    [
+        ([], "A record's body is the message as it was sent. Nothing is known to wrap it."),
+        ([push("sns", q())], "From news, a record's body is SNS's envelope, with the message as text in Message."),
+        ([push("sns", q(), raw=True)], "From news, a record's body is the message as it was sent."),
+        ([push("eventbridge", q())], "EventBridge's envelope, with the payload in detail"),
+        ([push("eventbridge", q(), raw=True)], "what the target's input makes of the event"),
+        ([notification(q())], "S3's envelope"),
+        ([push("sns", q()), notification(topic().arn)], "in Message (from uploads, that is S3's envelope"),
+        ([kinesis(to="other", on_failure=q())], "Lambda's record of the invocation or the batch"),
+    ],
+)
+def test_what_wraps_a_queues_messages(senders, words):
+    assert words in contract(consumer(*senders))["triggers"][0]["envelope"]
+
+
+def test_an_envelope_that_was_not_read_is_not_told():
+    for inventory in (consumer(push("sns", q(), raw=DENIED)), consumer(gaps=["subscriptions"])):
+        assert "A record's body" not in repr(contract(inventory)["triggers"][0].get("envelope"))
+    (trigger,) = contract(consumer(push("sns", q()), gaps=["rule_targets"]))["triggers"]
+    assert trigger["envelope"].endswith("There may be other senders: it was denied.")
+
+
+def test_a_task_is_a_trigger():
+    (trigger,) = contract(only(machine(), task(timeout=30, failure_retries=2)))["triggers"]
+    assert (trigger["callerGivesUpAfterSeconds"], trigger["note"]) == (30, 'It is the task "Charge".')
+
+
+@pytest.mark.parametrize(
+    "resources",
+    [
+        [mapping(), queue(dlq="gone")],
+        [kinesis(on_failure=q("gone")), stream()],
+        [push("s3"), invoked(on_failure=q("gone"))],
+        [push("s3"), function(dead_letter_target=q("gone"))],
+    ],
+)
+def test_failures_are_not_said_to_go_to_what_is_gone(resources):
+    (trigger,) = contract(account(function(), *resources, missing=[q("gone")]))["triggers"]
+    assert "does not exist" in trigger["afterLastFailure"]
+    assert not trigger["afterLastFailure"].startswith(("moved to", "sent to"))

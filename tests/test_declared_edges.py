@@ -176,5 +176,5 @@ def test_a_function_that_may_exist_keeps_no_dead_letter_queue():
 
 
 def test_a_resource_that_the_model_lacks_is_not_joined():
-    owner = stack(JOBS, resource("Machine", "StepFunctions::StateMachine"), Out="!GetAtt Machine.Arn")
+    owner = stack(JOBS, resource("Cluster", "ECS::Cluster"), Out="!GetAtt Cluster.Arn")
     assert items(linted({"a.yaml": owner, "b.yaml": stack(POLL)}), "mappings")["Poll"]["source"] == "!ImportValue Out"

@@ -174,7 +174,9 @@ FORMS = {
     "a filter that is an input": (one(JOBS, WORKER, filtered("!Ref P")), "mappings deadFilters", {"Poll": "? the value of parameter P is not known before deployment"}),
     "a bucket that the environment names": (one(environment("uploads"), bucket("BucketName: uploads")), "notifications echoes", {"Uploads#Worker": True}),
     "a bucket that it refers to": (one(environment("!Ref Uploads"), bucket()), "notifications echoes", {"Uploads#Worker": True}),
-    "the same, with a filter": (one(environment("!Ref Uploads"), bucket(entry="Filter: {S3Key: a}")), "notifications echoes", {"Uploads#Worker": False}),
+    "the same, with a filter": (one(environment("!Ref Uploads"), bucket(entry="Filter: {S3Key: {Rules: [{Name: prefix, Value: a}]}}")), "notifications echoes", {"Uploads#Worker": False}),
+    "the same, with a filter that is an input": (one(environment("!Ref Uploads"), bucket(entry="Filter: !Ref P")), "notifications echoes", {"Uploads#Worker": False}),
+    "the same, with an empty prefix": (one(environment("!Ref Uploads"), bucket(entry="Filter: {S3Key: {Rules: [{Name: prefix, Value: ''}]}}")), "notifications echoes", {"Uploads#Worker": True}),
     "a bucket that it may refer to": (one(environment("!If [Maybe, !Ref Uploads, a]"), bucket()), "notifications echoes", {"Uploads#Worker": False}),
     "a pipe that enriches, after one that does not": (
         one(JOBS, WORKER, resource("A", "Pipes::Pipe", "Source: !GetAtt Jobs.Arn"), resource("B", "Pipes::Pipe", "Source: !GetAtt Jobs.Arn, Enrichment: !GetAtt Worker.Arn")), "pipes target", {"A": "A.Target", "B": "B.Target", "B#enrichment": "Worker"}),

@@ -243,12 +243,12 @@ def test_a_concealed_name_joins_but_is_never_shown():
 @rows(
     ("source", "kind"),
     {
-        "its ARN": ("aws_sfn_state_machine.it.arn", "other"),
-        "another attribute": ("aws_sfn_state_machine.it.tags.a", "unresolved"),
+        "its ARN": ("aws_ecs_cluster.it.arn", "other"),
+        "another attribute": ("aws_ecs_cluster.it.tags.a", "unresolved"),
     },
 )
 def test_a_target_of_a_type_that_no_rule_looks_at(source, kind):
-    text = 'resource "aws_sfn_state_machine" "it" {}\n'
+    text = 'resource "aws_ecs_cluster" "it" {}\n'
     text += f'resource "aws_cloudwatch_event_target" "it" {{ arn = {source} }}\n'
     assert [item["targetKind"] for item in items(linted({"main.tf": text}), "rule_targets").values()] == [kind]
 

@@ -28,6 +28,8 @@ ADDED_SINCE = {
     *("stopReason", "deadFilters", "kmsKey", "keyState", "keyAdmits", "keyDoubts", "deduplicates", "streamEnabled"),
     *("admission", "deadLetterAdmission", "recurring", "echoes", "actions", "relayed"),
     *("owner", "stack", "logicalId", "drift", "errors", "ownerUnread", "tagsRead"),
+    *("rules", "state_machines", "tasks", "receivers", "executionTimeout", "fanOut", "payloadFilters", "spent", "raw"),
+    *("uploads", "deadKeyFilters", "misnamed", "refusedBy", "policyDoubts", "subscribers", "unconfirmed"),
     *("delay", "inFlight", "buildup", "givenUp"),
     *("principal", "grantor", "deadLetterGrantor", "keyGrantor"),
     *("invocations", "failures", "throttling", "slowness", "lagging", "dropped", "deadLetterErrors", "recursion"),
@@ -107,6 +109,7 @@ def test_every_call_is_still_asked_as_it_was_recorded():
     never_recorded = {"sts:AssumeRole", "sts:GetCallerIdentity", "ec2:DescribeRegions", "organizations:ListAccounts"}
     made_since = {"lambda:GetPolicy", "sqs:ListDeadLetterSourceQueues", "cloudwatch:ListMetrics"}
     made_since |= {"cloudtrail:LookupEvents", "logs:FilterLogEvents", "events:ListRuleNamesByTarget"}
+    made_since |= {"stepfunctions:ListStateMachines", "stepfunctions:DescribeStateMachine"}
     assert allowlist().keys() - recorded == never_recorded | made_since
 
 

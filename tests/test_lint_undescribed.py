@@ -17,6 +17,7 @@ CALLS = {
     "lambda": ("lambda/aws", "8.0.0", POLLING),
     "lambda_alias": ("lambda/aws//modules/alias", "8.0.0", f'name = "live"\nfunction_name = "worker"\n{POLLING}'),
     "sqs": ("sqs/aws", "5.0.0", "create_dlq = true"),
+    "step_functions": ("step-functions/aws", "5.0.0", "definition = jsonencode({ States = {} })"),
     "sqs_3": ("sqs/aws", "3.0.0", ""),
     "sns": ("sns/aws", "7.0.0", f'subscriptions = {{ one = {{ protocol = "lambda", endpoint = {FUNCTION} }} }}'),
     "eventbridge": (

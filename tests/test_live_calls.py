@@ -314,7 +314,8 @@ def test_a_listing_in_pages(second_page, names, gap, unread):
 
 ROOTS = {"ListFunctions", "ListEventSourceMappings", "ListQueues"}
 ALWAYS = ROOTS | {"ListSubscriptions", "ListEventBuses", "ListRules", "ListBuckets"}
-WITH_FUNCTIONS = ALWAYS | {"ListSchedules", "ListPipes", "GetRestApis", "GetApis", "GetAccountSettings", "GetResources"}
+WITH_FUNCTIONS = ALWAYS | {"ListSchedules", "ListPipes", "ListStateMachines", "GetRestApis", "GetApis"}
+WITH_FUNCTIONS |= {"GetAccountSettings", "GetResources"}
 
 
 @cases(

@@ -139,6 +139,17 @@ def test_which_calls_a_recording_of_the_first_release_may_lack():
         "resourcegroupstaggingapi:GetResources",
         "scheduler:GetSchedule",
         "sns:GetTopicAttributes",
+        "stepfunctions:DescribeStateMachine",
+        "stepfunctions:ListStateMachines",
+        # It made these, but not of everything that is now asked about.
+        "cloudwatch:DescribeAlarms",
+        "events:ListRules",
+        "kinesis:DescribeStreamSummary",
+        "lambda:GetFunctionConfiguration",
+        "pipes:ListPipes",
+        "s3:GetBucketNotificationConfiguration",
+        "scheduler:ListSchedules",
+        "sqs:GetQueueAttributes",
     }
     assert lacking(READS) == set()
     assert Failure("predates").gap(LIST_ALIASES) == PREDATES
@@ -230,7 +241,13 @@ def test_a_region_of_queues_alone_is_asked_for_what_can_use_them():
     aws, empty = CannedAws(ListQueues=queue_urls("jobs")), CannedAws()
     aws.crawl()
     empty.crawl()
-    assert set(aws.calls - empty.calls) == {"GetQueueAttributes", "GetResources", "ListPipes", "ListSchedules"}
+    assert set(aws.calls - empty.calls) == {
+        "GetQueueAttributes",
+        "GetResources",
+        "ListPipes",
+        "ListSchedules",
+        "ListStateMachines",
+    }
 
 
 @cases(
@@ -366,10 +383,9 @@ def test_how_much_of_a_listing_is_missing(changed, options, gap):
 
 
 def test_what_is_unread_by_design_does_not_count_against_a_scan():
-    schedules = {"Schedules": [{"Name": "s", "Target": {"Arn": arn("sns", "news")}}]}
     listed = mappings(arn("dynamodb", "table/a/stream/1"), KMSKeyArn="key")
-    inventory = CannedAws(ListSchedules=schedules, ListEventSourceMappings=listed, ListFunctions=functions()).crawl()
-    facts = (inventory.schedules.known()[0].dead_letter_target, inventory.mappings.known()[0].dead_filters)
+    (mapping,) = CannedAws(ListEventSourceMappings=listed, ListFunctions=functions()).crawl().mappings.known()
+    facts = (mapping.dead_filters, mapping.payload_filters)
     assert [gap_of(fact).by_design for fact in facts] == [True, True]
 
 

@@ -1,11 +1,12 @@
 """The exact facts that each service's reader makes of a reply, a denial, and a resource that has gone."""
 
 import json
+from datetime import timedelta
 
 import pytest
 
-from infrawise_py.providers.aws.live.failures import Failure
-from tests.build import ACCOUNT, DAY, arn, fn, q
+from infrawise_py.providers.aws.live.failures import PREDATES, Failure
+from tests.build import ACCOUNT, DAY, NOW, arn, fn, q
 from tests.canned import (
     DENIED,
     GONE,
@@ -194,7 +195,6 @@ def test_a_pipe_that_enriches(state, is_active, enrichment, enriching):
     assert pipes[0].source == "kafka:p"
 
 
-NO_QUEUE = "unread: the region has no queue, so it was not read"
 DAILY = {"ScheduleExpression": "rate(1 day)", "Target": {"DeadLetterConfig": {"Arn": q("dead")}}}
 
 
@@ -203,10 +203,10 @@ DAILY = {"ScheduleExpression": "rate(1 day)", "Target": {"DeadLetterConfig": {"A
     {
         "recurring": (fn(), [], DAILY, [(q("dead"), True)]),
         "once": (fn(), [], {"ScheduleExpression": "at(2027-01-01T00:00:00)"}, [(None, False)]),
-        "to a topic, with no queue": (TOPIC, [], DAILY, [(NO_QUEUE, False)]),
+        "to a topic, with no queue": (TOPIC, [], DAILY, [(q("dead"), True)]),
         "to a topic, with a queue": (TOPIC, ["dead"], DAILY, [(q("dead"), True)]),
         "denied": (fn(), [], DENIED, [("unread: GetSchedule was denied",) * 2]),
-        "in an old recording": (fn(), [], Failure("predates"), [(NO_QUEUE, False)]),
+        "in an old recording": (fn(), [], Failure("predates"), [(f"unread: {PREDATES.reason}", False)]),
         "deleted meanwhile": (fn(), [], GONE, []),
     },
 )
@@ -218,6 +218,22 @@ def test_a_schedule(target, queues, reply, expected):
     schedules = inventory.schedules.known()
     assert [values(schedule, "dead_letter_target", "recurring") for schedule in schedules] == expected
     assert all(value(schedule.active) is True for schedule in schedules)
+
+
+@cases(
+    ("reply", "is_spent"),
+    {
+        "a run that is past": ({"ScheduleExpression": "at(2026-12-01T09:00:00)"}, True),
+        "one that may be ahead in its own time zone": ({"ScheduleExpression": "at(2026-12-31T18:00:00)"}, False),
+        "an end that is past": (DAILY | {"EndDate": NOW - timedelta(days=2)}, True),
+        "an end that is ahead": (DAILY | {"EndDate": NOW + timedelta(days=2)}, False),
+        "no end": (DAILY, False),
+    },
+)
+def test_whether_a_schedule_will_run_again(reply, is_spent):
+    listed = {"Schedules": [{"Name": "s", "Arn": arn("scheduler", "schedule/default/s"), "Target": {"Arn": fn()}}]}
+    (schedule,) = crawled(ListFunctions=functions(), ListSchedules=listed, GetSchedule=reply).schedules.known()
+    assert value(schedule.spent) is is_spent
 
 
 @cases(

@@ -94,6 +94,11 @@ def everything(shop, aws, serve):
         SourceParameters=filters,
         TargetParameters={"InputTemplate": MARKER},
     )
+    arguments = {"FunctionName": "worker", "Payload": {"key": MARKER}, "ClientContext": MARKER}
+    call = {"Type": "Task", "Resource": "arn:aws:states:::lambda:invoke", "Comment": MARKER, "Parameters": arguments}
+    retry = {"Retry": [{"ErrorEquals": [MARKER]}], "Credentials": {"RoleArn": MARKER}, "End": True}
+    post = {"Resource": "arn:aws:states:::sqs:sendMessage.waitForTaskToken", "Parameters": {"QueueUrl": MARKER}}
+    shop.machine("checkout", Charge=call | {"TimeoutSeconds": 5, "Next": "Post"}, Post=call | post | retry)
     shop["s3"].create_bucket(Bucket="uploads")
     shop.http_api("shop", worker, RequestParameters={"append:header.key": MARKER})
     shop.http_api("proxy", f"https://backend.invalid/{MARKER}")

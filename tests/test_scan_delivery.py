@@ -65,6 +65,7 @@ def under_a_disabled_key(shop, healthy):
 
 def an_alarm(shop, healthy):
     pager = shop.topic("pager", KmsMasterKeyId=key(shop, *["cloudwatch"] * healthy))
+    shop.subscribe(pager, shop.function("page"))
     shop.queue("jobs", dlq=shop.dlq("dead", watched=[pager]))
 
 

@@ -84,7 +84,7 @@ def test_every_way_to_name_it_agrees_with_a_whole_scan(shop, impatient):
             (cause.message, cause.fix) for cause in whole.causes
         ]
     assert names(why("worker")) == names(why("jobs")) == ["jobs", "worker"]
-    with pytest.raises(InfrawiseError, match="no queue, stream, function, topic, rule or bucket"):
+    with pytest.raises(InfrawiseError, match="no queue, stream, function, topic, rule, bucket or state machine"):
         why("nothing")
     for suggestion in near.next[1:2] if shutil.which("aws") else ():
         endpoint = shop["sqs"].meta.endpoint_url

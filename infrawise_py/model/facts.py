@@ -25,7 +25,7 @@ EVIDENCE_LIMIT = 24
 _evidence: ContextVar[list[Fact[object]] | None] = ContextVar("evidence", default=None)
 
 
-class Gap(Struct, frozen=True):
+class Gap(Struct, frozen=True, omit_defaults=True):
     """Says why something is not known."""
 
     reason: str

@@ -17,6 +17,7 @@ CASES = {
     "no action, in a composite": (consumer(alarm(actions=(), relayed=True)), "quiet"),
     "once for two": (account(queue(), dlq(), queue("b", dlq="c"), dlq("c")), "verify", "c and dead"),
     "the wrong metric": (consumer(alarm(metric="NumberOfMessagesSent")), "verify"),
+    "an ARN as the name": (consumer(alarm(misnamed=True)), "verify", "meant for dead has an ARN or a URL"),
     "alarm": (consumer(), "quiet"),
     "polled": (account(queue(), dlq(), mapping("dead")), "quiet"),
     "alarms denied": (account(queue(), dlq(), gaps=["alarms"]), "unknown"),

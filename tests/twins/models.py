@@ -1,6 +1,7 @@
 """Twins that differ in the model, and so hold for every reader."""
 
 from infrawise_py.model.batch_handling import Dropping, Reporting
+from infrawise_py.providers.aws.resources import InvokeConfig
 from tests.build import (
     DAY,
     DENIED,
@@ -15,12 +16,15 @@ from tests.build import (
     kinesis,
     mapping,
     measured,
+    notification,
     push,
     q,
     queue,
     stream,
+    task,
     topic,
     version,
+    workflow,
 )
 from tests.twins import MEDIUM, QUIET, UNKNOWN, VERIFY, Twin
 
@@ -46,6 +50,12 @@ def numeric(dead_filters, **settings):
     return mapping("stock", kind="dynamodb", dead_filters=dead_filters, **settings)
 
 
+def after_a_deletion(*resources):
+    return account(function(), dlq(), *resources, missing=[q("gone")])
+
+
+TO_GONE = (InvokeConfig(on_failure=q("gone")),)
+WILDCARD = ("a * in its suffix",)
 SLOW_RETRIES = queue(visibility=3600, receives=30, retention=DAY)
 SHORT_DLQ = (queue(visibility=3600, receives=5), dlq(retention=3600))
 LOCKED = {"kms_key": "key", "key_admits": ()}
@@ -114,6 +124,43 @@ MODELS = [
         "it is only unlisted",
         account(queue(), missing=[q("dead")]),
         account(queue(), gaps=["queues"]),
+        UNKNOWN,
+    ),
+    *twins(
+        "dlq-missing-target",
+        after_a_deletion,
+        [function(invoke_configs=TO_GONE), notification()],
+        {"its DLQ keeps a copy": (function(invoke_configs=TO_GONE, dead_letter_target=q("dead")), VERIFY)},
+    ),
+    *twins(
+        "dlq-missing-target",
+        after_a_deletion,
+        [push("scheduler", dead_letter_target=q("gone"))],
+        {
+            "the schedule is off": (push("scheduler", dead_letter_target=q("gone"), active=False), QUIET),
+            "its last run is past": (push("scheduler", dead_letter_target=q("gone"), spent=True), QUIET),
+        },
+    ),
+    *twins(
+        "filter-never-matches",
+        consumer,
+        [notification(dead_key_filters=WILDCARD)],
+        {
+            "a condition leaves the notification out": (notification(dead_key_filters=WILDCARD, active=False), QUIET),
+            "the suffix is unread": (notification(dead_key_filters=DENIED), UNKNOWN),
+        },
+    ),
+    *twins(
+        "function-disabled",
+        workflow,
+        [function(reserved=0)],
+        {"the task calls another function": (task(target=fn("other")), QUIET)},
+    ),
+    Twin(
+        "undeliverable-target",
+        "a task's queue is only unlisted",
+        after_a_deletion(task(target=q("gone"))),
+        account(task(target=q("gone"))),
         UNKNOWN,
     ),
     *twins(

@@ -48,6 +48,12 @@ class _Notification(NamedTuple):
     def filter_gap(self) -> Gap | None:
         return self.key_filter("prefix").gap or self.key_filter("suffix").gap
 
+    @property
+    def is_filtered(self) -> bool:
+        """Tells whether it may leave some keys out. A filter that cannot be read may."""
+        selector = self.selector()
+        return bool(selector.prefix or selector.suffix or self.entry.at("Filter").gap)
+
     def selector(self) -> Selector:
         """Returns what it selects. An unknown part of a filter is a token that equals only itself."""
         prefix, suffix = (unknowns.replaced(self.key_filter(part).string, _token) for part in ("prefix", "suffix"))
@@ -134,5 +140,5 @@ def _may_write_back(stack: Linker, alike: Sequence[_Notification]) -> Fact[bool]
     name = bucket if declared_bucket is None else unknowns.label(stack.name_of(declared_bucket))
     is_referred_to = any(target.resource == bucket for target in unknowns.references(texts))
     is_named = bool(name) and name in {*map(unknowns.label, texts), *buckets_named_in(texts)}
-    is_filtered = all(selector.prefix or selector.suffix for selector in map(_Notification.selector, alike))
+    is_filtered = all(notification.is_filtered for notification in alike)
     return Fact("NamedInEnvironment", (is_referred_to or is_named) and not is_filtered, variables.origin, function)

@@ -48,7 +48,8 @@ def _of_a_queue(inventory: AwsInventory, queue: Queue, reports_item_failures: Ca
     def after_last_failure() -> str:
         target = read(queue.dead_letter_target)
         if target is None or target in inventory.missing:
-            return f"deleted when the queue's retention of {read(queue.message_retention_period)} s ends"
+            reason = f", since {inventory.name(target)} does not exist" if target else ""
+            return f"deleted when the queue's retention of {read(queue.message_retention_period)} s ends{reason}"
         time_retrying = read(queue.visibility_timeout) * (read(queue.max_receive_count) or 0)
         if time_retrying >= read(queue.message_retention_period):
             return f"deleted when the queue's retention ends, before it can reach {inventory.name(target)}"

@@ -66,7 +66,7 @@ def add_queue(compiled: Compiled, stack: str, name: str, construct: Value, worke
             "Namespace": "AWS/SQS",
             "MetricName": "ApproximateNumberOfMessagesVisible",
             "AlarmActions": ["arn:aws:lift:::alarm"],
-            "Dimensions": [{"Name": "QueueName", "Value": dlq}],
+            "Dimensions": [{"Name": "QueueName", "Value": of_dlq["QueueName"]}],
         }
         add_part(f"{id}.alarm", "Alarm", "CloudWatch::Alarm", alarm)
     mapping = {
