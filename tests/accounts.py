@@ -118,6 +118,7 @@ def _random_workflow(random, targets):
             pick(targets),
             asynchronous=pick([False, False, False, True]),
             timeout=pick([None, 10, 1000]),
+            machine_timeout=pick([None, None, 20, 300]),
             waits_for_token=pick([False, False, True]),
             has_limit=pick([False, True]),
             timeout_retries=pick([0, 3]),

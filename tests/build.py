@@ -158,7 +158,7 @@ def kinesis(source="clicks", to="worker", **settings):
     return mapping(source, to, kind="kinesis", **settings)
 
 
-def push(kind, target=None, source=None, qualifier=None, managed=False, **settings):
+def push(kind, target=None, source=None, qualifier=None, managed=False, buckets=(), **settings):
     target = target or fn()
     source = source or (arn("events", "rule/nightly") if kind == "eventbridge" else arn("sns", "news"))
     id = f"{source}{':' if kind == 'sns' else '#'}{kind}-{arns.short_name(target)}"
@@ -177,7 +177,9 @@ def push(kind, target=None, source=None, qualifier=None, managed=False, **settin
     }
     ends = {"source": source, "target": target, "target_kind": arns.target_kind(target), "qualifier": qualifier}
     facts = _facts(id, usual | settings)
-    return PushTrigger(arn=id, name=arns.short_name(source), kind=kind, managed=managed, **ends, **facts)
+    return PushTrigger(
+        arn=id, name=arns.short_name(source), kind=kind, managed=managed, buckets=buckets, **ends, **facts
+    )
 
 
 def notification(target=None, bucket="uploads", **settings):
@@ -204,6 +206,7 @@ def task(name="Charge", target=None, of="checkout", qualifier=None, **settings):
         "uses_role": True,
         "filter_digest": None,
         "timeout": None,
+        "machine_timeout": None,
         "waits_for_token": False,
         "has_limit": False,
         "timeout_retries": 0,

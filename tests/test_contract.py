@@ -245,6 +245,10 @@ def test_an_envelope_that_was_not_read_is_not_told():
 def test_a_task_is_a_trigger():
     (trigger,) = contract(only(machine(), task(timeout=30, failure_retries=2)))["triggers"]
     assert (trigger["callerGivesUpAfterSeconds"], trigger["note"]) == (30, 'It is the task "Charge".')
+    (trigger,) = contract(only(task(timeout=900, machine_timeout=300, waits_for_token=True, concurrency=8)))["triggers"]
+    assert trigger["callerGivesUpAfterSeconds"] == 300
+    assert "SendTaskSuccess" in trigger["note"] and "up to 8 times at once" in trigger["note"]
+    assert "callerGivesUpAfterSeconds" not in contract(only(task(timeout=5, asynchronous=True)))["triggers"][0]
 
 
 @pytest.mark.parametrize(

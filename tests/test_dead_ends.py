@@ -4,9 +4,11 @@ import json
 
 import pytest
 
-from tests.build import arn, fn, machine, q, report_of
+from infrawise_py.queries.diagram import diagram
+from infrawise_py.render.graph import GRAPH_FORMATS, render_graph
+from tests.build import account, arn, fn, machine, q, queue, report_of
 from tests.canned import DENIED, GONE, USUAL_ATTRIBUTES, CannedAws, by, configuration, functions, mappings, value
-from tests.code import of, status
+from tests.code import linted, of, status
 from tests.tables import cases
 
 RULE, NEWS, BUS = arn("events", "rule/nightly"), arn("sns", "news"), arn("events", "event-bus/shop")
@@ -30,6 +32,14 @@ def a_rule(target, **more):
 def a_schedule(target, **more):
     listed = {"Name": "s", "Arn": arn("scheduler", "schedule/default/s"), "Target": {"Arn": target}}
     return {"ListSchedules": {"Schedules": [listed]}, "GetSchedule": {"Target": more}}
+
+
+def a_schedule_that_calls(target):
+    action, arguments = "sns:publish", {"TopicArn": target, "Message": "a secret"}
+    if ":lambda:" in target:
+        action, arguments = "lambda:invoke", {"FunctionName": "far", "InvocationType": "Event"}
+    api = f"arn:aws:scheduler:::aws-sdk:{action}"
+    return a_schedule(api, Arn=api, Input=json.dumps(arguments))
 
 
 def a_pipe(target):
@@ -65,6 +75,7 @@ DESTINATIONS = ("a function", "a queue", "a topic", "a bus")
 SENDERS = {
     "a rule": (a_rule, TARGETS, "undeliverable-target"),
     "a schedule": (a_schedule, TARGETS, "undeliverable-target"),
+    "a schedule's call": (a_schedule_that_calls, ["a function", "a topic"], "undeliverable-target"),
     "a pipe": (a_pipe, TARGETS, "undeliverable-target"),
     "a task": (a_task, ["a topic"], "undeliverable-target"),
     "success": (a_destination("OnSuccess"), DESTINATIONS, "undeliverable-target"),
@@ -124,3 +135,25 @@ def test_a_topic_has_no_subscriber_only_if_both_reads_say_so(confirmed, listing,
     inventory = aws.crawl()
     assert value(inventory.topic(NEWS).subscribers) == subscribers
     assert len(of(report_of(inventory), "no-subscribers")) == (subscribers == 0)
+
+
+@pytest.mark.parametrize(("how", "findings"), [("Event", 1), ("RequestResponse", 0)])
+def test_a_schedule_in_code_that_calls_an_api(how, findings):
+    arguments = {"Fn::Sub": json.dumps({"FunctionName": "${Worker.Arn}", "InvocationType": how})}
+    target = {"Arn": "arn:aws:scheduler:::aws-sdk:lambda:invoke", "Input": arguments}
+    resources = {
+        "Worker": {"Type": "AWS::Lambda::Function"},
+        "Nightly": {"Type": "AWS::Scheduler::Schedule", "Properties": {"Target": target, "ScheduleExpression": "at"}},
+    }
+    report = linted({"t.json": json.dumps({"Resources": resources})})
+    assert [(edge.source, edge.target) for edge in diagram(report).edges] == [("Nightly", "Worker")]
+    assert len(of(report, "async-no-destination")) == findings
+
+
+@pytest.mark.parametrize("format", GRAPH_FORMATS)
+def test_the_graph_marks_what_is_gone(format):
+    def drawn(inventory):
+        return render_graph(diagram(report_of(inventory)), format)
+
+    assert "does not exist" in drawn(account(queue(), missing=[q("dead")]))
+    assert "does not exist" not in drawn(account(queue()))

@@ -29,7 +29,7 @@ ADDED_SINCE = {
     *("admission", "deadLetterAdmission", "recurring", "echoes", "actions", "relayed"),
     *("owner", "stack", "logicalId", "drift", "errors", "ownerUnread", "tagsRead"),
     *("rules", "state_machines", "tasks", "receivers", "executionTimeout", "fanOut", "payloadFilters", "spent", "raw"),
-    *("uploads", "deadKeyFilters", "misnamed", "refusedBy", "policyDoubts", "subscribers", "unconfirmed"),
+    *("uploads", "deadKeyFilters", "misnamed", "refusedBy", "policyDoubts", "subscribers", "unconfirmed", "buckets"),
     *("delay", "inFlight", "buildup", "givenUp"),
     *("principal", "grantor", "deadLetterGrantor", "keyGrantor"),
     *("invocations", "failures", "throttling", "slowness", "lagging", "dropped", "deadLetterErrors", "recursion"),

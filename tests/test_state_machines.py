@@ -2,15 +2,18 @@
 
 import json
 import random
+import re
+from pathlib import Path
 
 import pytest
 import yaml
 
+from infrawise_py.model.location import Location
 from infrawise_py.providers.aws.live.failures import Failure
 from infrawise_py.providers.aws.reasoning.definitions import AT_RUN_TIME, MALFORMED, MOST_NESTING
 from infrawise_py.providers.catalog import every_inventory
-from tests.build import ACCOUNT, arn, fn, machine, q, report_of
-from tests.canned import DENIED, GONE, CannedAws, configuration, functions, queue_urls, value, values
+from tests.build import ACCOUNT, arn, fn, machine, q, report_of, task, workflow
+from tests.canned import DENIED, GONE, CannedAws, by, configuration, functions, queue_urls, value, values
 from tests.code import linted, of, said, status
 from tests.tables import cases
 
@@ -18,7 +21,7 @@ CHECKOUT = machine().arn
 INVOKE, SEND = "arn:aws:states:::lambda:invoke", "arn:aws:states:::sqs:sendMessage"
 UNDECIDED, BROKEN = f"unread: {AT_RUN_TIME.reason}", f"unread: {MALFORMED.reason}"
 SETTINGS = (
-    *("asynchronous", "timeout", "waits_for_token", "has_limit"),
+    *("asynchronous", "timeout", "machine_timeout", "waits_for_token", "has_limit"),
     *("timeout_retries", "throttle_retries", "failure_retries", "concurrency"),
 )
 
@@ -37,6 +40,19 @@ def each(state, mode="INLINE", **fields):
 
 def retrying(*retriers):
     return call(Retry=[{"ErrorEquals": errors.split(), "MaxAttempts": attempts} for errors, attempts in retriers])
+
+
+def branch(state, **fields):
+    return {"Type": "Parallel", "Branches": [flow(state)], **fields}
+
+
+def starting(way, **fields):
+    return call(f"arn:aws:states:::{way}", Parameters={"StateMachineArn": CHECKOUT}, **fields)
+
+
+AGAIN = {"Retry": [{"ErrorEquals": ["States.ALL"], "MaxAttempts": 2}]}
+CAUGHT = {"Catch": [{"ErrorEquals": ["States.Timeout"]}]}
+SYNC = "states:startExecution.sync:2"
 
 
 def account_with(definition, **replies):
@@ -79,6 +95,17 @@ def tasks_of(definition):
         "which runs nothing": (retrying(("Lambda.ServiceException States.Timeout", 6)), "failure_retries", 0),
         "the most of its own": (retrying(("Busy", 9), ("States.ALL", 2)), "failure_retries", 9),
         "one that is never reached": (retrying(("States.TaskFailed", 2), ("Busy", 9)), "failure_retries", 2),
+        "a Parallel's retries": (branch(call(), **AGAIN), "timeout_retries", 2),
+        "they multiply": (each(branch(call(**AGAIN), **AGAIN), **AGAIN), "failure_retries", 26),
+        "an error that is caught inside": (branch(call(**CAUGHT), **AGAIN), "timeout_retries", 0),
+        "one that is not": (branch(call(**CAUGHT), **AGAIN), "failure_retries", 2),
+        "a distributed Map's are for other errors": (each(call(), "DISTRIBUTED", **AGAIN), "timeout_retries", 0),
+        "a Map that retries is throttled again": (each(call(), **AGAIN), "throttle_retries", 0),
+        "a Parallel inside it is not": (each(branch(call(), **AGAIN)), "throttle_retries", 2),
+        "a machine that is waited for": (starting(SYNC), "asynchronous", False),
+        "one that is only started": (starting("states:startExecution"), "asynchronous", True),
+        "a machine's failure": (starting(SYNC, **AGAIN), "failure_retries", 2),
+        "a failure to start it": (starting(SYNC, Retry=[{"ErrorEquals": ["StepFunctions.A"]}]), "failure_retries", 0),
         "no Map": (call(), "concurrency", None),
         "an inline Map": (each(call()), "concurrency", 40),
         "0 is no limit": (each(call(), MaxConcurrency=0), "concurrency", 40),
@@ -90,7 +117,7 @@ def tasks_of(definition):
         "a Map in a Map": (each(each(call(), MaxConcurrency=3), MaxConcurrency=5), "concurrency", 15),
         "a limit from the input": (each(each(call()), MaxConcurrencyPath="$.n"), "concurrency", UNDECIDED),
         "the older spelling": ({"Type": "Map", "Iterator": flow(call())}, "concurrency", 40),
-        "a branch": ({"Type": "Parallel", "Branches": [flow(call(TimeoutSeconds=4))]}, "timeout", 4),
+        "a branch": (branch(call(TimeoutSeconds=4)), "timeout", 4),
     },
 )
 def test_a_setting_of_a_task(state, field, expected):
@@ -102,8 +129,35 @@ def test_a_machines_timeout_limits_every_task():
     assert values(task, "has_limit", "timeout") == (True, None)
 
 
-def invoking(name):
-    return call(INVOKE, Parameters={"FunctionName": name})
+EXPRESS_CHILDREN = {"Type": "Map", "ItemProcessor": flow(call(), ProcessorConfig={"ExecutionType": "EXPRESS"})}
+
+
+@cases(
+    ("kind", "definition", "limit"),
+    {
+        "none": ("STANDARD", flow(call()), None),
+        "its own": ("STANDARD", flow(call(), TimeoutSeconds=900), 900),
+        "Express": ("EXPRESS", flow(call(), TimeoutSeconds=900), 300),
+        "Express, with less": ("EXPRESS", flow(call(), TimeoutSeconds=20), 20),
+        "a Map's Express children": ("STANDARD", flow(EXPRESS_CHILDREN), 300),
+    },
+)
+def test_how_long_an_execution_may_take(kind, definition, limit):
+    text = json.dumps(definition)
+    inventories = [account_with(text, DescribeStateMachine={"definition": text, "type": kind}).crawl()]
+    in_hcl = f'jsonencode({text})\ntype = "{kind}"'
+    code = {
+        "sam/t.json": sam(Definition=definition, Type=kind),
+        "plain/t.json": plain(Definition=definition, StateMachineType=kind),
+        "hcl/main.tf": terraform(in_hcl),
+        "module/main.tf": terraform(in_hcl.replace(f'type = "{kind}"', f'type = "{kind.lower()}"'), MODULE),
+    }
+    inventories += every_inventory(linted(code))
+    assert [value(task.machine_timeout) for read in inventories for task in read.tasks.known()] == [limit] * 5
+
+
+def invoking(name, **arguments):
+    return call(INVOKE, Parameters={"FunctionName": name, **arguments})
 
 
 def putting(*buses):
@@ -117,6 +171,13 @@ def putting(*buses):
         "an alias": (call(f"{fn()}:live"), (fn(), "live")),
         "the latest": (invoking(f"{fn()}:$LATEST"), (fn(), None)),
         "a name": (invoking("worker:7"), (fn(), "7")),
+        "a qualifier of its own": (invoking("worker", Qualifier="live"), (fn(), "live")),
+        "one that is given twice": (invoking(f"{fn()}:live", Qualifier="live"), (fn(), "live")),
+        "one from the input": (invoking("worker", **{"Qualifier.$": "$.alias"}), None),
+        "a stream": (
+            call("arn:aws:states:::aws-sdk:kinesis:putRecord", Parameters={"StreamName": "clicks"}),
+            (arn("kinesis", "stream/clicks"), None),
+        ),
         "part of an ARN": (invoking(f"{ACCOUNT}:function:worker"), (fn(), None)),
         "through the SDK": (
             call("arn:aws:states:::aws-sdk:lambda:invoke", Arguments={"FunctionName": "worker"}),
@@ -147,7 +208,7 @@ def test_a_task_that_no_rule_can_judge_is_not_kept():
 def nested(depth):
     state = call(TimeoutSeconds=30)
     for _ in range(depth):
-        state = {"Type": "Parallel", "Branches": [flow(state)]}
+        state = branch(state)
     return flow(state)
 
 
@@ -219,6 +280,11 @@ FORMS = {
         "main.tf": terraform(f'templatefile("${{path.module}}/a.tftpl", {{ Worker = {IN_HCL} }})'),
         "a.tftpl": text,
     },
+    "template_file": lambda text: {
+        "main.tf": terraform("data.template_file.it.rendered")
+        + f'data "template_file" "it" {{\ntemplate = file("a.tftpl")\nvars = {{ Worker = {IN_HCL} }}\n}}\n',
+        "a.tftpl": text,
+    },
     "the registry's module": lambda text: {
         "main.tf": terraform(f"jsonencode({text.replace('{Worker', '{' + IN_HCL)})", MODULE)
     },
@@ -260,6 +326,21 @@ def test_code_and_an_account_give_the_same_tasks(form):
     assert {task.target for task in inventory.tasks.known()} == {inventory.functions.known()[0].arn}
 
 
+@pytest.mark.parametrize("form", FORMS)
+def test_a_finding_is_on_the_line_of_its_task(form):
+    slow = call("${Worker}", TimeoutSeconds=30)
+    text = json.dumps({"StartAt": "Charge", "States": {"Begin": {"Type": "Pass"}, "Charge": slow}}, indent=1)
+    (finding,) = of(linted(FORMS[form](text)), "task-timeout")
+    site = Location.parse(finding.site)
+    assert re.search(r"Charge\\?\"?:", Path(site.file).read_text().splitlines()[site.line - 1])
+
+
+def test_a_qualifier_in_code():
+    state = invoking("${Worker}", Qualifier="live")
+    (inventory,) = every_inventory(linted(FORMS["in place"](json.dumps(flow(state)))))
+    assert [(task.target, task.qualifier) for task in inventory.tasks.known()] == [("Worker", "live")]
+
+
 BARE_NUMBER = '{"States": {\n"Charge": {"Type": "Task", "Resource": "${Worker}", "TimeoutSeconds": ${Limit}}}}'
 
 
@@ -282,13 +363,46 @@ def test_a_variable_where_a_number_goes(substitutions, outcome):
         assert (found, status(report, "task-timeout")) == ([], outcome)
 
 
-@pytest.mark.parametrize(
-    "place", ["s3://bucket/a.json", "missing.json", "../outside.json", {"Bucket": "b", "Key": "k"}]
+@cases(
+    ("place", "reason"),
+    {
+        "a URL": ("s3://bucket/a.json", "Checkout is not in a local file"),
+        "a bucket": ({"Bucket": "b", "Key": "k"}, "Checkout is not in a local file"),
+        "a slip": ("missing.json", "Checkout, missing.json, is missing or cannot be read"),
+    },
 )
-def test_a_definition_that_is_not_in_the_code_blocks_the_check(place):
-    report = linted({"t.json": sam(DefinitionUri=place, **FILLED)})
-    assert status(report, "task-timeout") == "blocked"
-    assert "the definition of Checkout is not in a local file" in said(report)
+def test_a_definition_that_is_not_in_the_code_blocks_the_check(place, reason):
+    template = sam(DefinitionUri=place).replace('"Timeout": 300', '"ReservedConcurrentExecutions": 0')
+    report = linted({"t.json": template})
+    assert {status(report, rule) for rule in ("task-timeout", "function-disabled")} == {"blocked"}
+    assert reason in said(report)
+
+
+def test_a_scan_reads_the_reservation_that_a_map_may_exceed():
+    reserving = {"GetFunctionConcurrency": {"ReservedConcurrentExecutions": 5}}
+    for state, is_read in ((each(call()), True), (each(call(**AGAIN)), False), (call(), False)):
+        aws = account_with(flow(state), **reserving)
+        assert len(of(report_of(aws.crawl()), "fan-out-exceeds-reservation")) == is_read
+        assert aws.calls["GetFunctionConcurrency"] == is_read
+
+
+def test_the_retries_of_machines_that_wait_for_each_other_multiply():
+    inner = machine("inner")
+    for waits in (True, False):
+        starts = task("Start", inner.arn, failure_retries=10, asynchronous=not waits)
+        report = report_of(workflow(inner, starts, task(of="inner", failure_retries=10)))
+        assert [finding.values for finding in of(report, "retry-amplification")] == ["121 runs"] * waits
+
+
+def test_why_finds_that_a_machine_which_is_started_is_gone():
+    gone = machine("gone").arn
+    states = {"Start": call(f"arn:aws:states:::{SYNC}", Parameters={"StateMachineArn": gone}), "Charge": call()}
+    states["Wait"] = call(f"{SEND}.waitForTaskToken", TimeoutSeconds=5)
+    definitions = by("stateMachineArn", {CHECKOUT: {"definition": json.dumps({"States": states})}})
+    aws = account_with("", DescribeStateMachine=definitions, GetFunctionConfiguration=configuration())
+    diagnosis = aws.why("checkout")
+    assert diagnosis.causes[0].rule == "undeliverable-target"
+    assert diagnosis.stages == [[CHECKOUT], [gone, fn()]]
 
 
 def test_why_follows_a_machine_to_its_function_and_back():

@@ -92,6 +92,28 @@ def test_a_prefix_that_is_partly_unknown(prefix, severities, coverage):
     assert status(report, "filter-never-matches") == coverage
 
 
+def rules_targets(pattern):
+    """Returns the target of a rule with this pattern, as a scan reads it and as a lint does."""
+    rule = {"Name": "r", "Arn": arn("events", "rule/r"), "EventPattern": json.dumps(pattern)}
+    scanned = crawled(ListRules={"Rules": [rule]}, ListTargetsByRule={"Targets": [{"Id": "t", "Arn": fn()}]})
+    properties = {"EventPattern": pattern, "Targets": [{"Id": "t", "Arn": {"Fn::GetAtt": "Worker.Arn"}}]}
+    resources = {"Worker": WORKER, "Rule": {"Type": "AWS::Events::Rule", "Properties": properties}}
+    (declared,) = every_inventory(linted({"t.json": json.dumps({"Resources": resources})}))
+    return [*scanned.rule_targets.known(), *declared.rule_targets.known()]
+
+
+@cases(
+    ("detail", "buckets"),
+    {
+        "S3's own": ({"bucket": {"name": ["videos", "photos"]}}, ("videos", "photos")),
+        "CloudTrail's": ({"requestParameters": {"bucketName": ["videos"]}}, ("videos",)),
+        "a matcher": ({"bucket": {"name": ["videos", {"prefix": "p"}]}}, ()),
+    },
+)
+def test_the_buckets_that_a_rule_names(detail, buckets):
+    assert [target.buckets for target in rules_targets({"detail": detail})] == [buckets] * 2
+
+
 @cases(
     ("pattern", "uploads"),
     {
@@ -105,9 +127,4 @@ def test_a_prefix_that_is_partly_unknown(prefix, severities, coverage):
     },
 )
 def test_a_rules_pattern(pattern, uploads):
-    rule = {"Name": "r", "Arn": arn("events", "rule/r"), "EventPattern": json.dumps(pattern)}
-    scanned = crawled(ListRules={"Rules": [rule]}, ListTargetsByRule={"Targets": [{"Id": "t", "Arn": fn()}]})
-    properties = {"EventPattern": pattern, "Targets": [{"Id": "t", "Arn": {"Fn::GetAtt": "Worker.Arn"}}]}
-    resources = {"Worker": WORKER, "Rule": {"Type": "AWS::Events::Rule", "Properties": properties}}
-    for inventory in (scanned, *every_inventory(linted({"t.json": json.dumps({"Resources": resources})}))):
-        assert [value(target.uploads) for target in inventory.rule_targets.known()] == [uploads]
+    assert [value(target.uploads) for target in rules_targets(pattern)] == [uploads] * 2

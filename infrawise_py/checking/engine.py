@@ -75,7 +75,7 @@ class Rule(Generic[AnyInventory, S]):
             return f"Safe for lint --fix: {self.safe_fix}."
         if self.needs in (Needs.METRICS, Needs.LIVE_ACCOUNT):  # Lint never runs such a rule.
             return "Its fix needs the owner's judgment."
-        return "Its fix needs the owner's judgment. If that is a change of settings, lint --unsafe-fixes makes it."
+        return "Its fix needs the owner's judgment. Where a finding gives it as code, lint --unsafe-fixes makes it."
 
     @property
     def explanation(self) -> str:

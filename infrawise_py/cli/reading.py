@@ -67,7 +67,10 @@ def sweep(
 def why(
     *,
     name: Annotated[
-        str, Argument(help="A queue, stream, function, topic, rule or bucket: its name, ARN, URL or logical id.")
+        str,
+        Argument(
+            help="A queue, stream, function, topic, rule, bucket or state machine: its name, ARN, URL or logical id."
+        ),
     ],
     since: Annotated[
         str | None, Option(metavar="SPAN", help="How far back to look, such as 30m or 2d. [default: 3h]")

@@ -33,6 +33,12 @@ class Encoded(str):
     origins: dict[str, Location]
 
 
+class FileText(str):
+    """Text that knows which file it was read or rendered from."""
+
+    file: str
+
+
 class Table(dict[str, Any]):
     """A mapping that knows where each of its keys is written."""
 

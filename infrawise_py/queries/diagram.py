@@ -10,13 +10,14 @@ from infrawise_py.providers.catalog import every_inventory
 from infrawise_py.report.types import Report
 
 
-class Node(Struct, frozen=True):
+class Node(Struct, frozen=True, omit_defaults=True):
     """Stands for one resource in a diagram."""
 
     id: str
     name: str
     kind: str
     scope: str
+    note: str | None = None  # That it does not exist, or what was not read of it.
 
 
 class Diagram(Struct, frozen=True):
@@ -35,7 +36,8 @@ def diagram(report: Report, around: str | None = None) -> Diagram:
     every_name: set[str] = set()
     inventories = every_inventory(report)
     for inventory in inventories:
-        graph = platforms.provider(inventory.scope.provider).presenter.graph(inventory)
+        presenter = platforms.provider(inventory.scope.provider).presenter
+        graph, notes = presenter.graph(inventory), presenter.unread_labels(inventory)
         if graph.gap:
             incomplete.add(graph.gap.reason)
         part = scope_diagram(inventory)
@@ -45,7 +47,7 @@ def diagram(report: Report, around: str | None = None) -> Diagram:
         ids = {node.id: _unique_id(inventory, node.id) if len(inventories) > 1 else node.id for node in part.nodes}
         for node in part.nodes:
             declared_in = inventory.cross_stack.get(node.id, node.scope)
-            nodes[ids[node.id]] = Node(ids[node.id], node.name, node.kind, declared_in)
+            nodes[ids[node.id]] = Node(ids[node.id], node.name, node.kind, declared_in, notes.get(node.id))
         for edge in part.edges:
             edges[Edge(ids[edge.source], ids[edge.target], edge.kind)] = None
     if around is not None and not nodes:

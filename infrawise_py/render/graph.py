@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 
 from infrawise_py.base.words import inert, printable
 from infrawise_py.model.graph import Edge
-from infrawise_py.queries.diagram import Diagram
+from infrawise_py.queries.diagram import Diagram, Node
 from infrawise_py.render.json import indented
 
 _MERMAID_BRACKETS = {"function": ("[", "]"), "queue": ("([", "])"), "database": ("[(", ")]"), "stream": ("[[", "]]")}
@@ -14,6 +14,10 @@ _DOT_SHAPES = {"function": "box", "queue": "cds", "database": "cylinder", "strea
 
 def edge_label(edge: Edge) -> str:
     return "inferred" if edge.inferred else edge.kind
+
+
+def _caption(node: Node) -> str:
+    return f"{node.kind}: {node.note}" if node.note else node.kind
 
 
 def _is_dashed(edge: Edge) -> bool:
@@ -30,7 +34,7 @@ def _mermaid(diagram: Diagram) -> Iterator[str]:
     ids = {node.id: f"n{number}" for number, node in enumerate(diagram.nodes)}
     for node in diagram.nodes:
         opening, closing = _MERMAID_BRACKETS.get(node.kind, ("{{", "}}"))
-        yield f'  {ids[node.id]}{opening}"{escaped(node.name)}<br/>{escaped(node.kind)}"{closing}'
+        yield f'  {ids[node.id]}{opening}"{escaped(node.name)}<br/>{escaped(_caption(node))}"{closing}'
     for edge in diagram.edges:
         arrow = "-.->" if _is_dashed(edge) else "-->"
         yield f'  {ids[edge.source]} {arrow}|"{escaped(edge_label(edge))}"| {ids[edge.target]}'
@@ -46,7 +50,7 @@ def _dot(diagram: Diagram) -> Iterator[str]:
         yield f'  label="Edges may be missing: {escaped("; ".join(diagram.incomplete))}";'
     for node in diagram.nodes:
         shape = _DOT_SHAPES.get(node.kind, "ellipse")
-        yield f'  "{escaped(node.id)}" [label="{escaped(node.name)}\\n{escaped(node.kind)}", shape={shape}];'
+        yield f'  "{escaped(node.id)}" [label="{escaped(node.name)}\\n{escaped(_caption(node))}", shape={shape}];'
     for edge in diagram.edges:
         dashes = ", style=dashed" if _is_dashed(edge) else ""
         yield f'  "{escaped(edge.source)}" -> "{escaped(edge.target)}" [label="{escaped(edge_label(edge))}"{dashes}];'

@@ -99,13 +99,7 @@ def _text(diagnosis: Diagnosis, style: Style, room: Room) -> str:
 
 
 def _path(diagnosis: Diagnosis) -> str:
-    """Joins the steps with arrows. Neighbours of one kind, such as a topic's queues, are parallel branches."""
-
-    def stage(step: str) -> str:
-        return step if step == diagnosis.resource else ":".join(step.split(":")[:3])
-
-    stages = ([short_name(step) for step in parallel] for _, parallel in groupby(diagnosis.path, stage))
-    return " -> ".join(map(some, stages))
+    return " -> ".join(some([short_name(step) for step in stage]) for stage in diagnosis.stages)
 
 
 def _with_code(diagnosis: Diagnosis, style: Style) -> Diagnosis:

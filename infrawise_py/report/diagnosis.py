@@ -99,6 +99,7 @@ class Diagnosis(Record, frozen=True, kw_only=True):
     onset: datetime | None = None  # When the first cause began.
     series: list[Chart]
     path: list[str]  # The resources that messages pass through, in order.
+    stages: list[list[str]]  # The same, with those that lie side by side in one list.
     causes: list[Cause]  # The likeliest is first.
     changes: list[RecentChange]  # The likeliest to be the cause is first.
     errors: list[LogError]  # The commonest is first. It is empty without --logs.

@@ -29,6 +29,7 @@ CASES = {
     "a topic that is gone": (consumer(alarm(actions=(PAGER.arn,)), missing=[PAGER.arn]), "medium", "does not exist"),
     "one gone and one there": (consumer(topic(), alarm(actions=(PAGER.arn, NEWS)), missing=[PAGER.arn]), "passed"),
     "one gone and one locked": (consumer(LOCKED, alarm(actions=(PAGER.arn, NEWS)), missing=[PAGER.arn]), "medium"),
+    "it is misnamed too": (consumer(LOCKED, alarm(actions=(NEWS,), misnamed=True)), "medium", "The alarm dead on dead"),
     "no subscriber": (consumer(topic(subscribers=0), TO_NEWS), "medium", "has no subscription"),
     "unconfirmed": (consumer(topic(subscribers=0, unconfirmed=2), TO_NEWS), "medium", "has been confirmed"),
     "subscribers unread": (consumer(topic(subscribers=DENIED), TO_NEWS), "unknown"),

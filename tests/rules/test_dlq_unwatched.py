@@ -17,7 +17,12 @@ CASES = {
     "no action, in a composite": (consumer(alarm(actions=(), relayed=True)), "quiet"),
     "once for two": (account(queue(), dlq(), queue("b", dlq="c"), dlq("c")), "verify", "c and dead"),
     "the wrong metric": (consumer(alarm(metric="NumberOfMessagesSent")), "verify"),
-    "an ARN as the name": (consumer(alarm(misnamed=True)), "verify", "meant for dead has an ARN or a URL"),
+    "an ARN as the name": (
+        consumer(alarm(misnamed=True)),
+        "verify",
+        "meant for dead has an ARN or a URL",
+        "queue's name as",
+    ),
     "alarm": (consumer(), "quiet"),
     "polled": (account(queue(), dlq(), mapping("dead")), "quiet"),
     "alarms denied": (account(queue(), dlq(), gaps=["alarms"]), "unknown"),

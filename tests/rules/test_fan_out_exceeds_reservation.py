@@ -1,6 +1,5 @@
 import pytest
 
-from infrawise_py.model.facts import NOT_ASKED
 from infrawise_py.model.verdicts import Dormant
 from infrawise_py.providers.aws.rules.fan_out_exceeds_reservation import check
 from tests.build import DENIED, expect, function, task, workflow
@@ -11,7 +10,7 @@ CASES = {
         workflow(FIVE, WIDE),
         "medium",
         "up to 40 times at once",
-        "MaxConcurrency to 5",
+        "at most 5 run at once",
         "[Map 40, reserved 5]",
     ),
     "one past it": (workflow(FIVE, task(concurrency=6)), "medium"),
@@ -24,7 +23,6 @@ CASES = {
     "managed instances": (workflow(function(reserved=5, managed_instances=True), WIDE), "passed"),
     "another rule's": (workflow(function(reserved=0), WIDE), Dormant.MASKED),
     "the reservation is denied": (workflow(function(reserved=DENIED), WIDE), "unknown"),
-    "it was not asked for": (workflow(function(reserved=NOT_ASKED), WIDE), "quiet"),
     "denied, but it retries": (workflow(function(reserved=DENIED), task(concurrency=9, throttle_retries=1)), "passed"),
     "the retries are unread": (workflow(FIVE, task(concurrency=40, throttle_retries=DENIED)), "unknown"),
 }

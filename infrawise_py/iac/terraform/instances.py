@@ -75,6 +75,8 @@ class BlockInstance(Lazy):
             return self.owner.once(
                 (self.address, name), lambda: compute(arguments_of(self.owner, self.block, self.names))
             )
+        if self.block.address.startswith("data.template_file.") and name == "rendered":
+            return self.owner.once((self.address, name), self._rendered)
         reference = placeholders.reference(self.address, name)
         value = self.argument(name) if name in self.block.arguments else None
         if values.is_null(value):
@@ -88,6 +90,16 @@ class BlockInstance(Lazy):
         resource_name = values.ResourceName(values.as_text(value))
         resource_name.link = reference
         return resource_name
+
+    def _rendered(self) -> HclValue:
+        """Renders a `template_file`, the data source that came before the function `templatefile`."""
+        given = {
+            name: values.resolved(self.argument(name)) for name in ("template", "vars") if name in self.block.arguments
+        }
+        try:
+            return self.owner.call("templatestring", [given.get("template"), given.get("vars") or {}])
+        except Invalid:
+            return placeholders.reference(self.address, "rendered")
 
     def resolve(self) -> HclValue:
         return placeholders.reference(self.address)

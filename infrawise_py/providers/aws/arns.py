@@ -94,7 +94,8 @@ def receiver_kind(arn: str) -> ReceiverKind | None:
     """Tells what an ARN names, if it is something that can be sent to and whose existence a scan can check."""
     parsed = parse(arn)
     kind, prefix = _RECEIVERS.get(parsed.service, (None, ""))
-    return kind if parsed.resource.startswith(prefix) else None
+    is_a_part = "#" in parsed.resource  # Such as a task, which stands for a target that is chosen at run time.
+    return kind if parsed.resource.startswith(prefix) and not is_a_part else None
 
 
 def sends_on(arn: str) -> bool:

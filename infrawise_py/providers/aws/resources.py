@@ -264,6 +264,7 @@ class PushTrigger(Resource, frozen=True, kw_only=True):
     # It hands on the payload with no envelope: a subscription with raw delivery, or a rule's target with an input.
     raw: Fact[bool] = fact("raw")
     uploads: Fact[Uploads] = fact("uploads")  # Of a bucket's notification, or a rule's target.
+    buckets: tuple[str, ...] = field(name="buckets", default=())  # Those that such a rule names. Empty for any.
     dead_key_filters: Fact[tuple[str, ...]] = fact("deadKeyFilters")  # A bucket's: such as "a * in its suffix".
     echoes: Fact[bool] = refinement("echoes", False)  # From a bucket that its function's environment names, unfiltered.
     refusals: Fact[Refusals | None] = fact("refusals")  # Measured, of its rule or topic as a whole.
@@ -278,12 +279,15 @@ class PushTrigger(Resource, frozen=True, kw_only=True):
 class Task(PushTrigger, frozen=True, kw_only=True):
     """Describes a task of a state machine, which is its `source`. Its name is that of its state.
 
-    Only those are kept that wait for a token, or whose target may be a function, a queue, a topic, a bus or a machine.
+    Only those are kept that wait for a token, or whose target may be a function, a queue, a topic, a stream, a bus or a
+    machine.
     """
 
     timeout: Fact[int | None] = fact("timeout")
+    machine_timeout: Fact[int | None] = fact("machineTimeout")  # Its execution's own, or the limit of an Express one.
     waits_for_token: Fact[bool] = fact("waitsForToken")
     has_limit: Fact[bool] = fact("hasLimit")  # A timeout or a heartbeat of its own, or its machine's timeout.
+    # These three count the retries of the states around it too.
     timeout_retries: Fact[int] = fact("timeoutRetries")
     throttle_retries: Fact[int] = fact("throttleRetries")
     failure_retries: Fact[int] = fact("failureRetries")  # The most after any error of the function's own.

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from infrawise_py.base.errors import InfrawiseError
 from infrawise_py.base.files import display_path, read_text
+from infrawise_py.iac.declared import FileText
 from infrawise_py.iac.fence import Fence
 from infrawise_py.iac.terraform import conversion
 from infrawise_py.iac.terraform.evaluation import Invalid, budget, spend
@@ -82,7 +83,7 @@ class FileFunctions:
         except InfrawiseError:
             return unknown(name=f"the unreadable file {display_path(path)}")
         budget().spend_on_text(len(text))
-        return text
+        return _of_a_file(text, display_path(path))
 
     def _fileset(self, folder: Path, glob: str) -> HclValue:
         # The search starts in the last folder that the pattern names before its first wildcard.
@@ -122,4 +123,11 @@ def _render(function: str, text: str, names: Names, evaluate: _Evaluate) -> HclV
     template = parse_template(text, Location("a template"))
     if template is None:
         return unknown(text, names, name=f"{function}()")
-    return evaluate(template, names)
+    rendered = evaluate(template, names)
+    return _of_a_file(rendered, text.file) if type(rendered) is str and isinstance(text, FileText) else rendered
+
+
+def _of_a_file(text: str, file: str) -> FileText:
+    placed = FileText(text)
+    placed.file = file
+    return placed

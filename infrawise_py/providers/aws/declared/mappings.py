@@ -44,7 +44,7 @@ def mappings(stack: Linker) -> Iterator[Mapping]:
             **setting_facts(stack, declared, settings.of("mapping", "state"), kind),
             filter_digest=filters(declared.at("FilterCriteria"), id),
             dead_filters=_counted_filters(declared, "FiltersThatNeverMatch", dead_filters),
-            payload_filters=_counted_filters(declared, "Filters on the payload", payload_filters),
+            payload_filters=_counted_filters(declared, "Filters on keys of the body, and in all", payload_filters),
         )
 
 

@@ -13,7 +13,13 @@ from infrawise_py.providers.aws.declared.matching import buckets_named_in
 from infrawise_py.providers.aws.declared.push_triggers import SELF_GRANTED, push_trigger, qualified
 from infrawise_py.providers.aws.declared.stack import Identity
 from infrawise_py.providers.aws.declared.values import shown
-from infrawise_py.providers.aws.reasoning.uploads import Selector, dead_key_filters, uploads_of_notifications
+from infrawise_py.providers.aws.reasoning.uploads import (
+    DEAD_KEY_FILTERS,
+    UPLOADS,
+    Selector,
+    dead_key_filters,
+    uploads_of_notifications,
+)
 from infrawise_py.providers.aws.resources import PushTrigger, Uploads
 
 # For each kind of notification: the S3 API's word for it, the key that names its target, and its service.
@@ -122,13 +128,15 @@ def _uploads(trigger: Declared, alike: Sequence[_Notification]) -> Fact[Uploads]
     if uploads == "put" and any(selector.takes("CompleteMultipartUpload") for selector in selectors):
         gaps += (notification.filter_gap for notification in alike)  # It turns on which keys each one takes.
     gap = next(filter(None, gaps), None)
-    return Fact.unread(gap) if gap else Fact("Uploads", uploads, trigger.site, trigger.id)
+    puts = (notification for notification in alike if uploads_of_notifications([notification.selector()]) == "put")
+    origin = next(puts, alike[0]).declared.site
+    return Fact.unread(gap) if gap else Fact(UPLOADS, uploads, origin, trigger.id)
 
 
 def _dead_key_filters(trigger: Declared, alike: Sequence[_Notification]) -> Fact[tuple[str, ...]]:
     flaws = dead_key_filters([notification.selector() for notification in alike])
     gap = next(filter(None, (notification.filter_gap for notification in alike)), None)
-    return Fact.unread(gap) if gap and not flaws else Fact("Filter has", flaws, trigger.site, trigger.id)
+    return Fact.unread(gap) if gap and not flaws else Fact(DEAD_KEY_FILTERS, flaws, trigger.site, trigger.id)
 
 
 def _may_write_back(stack: Linker, alike: Sequence[_Notification]) -> Fact[bool]:

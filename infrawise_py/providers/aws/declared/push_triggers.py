@@ -1,12 +1,15 @@
 """Holds what the readers of every kind of push trigger share."""
 
 from infrawise_py.iac.declared import ABSENT, Declared, Value
+from infrawise_py.iac.eval import unknowns
 from infrawise_py.model.facts import Fact
 from infrawise_py.model.resource import NOT_IN_CODE, Written
+from infrawise_py.providers.aws.declared.expansion import queue_arn
 from infrawise_py.providers.aws.declared.linker import Linker
+from infrawise_py.providers.aws.declared.matching import queue_name_in
 from infrawise_py.providers.aws.declared.stack import Identity
 from infrawise_py.providers.aws.resources import PushTrigger
-from infrawise_py.providers.aws.triggers import PUSHED, PushKind
+from infrawise_py.providers.aws.triggers import PUSHED, UNRESOLVED, PushKind
 
 SELF_GRANTED = "SelfGranted"  # This property marks a trigger for which its framework writes the permission.
 
@@ -45,6 +48,16 @@ def trigger_fields(declared: Declared, kind: PushKind, source: str, target: Iden
         "dead_letter_target": Fact("DeadLetterConfig", None, site, id),
         "uses_role": Fact("UsesRole", False, site, id),
     }
+
+
+def called(stack: Linker, place: str, service: str | None, target: Value) -> Identity:
+    """Returns the resource that a task or a schedule names in a call of this service's API."""
+    if target.data is None or service == "events":  # No rule on code looks at a bus.
+        return Identity(place, UNRESOLVED)
+    if service == "sqs" and (name := queue_name_in(target.string)):
+        is_own_account = "AWS::AccountId" in unknowns.shown(target.string)
+        target = Value(queue_arn(name), target.origin) if is_own_account else target
+    return stack.link(target, place, service or UNRESOLVED, "pushing")
 
 
 def qualified(id: str, qualifier: str | None) -> str:

@@ -7,16 +7,17 @@ from infrawise_py.iac.declared import Declared, Value, table
 from infrawise_py.iac.eval import unknowns
 from infrawise_py.model.facts import Fact, Gap
 from infrawise_py.model.inventory import Use
-from infrawise_py.model.resource import Written
+from infrawise_py.model.resource import NOT_IN_CODE, Written
 from infrawise_py.providers.aws import settings
 from infrawise_py.providers.aws.declared.integrations import integrations
 from infrawise_py.providers.aws.declared.linker import Linker
 from infrawise_py.providers.aws.declared.notifications import notifications
-from infrawise_py.providers.aws.declared.push_triggers import push_trigger
+from infrawise_py.providers.aws.declared.push_triggers import called, push_trigger
 from infrawise_py.providers.aws.declared.stack import Identity
 from infrawise_py.providers.aws.declared.values import filters, setting_facts, shown
 from infrawise_py.providers.aws.policies.requests import ACTIONS
-from infrawise_py.providers.aws.reasoning.uploads import uploads_of_pattern
+from infrawise_py.providers.aws.reasoning.api_targets import action_of, target_of
+from infrawise_py.providers.aws.reasoning.uploads import UPLOADS, buckets_in, uploads_of_pattern
 from infrawise_py.providers.aws.resources import PushTrigger, Uploads
 from infrawise_py.providers.aws.triggers import UNRESOLVED, PushKind
 
@@ -82,7 +83,7 @@ def rule_targets(stack: Linker) -> Iterator[PushTrigger]:
     for bus in stack.all("Events::EventBus", "Serverless::EventBus"):
         dlq = bus.at("DeadLetterConfig", "Arn")
         if dlq.data:  # This trigger is what makes that queue a dead-letter queue.
-            rules, uploads = Identity(f"{bus.id}.Rules", "other"), Fact("Uploads", "none", bus.site, bus.id)
+            rules, uploads = Identity(f"{bus.id}.Rules", "other"), Fact(UPLOADS, "none", bus.site, bus.id)
             yield push_trigger(stack, bus, "eventbridge", bus.id, rules, dlq, uploads=uploads)
     for target in stack.all("Events::Target"):
         yield _rule_target(stack, target, stack.find(target.at("Rule"), "Events::Rule"))
@@ -92,7 +93,7 @@ def _rule_target(stack: Linker, declared: Declared, rule: Declared | None) -> Pu
     """Reads one target of a rule. The rule is None if it is declared elsewhere."""
     role = declared.at("RoleArn")
     references: dict[str, object] = {}
-    facts_of_rule: dict[str, Fact[object]] = {"uploads": Fact.unread(_RULE_IS_ELSEWHERE)}
+    facts_of_rule: dict[str, object] = {"uploads": Fact.unread(_RULE_IS_ELSEWHERE)}
     if rule is None:
         source = unknowns.label(declared.at("Rule").string) or f"{declared.id}.Rule"
         references[source] = None  # Its name does not give its ARN.
@@ -101,6 +102,8 @@ def _rule_target(stack: Linker, declared: Declared, rule: Declared | None) -> Pu
         declared = declared._replace(doubt=declared.doubt or rule.doubt)
         role = role.otherwise(rule.at("RoleArn"))
         facts_of_rule = {"active": _is_enabled(rule), "recurring": _is_recurring_rule(rule), "uploads": _uploads(rule)}
+        names = buckets_in(rule.at("EventPattern").parsed().data)
+        facts_of_rule["buckets"] = tuple(stack.identify(Value(name), rule.id, "s3").id for name in names)
     target = _link(stack, declared, "Arn")
     references |= _target_spelling(stack, target, declared.at("Arn"))
     return push_trigger(
@@ -130,7 +133,7 @@ def _uploads(rule: Declared) -> Fact[Uploads]:
     uploads = uploads_of_pattern(pattern.data)
     if gap or uploads is None:
         return Fact.unread(gap or Gap("a rule's pattern is not valid JSON"))
-    return Fact("Uploads", uploads, pattern.origin, rule.id)
+    return Fact(UPLOADS, uploads, pattern.origin, rule.id)
 
 
 def _is_recurring_rule(rule: Declared) -> Fact[bool]:
@@ -141,16 +144,16 @@ def _is_recurring_rule(rule: Declared) -> Fact[bool]:
 
 def schedules(stack: Linker) -> Iterator[PushTrigger]:
     for declared in stack.all("Scheduler::Schedule"):
-        yield push_trigger(
-            stack,
-            declared,
-            "scheduler",
-            declared.id,
-            _link(stack, declared, "Target", "Arn"),
-            declared.at("Target", "DeadLetterConfig", "Arn"),
-            active=_is_enabled(declared),
-            recurring=_is_recurring_schedule(declared),
-        )
+        facts = {"active": _is_enabled(declared), "recurring": _is_recurring_schedule(declared)}
+        arguments = declared.at("Target", "Input").parsed()
+        service, named = target_of(action_of(declared.at("Target", "Arn")) or "", arguments)
+        if service == "other":
+            target = _link(stack, declared, "Target", "Arn")
+        else:
+            target, how = called(stack, f"{declared.id}.Target.Input", service, named), arguments.at("InvocationType")
+            facts["asynchronous"] = how.fact("Asynchronous", how.string == "Event", declared.id)
+        dlq = declared.at("Target", "DeadLetterConfig", "Arn")
+        yield push_trigger(stack, declared, "scheduler", declared.id, target, dlq, NOT_IN_CODE, **facts)
 
 
 def _is_recurring_schedule(schedule: Declared) -> Fact[bool]:

@@ -1,18 +1,25 @@
-"""Gives a state machine's definition as data, with its `${name}` variables filled in."""
+"""Gives a state machine's definition as data, with its `${name}` variables filled in, and finds its states' lines."""
 
 import json
 import re
 from collections.abc import Mapping
+from pathlib import Path
 
-from infrawise_py.iac.declared import Declared, Table, Value
+from infrawise_py.base.errors import InfrawiseError
+from infrawise_py.base.files import MIB, read_text
+from infrawise_py.iac.declared import Declared, FileText, Table, Value
 from infrawise_py.iac.eval import unknowns
 from infrawise_py.iac.eval.budget import Budget
 from infrawise_py.iac.eval.unknowns import UnknownText, encode
 from infrawise_py.model.facts import Gap
+from infrawise_py.model.location import Location
 from infrawise_py.providers.aws.reasoning.definitions import MALFORMED
 
 _VARIABLE = re.compile(r"\$\{([^{}]*)\}")
 _JSON_STRING_OR_WORD = re.compile(r'"(?:[^"\\]|\\.)*+"?|(?:\$\{[^{}"]*\}|[^\s,:\[\]{}"])++')
+# A key whose value is an object: in JSON, in JSON inside a string, or in HCL.
+_KEY_OF_AN_OBJECT = re.compile(r'(?:"([^"\\]{1,80})\\?"|^\s*+([\w-]{1,80}))\s*+[:=]\s*+(?:\{|$)')
+_MAX_BYTES = 16 * MIB
 
 
 def with_variables_quoted(text: str) -> str:
@@ -28,6 +35,9 @@ def definition_of(machine: Declared) -> Value | Gap:
     """Returns the definition, or why it cannot be read."""
     written = machine.at("Definition").otherwise(machine.at("DefinitionString"))
     if written.data is None:
+        path = machine.at("DefinitionUri").string
+        if isinstance(path, str) and path and "://" not in path:
+            return Gap(f"the definition of {machine.id}, {path}, is missing or cannot be read")
         return Gap(f"the definition of {machine.id} is not in a local file")
     filler = _Filler(machine.at("DefinitionSubstitutions"), Budget(f"The definition of {machine.id}"))
     try:
@@ -35,6 +45,28 @@ def definition_of(machine: Declared) -> Value | Gap:
         return written._replace(data=filler.filled(data))
     except (ValueError, RecursionError):
         return written.gap or MALFORMED
+
+
+def places_of_states(machine: Declared) -> dict[str, Location]:
+    """Finds the line of each state, where a definition is text, whose parts do not know where they are written."""
+    written = machine.at("Definition").otherwise(machine.at("DefinitionString"))
+    origin = written.origin if written.origin.file else machine.site  # A registry module's call stands for it.
+    first_line, last_line = 1, None
+    if isinstance(written.data, FileText):
+        file = written.data.file
+    elif isinstance(written.data, str) and (span := origin.span):
+        file, first_line, last_line = origin.file, span.line, span.end_line
+    else:
+        return {}
+    try:
+        lines = read_text(Path(file), "file", _MAX_BYTES).splitlines()[first_line - 1 : last_line]
+    except InfrawiseError:
+        return {}
+    places: dict[str, Location] = {}
+    for number, line in enumerate(lines, first_line):
+        for key in _KEY_OF_AN_OBJECT.finditer(line):
+            places.setdefault(key[1] or key[2], Location(file, number))
+    return places
 
 
 class _Filler:

@@ -176,7 +176,7 @@ class Crawl:
         await self._read_unlisted_functions()
         polled = {mapping.function for mapping in self._inventory.mappings.known()}
         # They take most of a whole scan's time, and `why` needs only those on its path.
-        needing_reservations = polled if roots.is_partial or not self._around else set()
+        needing_reservations = polled | self._fanned_out_to() if roots.is_partial or not self._around else set()
         if self._options.all_functions:
             await self._read_callers()
             needing_reservations = {function.arn for function in self._inventory.functions.known()}
@@ -188,6 +188,11 @@ class Crawl:
             delivery.with_admissions(self._gateway, self._so_far()),  # Starts the calls that are awaited below.
         )
         self._update(**await delivery.with_admissions(self._gateway, self._so_far()))
+
+    def _fanned_out_to(self) -> set[str]:
+        """Returns what a Map calls with no known retry of a throttle, so that its reservation matters."""
+        in_maps = (task for task in self._inventory.tasks.known() if unseal(task.concurrency, None))
+        return {task.target for task in in_maps if not unseal(task.throttle_retries, 0)}
 
     async def _read_receivers(self) -> None:
         """Reads the topics, the alarms, and whatever else is sent to and has not been read yet."""

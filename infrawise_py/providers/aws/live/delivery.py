@@ -43,7 +43,7 @@ async def topics_and_alarms(gateway: Gateway, inventory: AwsInventory, presence:
     # `why` judges no alarm.
     dlqs = set() if inventory.is_partial else {queue.arn for queue in dead_letter_queues(inventory).known()}
     listed = in_order(await alarms.read_alarms(gateway)) if dlqs else inventory.alarms
-    on_dlqs = [alarm for alarm in listed.known() if (alarm.queue in dlqs or alarm.queue == "*") and not alarm.misnamed]
+    on_dlqs = [alarm for alarm in listed.known() if alarm.queue in dlqs or alarm.queue == "*"]
     by_services = sent_to(gateway, inventory, "topic")  # Only these need their keys to admit the sender.
     for alarm in on_dlqs:
         by_services.update(filter(gateway.holds, unseal(alarm.actions, ())))

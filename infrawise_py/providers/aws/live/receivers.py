@@ -13,7 +13,7 @@ from infrawise_py.providers.aws.live.presence import Presence
 from infrawise_py.providers.aws.live.replies import Reply
 from infrawise_py.providers.aws.live.services import events, functions, s3, sqs, states, streams
 from infrawise_py.providers.aws.reasoning.edges import declared_graph
-from infrawise_py.providers.aws.resources import Receiver
+from infrawise_py.providers.aws.resources import Receiver, Sender
 
 _Probe = Callable[[Gateway, str], Awaitable[Reply | Failure]]
 # The direct read of each kind. Topics are not here, since more than their existence is read.
@@ -45,7 +45,10 @@ async def read_receivers(gateway: Gateway, inventory: AwsInventory, presence: Pr
             presence.note(arn, call, reply, listed=False)
         return False
 
-    unsettled = named_in(gateway, inventory).difference(inventory.resources, presence.missing, presence.unreachable)
+    # A sender on the path of `why` is there because something names it, which does not show that it exists.
+    read = {arn for arn, resource in inventory.resources.items() if not isinstance(resource, Sender)}
+    read.update(machine.arn for machine in inventory.state_machines.known())
+    unsettled = named_in(gateway, inventory).difference(read, presence.missing, presence.unreachable)
     due = sorted(arn for arn in unsettled if arns.receiver_kind(arn) in _PROBES)
     answers = await asyncio.gather(*map(exists, due))
     return Many(Receiver(arn=arn, name=arns.short_name(arn)) for arn, found in zip(due, answers, strict=True) if found)

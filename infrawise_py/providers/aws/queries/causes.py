@@ -46,7 +46,7 @@ _FOR_ANY_SYMPTOM = (
     *(*_FOR_A_BACKLOG, *REFUSING, *_LOSING, *_DEAD_ENDS, *_OF_TASKS),
     *("expires-before-dlq", "api-timeout", "low-max-receive-count"),
 )
-_CERTAIN_HARM = (*_STOPPING, *REFUSING, "filter-never-matches")
+_CERTAIN_HARM = (*_STOPPING, *REFUSING, "filter-never-matches", "no-subscribers")
 
 
 class Triage:

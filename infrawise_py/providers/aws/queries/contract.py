@@ -2,7 +2,7 @@
 
 from msgspec import UNSET
 
-from infrawise_py.model.facts import NOT_ASKED, gap_of, read
+from infrawise_py.model.facts import NOT_ASKED, gap_of, read, unseal
 from infrawise_py.providers.aws.inventory import AwsInventory
 from infrawise_py.providers.aws.queries.payloads import envelope_of
 from infrawise_py.providers.aws.queries.retries import retries_of
@@ -29,7 +29,7 @@ TRIGGERS_IN_A_PAGE = 6
 UNSEEN_TRIGGERS = (
     "Direct invocations, a task that picks its function at run time, and other accounts or regions cannot be seen, so "
     "a function with no trigger here may still be called. Function URLs, load balancers, CloudWatch Logs, IoT and "
-    "Cognito need --all-functions, and state machines need a report from 0.3.0 on."
+    "Cognito are seen only by a scan with --all-functions."
 )
 UNSEEN_DOWNSTREAMS = (
     "Only an RDS endpoint, a queue or a topic that is written in the environment is seen: none that comes from a "
@@ -137,8 +137,8 @@ def _trigger(inventory: AwsInventory, function: Function, trigger: Mapping | Pus
 
 
 def _caller_timeout(trigger: Mapping | PushTrigger) -> Term[float | None]:
-    if isinstance(trigger, Task):
-        return known(trigger.timeout)
+    if isinstance(trigger, Task) and known(trigger.asynchronous) is not True:
+        return term(lambda: min(filter(None, (read(trigger.timeout), read(trigger.machine_timeout))), default=None))
     if isinstance(trigger, PushTrigger) and trigger.kind == "api":
         return term(lambda: read(trigger.timeout_millis) / 1000)
     return UNSET
@@ -146,7 +146,12 @@ def _caller_timeout(trigger: Mapping | PushTrigger) -> Term[float | None]:
 
 def _note(trigger: Mapping | PushTrigger) -> Term[str]:
     if isinstance(trigger, Task):
-        return f'It is the task "{trigger.name}".'
+        sentences = [f'It is the task "{trigger.name}".']
+        if known(trigger.waits_for_token) is True:
+            sentences.append("It waits until its token is sent back, with SendTaskSuccess or SendTaskFailure.")
+        if at_once := unseal(trigger.concurrency, None):
+            sentences.append(f"A Map runs it up to {at_once} times at once.")
+        return " ".join(sentences)
     return "A pipe's batching and retries are not read." if trigger.kind == "pipe" else UNSET
 
 

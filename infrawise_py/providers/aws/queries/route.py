@@ -5,7 +5,9 @@ from collections.abc import Iterable, Iterator
 from infrawise_py.base.words import count, some, span
 from infrawise_py.checking.engine import Found, Subject
 from infrawise_py.model.facts import NOT_ASKED, attempt, gap_of, unseal
+from infrawise_py.model.inventory import group
 from infrawise_py.model.resource import Resource
+from infrawise_py.providers.aws import arns
 from infrawise_py.providers.aws.inventory import NOT_NEAR, AwsInventory
 from infrawise_py.providers.aws.reasoning.capacity import draws_on_the_pool
 from infrawise_py.providers.aws.reasoning.dead_letters import known_owners
@@ -56,6 +58,19 @@ class Route(MessagePath):
         invoked += [(trigger.target, trigger.qualifier) for trigger in self.triggers]
         return {arn for arn, _ in invoked} - {arn for arn, qualifier in invoked if qualifier in (None, "$LATEST")}
 
+    def stages(self) -> list[list[str]]:
+        """Groups the steps, so that a new stage begins where one is fed by the stage before it."""
+        links = [(trigger.source, trigger.target) for trigger in self.triggers]
+        links += [(arns.stream_of(mapping.source), mapping.function) for mapping in self.mappings]
+        into = group(links, lambda link: link[1])
+        stages: list[dict[str, None]] = []
+        for step in self.steps:
+            is_fed = bool(stages) and any(source in stages[-1] for source, _ in into.get(step, ()))
+            if is_fed or not stages or self.resource.arn == step or self.resource.arn in stages[-1]:
+                stages.append({})
+            stages[-1][step] = None
+        return list(map(list, stages))
+
     def symptom(self) -> str:
         """Says what the resource is, and what is known of its backlog."""
         resource = self.resource
@@ -90,6 +105,8 @@ class Route(MessagePath):
         listing = inventory.all_tasks if sender.kind == "states" else inventory.listings[PUSHED[sender.kind].listing]
         if gap := listing.gap:
             return f"{text}. Where it sends is not known: {gap.reason}."
+        if any(trigger.source == sender.arn for trigger in self.triggers):
+            return f"{text}. Its tasks choose their targets at run time, or use other services."
         return f"{text}. It sends to no queue or function."
 
     def _target_text(self, arn: str) -> str:

@@ -43,6 +43,7 @@ def diagnose(report: Report, lookup: Lookup, name: str, background: Background) 
         onset=onset,
         series=overview.series_of(inventory, route, causes),
         path=route.steps,
+        stages=route.stages(),
         causes=causes,
         changes=changes,
         errors=past.errors,

@@ -4,7 +4,8 @@ A definition can hold secrets, so only each task's name, target, timeouts and re
 """
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from itertools import takewhile
 from typing import NamedTuple, TypeVar
 
 from msgspec import Struct
@@ -14,6 +15,7 @@ from infrawise_py.iac.eval import unknowns
 from infrawise_py.model.facts import Fact, Gap, Unknown, attempt
 from infrawise_py.model.location import Location, Origin
 from infrawise_py.providers.aws import limits
+from infrawise_py.providers.aws.reasoning.api_targets import action_of, is_an_expression, target_of
 
 T = TypeVar("T")
 AT_RUN_TIME = Gap("a task's setting is worked out at run time", by_design=True)
@@ -22,20 +24,7 @@ THROTTLE, TIMEOUT = "Lambda.TooManyRequestsException", "States.Timeout"
 MOST_NESTING = 50
 
 _TOKEN_SUFFIX = ".waitForTaskToken"
-_INTEGRATION = re.compile(r"arn:.*:states:::(?:aws-sdk:)?(\w+:\w+)(?:\..*)?")
-# For each action that sends to a resource: that resource's service, and the argument that names it.
-_SENDING = {
-    "lambda:invoke": ("lambda", "FunctionName"),
-    "sqs:sendMessage": ("sqs", "QueueUrl"),
-    "sqs:sendMessageBatch": ("sqs", "QueueUrl"),
-    "sns:publish": ("sns", "TopicArn"),
-    "sns:publishBatch": ("sns", "TopicArn"),
-    "states:startExecution": ("states", "StateMachineArn"),
-    "sfn:startExecution": ("states", "StateMachineArn"),
-    "sfn:startSyncExecution": ("states", "StateMachineArn"),
-    "events:putEvents": ("events", "EventBusName"),
-    "eventbridge:putEvents": ("events", "EventBusName"),
-}
+_A_FAILURE = {"States.TaskFailed", "States.ALL"}
 # Errors with these starts come from the two services, before or without a run of the function.
 _NOT_FROM_A_RUN = re.compile(r"States\.(?!ALL$|TaskFailed$)|Lambda\.(?!Unknown$)")
 
@@ -45,6 +34,7 @@ class TaskSettings(Struct, frozen=True, rename="pascal"):
 
     asynchronous: bool | Gap
     timeout: int | Gap | None
+    machine_timeout: int | Gap | None
     waits_for_token: bool | Gap
     has_limit: bool | Gap
     timeout_retries: int | Gap
@@ -63,8 +53,9 @@ class TaskSettings(Struct, frozen=True, rename="pascal"):
 _IN_EVIDENCE = {
     "asynchronous": "Asynchronous",
     "timeout": "TimeoutSeconds",
+    "machine_timeout": "The execution's limit in seconds",
     "waits_for_token": "Waits for a token",
-    "has_limit": "Has a timeout or a heartbeat",
+    "has_limit": "Timeout or heartbeat set",
     "timeout_retries": "Retries after a timeout",
     "throttle_retries": "Retries after a throttle",
     "failure_retries": "Retries after an error",
@@ -83,27 +74,29 @@ class TaskState(NamedTuple):
 
 
 class _Place(NamedTuple):
-    """Holds what a state takes from the machine and the Maps around it."""
+    """Holds what a state takes from the machine and the states around it."""
 
     machine_has_limit: bool | Gap
+    machine_timeout: int | Gap | None
     concurrency: int | Gap | None = None
-    depth: int = 0
+    enclosing: tuple[Value, ...] = ()  # The Parallel and Map states around it, the innermost first.
 
 
-def tasks_in(definition: Value) -> Iterator[TaskState | Gap]:
+def tasks_in(definition: Value, machine_type: Value) -> Iterator[TaskState | Gap]:
     """Yields each task that a rule can judge, and a gap for each part that may hold more."""
-    yield from _tasks_of_flow(definition, _Place(_or_gap(lambda: _is_set(definition, "TimeoutSeconds"))))
+    has_limit = _or_gap(lambda: _is_set(definition, "TimeoutSeconds"))
+    timeout = _timeout_within(machine_type, _or_gap(lambda: _number(definition, "TimeoutSeconds")))
+    yield from _tasks_of_flow(definition, _Place(has_limit, timeout))
 
 
 def _tasks_of_flow(flow: Value, place: _Place) -> Iterator[TaskState | Gap]:
     """Reads a machine, a branch or a Map's processor."""
     states = flow.at("States")
-    if not isinstance(states.data, dict) or place.depth > MOST_NESTING:
+    if not isinstance(states.data, dict) or len(place.enclosing) > MOST_NESTING:
         yield states.gap or MALFORMED
         return
-    inside = place._replace(depth=place.depth + 1)
     for name, state in states.entries():
-        kind = state.at("Type")
+        kind, inside = state.at("Type"), place._replace(enclosing=(state, *place.enclosing))
         if kind.gap:
             yield kind.gap
         elif kind.string == "Task":
@@ -112,17 +105,33 @@ def _tasks_of_flow(flow: Value, place: _Place) -> Iterator[TaskState | Gap]:
             for branch in state.at("Branches").each():
                 yield from _tasks_of_flow(branch, inside)
         elif kind.string == "Map":
-            processor = state.at("ItemProcessor").otherwise(state.at("Iterator"))
-            concurrency = _concurrency_within(state, processor, place.concurrency)
-            yield from _tasks_of_flow(processor, inside._replace(concurrency=concurrency))
+            processor = _processor_of(state)
+            concurrency = _concurrency_within(state, place.concurrency)
+            timeout = _timeout_within(processor.at("ProcessorConfig", "ExecutionType"), place.machine_timeout)
+            yield from _tasks_of_flow(processor, inside._replace(concurrency=concurrency, machine_timeout=timeout))
 
 
-def _concurrency_within(state: Value, processor: Value, outer: int | Gap | None) -> int | Gap:
+def _processor_of(state: Value) -> Value:
+    return state.at("ItemProcessor").otherwise(state.at("Iterator"))
+
+
+def _is_distributed(state: Value) -> bool:
+    return _known(_processor_of(state).at("ProcessorConfig", "Mode")) == "DISTRIBUTED"
+
+
+def _timeout_within(execution_type: Value, outer: int | Gap | None) -> int | Gap | None:
+    """Returns how long an execution of this type may take, where `outer` limits it too."""
+    is_express = _or_gap(lambda: _known(execution_type) == "EXPRESS")
+    if isinstance(outer, Gap) or is_express is False:
+        return outer
+    return is_express if isinstance(is_express, Gap) else min(outer or limits.EXPRESS_TIMEOUT, limits.EXPRESS_TIMEOUT)
+
+
+def _concurrency_within(state: Value, outer: int | Gap | None) -> int | Gap:
     """Returns how many items a Map runs at once, times those of the Maps around it."""
 
     def own() -> int:
-        is_distributed = _known(processor.at("ProcessorConfig", "Mode")) == "DISTRIBUTED"
-        most = limits.DISTRIBUTED_MAP_CONCURRENCY if is_distributed else limits.INLINE_MAP_CONCURRENCY
+        most = limits.DISTRIBUTED_MAP_CONCURRENCY if _is_distributed(state) else limits.INLINE_MAP_CONCURRENCY
         bounds = [most, _number(state, "MaxConcurrency"), _number(state.at("ItemReader", "ReaderConfig"), "MaxItems")]
         if isinstance(items := state.at("Items").data, list):
             bounds.append(len(items))
@@ -141,6 +150,8 @@ def _task(name: str, state: Value, place: _Place) -> Iterator[TaskState]:
         return
 
     def is_asynchronous() -> bool:
+        if service == "states":  # Only `.sync` makes the task fail when the other machine does.
+            return ":startExecution.sync" not in unknowns.shown(state.at("Resource").string)
         # Where the function itself is the resource, the arguments are only its payload.
         is_by_integration = service == "lambda" and target != state.at("Resource")
         return is_by_integration and _argument(arguments, "InvocationType") == "Event"
@@ -152,14 +163,19 @@ def _task(name: str, state: Value, place: _Place) -> Iterator[TaskState]:
             raise Unknown(place.machine_has_limit)
         return False
 
+    chain = (state, *place.enclosing)
+    # A Map that is retried runs as many at once as before.
+    within_the_map = takewhile(lambda member: member.at("Type").string != "Map", chain)
+    after_an_error = None if service == "states" else _retries_after_an_error
     settings = TaskSettings(
         asynchronous=_or_gap(is_asynchronous),
         timeout=_or_gap(lambda: _number(state, "TimeoutSeconds")),
+        machine_timeout=place.machine_timeout,
         waits_for_token=waits_for_token,
         has_limit=_or_gap(has_limit),
-        timeout_retries=_or_gap(lambda: _retries(state, {TIMEOUT, "States.ALL"})),
-        throttle_retries=_or_gap(lambda: _retries(state, {THROTTLE, "States.TaskFailed", "States.ALL"})),
-        failure_retries=_or_gap(lambda: _retries_after_an_error(state)),
+        timeout_retries=_or_gap(lambda: _retries(chain, {TIMEOUT, "States.ALL"})),
+        throttle_retries=_or_gap(lambda: _retries(within_the_map, {THROTTLE, *_A_FAILURE})),
+        failure_retries=_or_gap(lambda: _retries(chain, _A_FAILURE, after_an_error)),
         concurrency=place.concurrency,
     )
     yield TaskState(name, state.origin, service, target, settings)
@@ -168,23 +184,17 @@ def _task(name: str, state: Value, place: _Place) -> Iterator[TaskState]:
 def _target(state: Value, arguments: Value) -> tuple[str | None, Value]:
     """Returns the service that a task sends to, and the setting that names the resource."""
     resource = state.at("Resource")
-    written = unknowns.shown(resource.string)
-    integration = _INTEGRATION.fullmatch(written)
-    if integration is None:
+    action = action_of(resource)
+    if action is None:
+        written = unknowns.shown(resource.string)
         if re.match(r"arn:.*?:lambda:", written):
             return "lambda", resource
         return (None, resource) if resource.gap and ":states:" not in written else ("other", ABSENT)
-    if integration[1] not in _SENDING:
-        return "other", ABSENT
-    service, key = _SENDING[integration[1]]
-    holders = arguments.at("Entries").each() if service == "events" else [arguments]
-    named = [holder.at(key) for holder in holders]
-    if len({target.string for target in named}) != 1 or not named[0].string or _is_an_expression(named[0]):
-        return service, ABSENT
-    is_a_bare_name = not unknowns.has_unknown(named[0].data) and not named[0].string.startswith(("arn:", "https:"))
+    service, target = target_of(action, arguments)
+    is_a_bare_name = not unknowns.has_unknown(target.data) and not target.string.startswith(("arn:", "https:"))
     if is_a_bare_name and state.at("Credentials").data is not None:  # That role may be another account's.
         return service, ABSENT
-    return service, named[0]
+    return service, target
 
 
 def _waits_for_token(resource: Value, arguments: Value) -> bool | Gap:
@@ -207,19 +217,33 @@ def _attempts(retrier: Value) -> int:
     return limits.DEFAULT_TASK_RETRIES if attempts is None else attempts
 
 
-def _retries(state: Value, names: set[str]) -> int:
-    """Returns how often an error that goes by these names is retried. Only the first retrier that matches counts."""
+def _own_retries(state: Value, names: set[str]) -> int:
+    """Returns how often a state retries an error that goes by these names. Only the first match counts."""
     return next((_attempts(retrier) for errors, retrier in _retriers(state) if errors & names), 0)
 
 
 def _retries_after_an_error(state: Value) -> int:
+    """Returns the most that a state retries any error of a function's own."""
     most = 0
     for errors, retrier in _retriers(state):
         if not all(map(_NOT_FROM_A_RUN.match, errors)):
             most = max(most, _attempts(retrier))
-        if errors & {"States.ALL", "States.TaskFailed"}:
+        if errors & _A_FAILURE:
             break
     return most
+
+
+def _retries(states: Iterable[Value], names: set[str], retries_of: Callable[[Value], int] | None = None) -> int:
+    """Multiplies the tries of a task and of the states around it, up to the one that catches the error."""
+    tries = 1
+    for state in states:
+        if _is_distributed(state):  # It fails with an error of its own, and may tolerate some.
+            break
+        tries *= 1 + (retries_of(state) if retries_of else _own_retries(state, names))
+        caught = {_known(error) for catcher in state.at("Catch").each() for error in catcher.at("ErrorEquals").each()}
+        if caught & names:
+            break
+    return tries - 1
 
 
 def _or_gap(reading: Callable[[], T]) -> T | Gap:
@@ -227,14 +251,9 @@ def _or_gap(reading: Callable[[], T]) -> T | Gap:
     return outcome.gap or outcome.open()
 
 
-def _is_an_expression(setting: Value) -> bool:
-    """Tells whether it is JSONata."""
-    return setting.string.strip().startswith("{%")
-
-
 def _known(setting: Value) -> str:
     """Returns a setting's text. It ends the reading if only a deployment or an execution knows that."""
-    if _is_an_expression(setting):
+    if is_an_expression(setting):
         raise Unknown(AT_RUN_TIME)
     if isinstance(setting.data, str) and setting.gap:
         raise Unknown(setting.gap)
@@ -242,7 +261,7 @@ def _known(setting: Value) -> str:
 
 
 def _argument(arguments: Value, key: str) -> str:
-    if _is_an_expression(arguments) or arguments.at(f"{key}.$").data is not None:
+    if is_an_expression(arguments) or arguments.at(f"{key}.$").data is not None:
         raise Unknown(AT_RUN_TIME)
     return _known(arguments.at(key))
 

@@ -4,8 +4,10 @@ import json
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from infrawise_py.iac.declared import Value
 from infrawise_py.providers.aws.resources import Uploads
 
+UPLOADS, DEAD_KEY_FILTERS = "Takes uploads by", "Its filter has"  # The names of two facts, in evidence.
 _CREATED = "s3:ObjectCreated:"
 _MULTIPART = "CompleteMultipartUpload"
 # S3 compares a filter with the key as a URL would hold it, and has no wildcards.
@@ -43,6 +45,13 @@ def uploads_of_notifications(selectors: Sequence[Selector]) -> Uploads:
         if selector.takes("Put") and not any(other.covers_the_keys_of(selector) for other in in_parts):
             return "put"
     return "multipart" if in_parts else "none"
+
+
+def buckets_in(pattern: object) -> list[str]:
+    """Returns the buckets that a rule's pattern lists by name. It is empty if the rule may take any other."""
+    detail = Value(pattern).parsed().at("detail")
+    names = detail.at("bucket", "name").otherwise(detail.at("requestParameters", "bucketName")).data
+    return names if isinstance(names, list) and all(isinstance(name, str) for name in names) else []
 
 
 def uploads_of_pattern(pattern: object) -> Uploads | None:

@@ -20,7 +20,7 @@ from infrawise_py.model.verdicts import Severity
 from infrawise_py.providers.aws.fixes.permissions import admit_to_key
 from infrawise_py.providers.aws.inventory import ELSEWHERE, AwsInventory
 from infrawise_py.providers.aws.reasoning import keys
-from infrawise_py.providers.aws.reasoning.admission import alarms_on, is_overwritten
+from infrawise_py.providers.aws.reasoning.admission import alarms_on, is_overwritten, misnamed_alarms
 from infrawise_py.providers.aws.reasoning.dead_letters import dead_letter_queues
 from infrawise_py.providers.aws.resources import OTHER_ACTION, Alarm, Queue
 from infrawise_py.providers.aws.rules._shared import no_subscriber, rule
@@ -37,13 +37,19 @@ class _Fault(NamedTuple):
     fix: Fix
 
 
+def _alarms(inventory: AwsInventory, queue: Queue) -> Many[Alarm]:
+    """Returns a queue's alarms, or else those that misname it: they would still tell nobody once that was mended."""
+    alarms = alarms_on(inventory, queue)
+    return alarms if alarms.known() else alarms + Many(misnamed_alarms(inventory, queue))
+
+
 def _subjects(inventory: AwsInventory) -> Many[Queue]:
-    return dead_letter_queues(inventory).unless(lambda queue: not alarms_on(inventory, queue).first())
+    return dead_letter_queues(inventory).unless(lambda queue: not _alarms(inventory, queue).first())
 
 
 @rule("alarm-undeliverable", _subjects)
 def check(inventory: AwsInventory, queue: Queue) -> Verdict | None:
-    alarms = alarms_on(inventory, queue)
+    alarms = _alarms(inventory, queue)
     actions = alarms.expand(lambda alarm: [_Action(alarm, topic) for topic in read(alarm.actions)])
     if actions.first(lambda action: _fault_of(inventory, action) is None) or not actions.known():
         return None
@@ -53,8 +59,8 @@ def check(inventory: AwsInventory, queue: Queue) -> Verdict | None:
         return None
     return Verdict(
         severity=Severity.MEDIUM,
-        message=f"The alarm on {queue.name} publishes to {inventory.name(first.topic)}, {fault.words}, so nobody "
-        "is told of dead letters.",
+        message=f"The alarm {first.alarm.name} on {queue.name} publishes to {inventory.name(first.topic)}, "
+        f"{fault.words}, so nobody is told of dead letters.",
         values=fault.values,
         related=[action.topic for action in actions.known()],
         fix=fault.fix,

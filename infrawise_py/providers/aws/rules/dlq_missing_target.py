@@ -57,7 +57,8 @@ def check(inventory: AwsInventory, owner: Owner) -> Verdict | Dormant | None:
         message = (
             f"The {sender_name(inventory, owner)} sends what it cannot deliver to {gone}, so those events are lost."
         )
-        resource, related = owner.source, [owner.target] if arns.parse(owner.target).service else []
+        resource = owner.source if PUSHED[owner.kind].starts_at_itself else owner.arn
+        related = [arn for arn in (owner.source, owner.target) if arns.parse(arn).service]
     else:
         doubt = _what_may_absorb_it(inventory, owner)
         place = "dead-letter queue" if end.kind == "dead-letter" else "on-failure destination"

@@ -16,10 +16,10 @@ from infrawise_py.model.facts import Gap, Many, Unknown, attempt, read
 from infrawise_py.model.fixes import Fix
 from infrawise_py.model.verdicts import Dormant, Severity
 from infrawise_py.providers.aws.fixes.permissions import OF_DLQ, admit_to_key, permit
-from infrawise_py.providers.aws.inventory import ELSEWHERE, AwsInventory
+from infrawise_py.providers.aws.inventory import AwsInventory
 from infrawise_py.providers.aws.policies.regions import principal_name
 from infrawise_py.providers.aws.reasoning import keys
-from infrawise_py.providers.aws.reasoning.admission import has_no_one_policy, is_overwritten, unless_granted
+from infrawise_py.providers.aws.reasoning.admission import has_no_one_policy, is_gone, is_overwritten, unless_granted
 from infrawise_py.providers.aws.resources import PushTrigger
 from infrawise_py.providers.aws.rules._shared import refusing, rule, sender_name
 from infrawise_py.providers.aws.triggers import PUSHED
@@ -39,10 +39,8 @@ def check(inventory: AwsInventory, trigger: PushTrigger) -> Verdict | Dormant | 
         return None
     if not trigger.is_active():
         return Dormant.SWITCHED_OFF
-    if target in inventory.missing:
+    if is_gone(inventory, target):
         return Dormant.MOOT
-    if inventory.is_elsewhere(target):
-        raise Unknown(ELSEWHERE)
     if read(trigger.uses_role):
         raise Unknown(_AS_A_ROLE)
     queue = inventory.queue(target)

@@ -43,20 +43,26 @@ def check(inventory: AwsInventory, _: AwsInventory) -> Verdict | None:
     )
     if not unwatched.first():
         return None
-    queues = unwatched.known()
+    # One whose alarm is misnamed was surely meant to be watched, so it comes first.
+    queues = sorted(unwatched.known(), key=lambda queue: not misnamed_alarms(inventory, queue))
     origin = "DescribeAlarms" if inventory.live else inventory.scope.key
     for queue in queues:  # Reading a fact puts it in the evidence.
         counted = "Alarms with an action" if alarms_on(inventory, queue).known() else "Alarms"
         read(Fact(counted, 0, origin, queue.arn))
     silent = [queue.name for queue in queues if alarms_on(inventory, queue).known()]
     silent_note = f" The alarm on {some(silent)} has no action." if silent else ""
+    advice = "Alarm on ApproximateNumberOfMessagesVisible above 0. A redrive does not move NumberOfMessagesSent."
     if misnamed := [queue.name for queue in queues if misnamed_alarms(inventory, queue)]:
         silent_note += f" The alarm meant for {some(misnamed)} has an ARN or a URL as its QueueName, and not the name."
+        renaming = "Give the alarm the queue's name as its QueueName."
+        advice = renaming if len(misnamed) == len(queues) else f"{renaming} {advice}"
+        for alarm in misnamed_alarms(inventory, queues[0]):
+            read(Fact("QueueName", "an ARN or a URL", alarm.site or origin, alarm.name))
     return Verdict(
         severity=Severity.VERIFY,
         message=f"No consumer and no alarm watches {some([queue.name for queue in queues])}, so dead letters can "
         f"expire unseen.{silent_note} No change is needed if they are monitored from elsewhere.",
         values=f"{len(queues)} unwatched",
         related=[queue.arn for queue in queues],
-        fix=Fix("Alarm on ApproximateNumberOfMessagesVisible above 0. A redrive does not move NumberOfMessagesSent."),
+        fix=Fix(advice),
     )

@@ -4,7 +4,7 @@ An inline Map runs up to 40 items at once, and a distributed one 10,000, unless 
 Maps multiply. Lambda throttles the calls past the reservation, and Step Functions retries nothing unless it is told to.
 
 Severity: medium. Quiet if the task retries Lambda.TooManyRequestsException, States.TaskFailed or States.ALL, and for an
-asynchronous call. A scan reads the reservation of a function that no mapping polls only with --all-functions.
+asynchronous call.
 
 Lower the Map's MaxConcurrency to the reservation, and retry Lambda.TooManyRequestsException with a back-off.
 
@@ -12,14 +12,13 @@ https://docs.aws.amazon.com/step-functions/latest/dg/state-map-inline.html
 """
 
 from infrawise_py.checking.engine import Verdict
-from infrawise_py.model.facts import NOT_ASKED, Many, Unknown, attempt, read
+from infrawise_py.model.facts import Many, attempt, read
 from infrawise_py.model.fixes import Fix
 from infrawise_py.model.verdicts import Dormant, Severity, Worse, share
 from infrawise_py.providers.aws.inventory import AwsInventory
 from infrawise_py.providers.aws.reasoning.definitions import THROTTLE
 from infrawise_py.providers.aws.resources import Task
 from infrawise_py.providers.aws.rules._shared import function_tasks, rule, sender_name
-from infrawise_py.providers.aws.rules.function_disabled import ONLY_POLLED
 
 
 def _subjects(inventory: AwsInventory) -> Many[Task]:
@@ -31,8 +30,6 @@ def check(inventory: AwsInventory, task: Task) -> Verdict | Dormant | None:
     if attempt(read, task.throttle_retries).value:
         return None
     function = inventory.function(task.target)
-    if attempt(read, function.reserved_concurrency).gap == NOT_ASKED:
-        raise Unknown(ONLY_POLLED)
     reserved = read(function.reserved_concurrency)
     if reserved is None or read(function.managed_instances):
         return None
@@ -48,5 +45,8 @@ def check(inventory: AwsInventory, task: Task) -> Verdict | Dormant | None:
         values=f"Map {at_once}, reserved {reserved}",
         resource=task.source,
         related=[task.target],
-        fix=Fix(f"Lower the Map's MaxConcurrency to {reserved}, and give the task a Retry on {THROTTLE}."),
+        fix=Fix(
+            f"Set MaxConcurrency so that at most {reserved} run at once (those of nested Maps multiply), and give the "
+            f"task a Retry on {THROTTLE}."
+        ),
     )

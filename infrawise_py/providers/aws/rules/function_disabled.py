@@ -30,6 +30,10 @@ ONLY_POLLED = Gap(
 PAUSE = "If this is a deliberate pause, disable the trigger first."
 
 
+def _push_triggers(inventory: AwsInventory, function: Function) -> Many[PushTrigger]:
+    return inventory.triggers_of(function).doubting(inventory.all_tasks)
+
+
 def _subjects(inventory: AwsInventory) -> Many[Function]:
     polled = inventory.polled_functions
     arns = {function.arn for function in polled.known()}
@@ -37,7 +41,7 @@ def _subjects(inventory: AwsInventory) -> Many[Function]:
         lambda function: function.arn not in arns and function.arn not in inventory.cross_stack
     )
     if inventory.all_reservations:
-        return polled + others.where(lambda function: inventory.triggers_of(function).first())
+        return polled + others.unless(lambda function: not _push_triggers(inventory, function).first())
     return polled + others
 
 
@@ -48,7 +52,7 @@ def check(inventory: AwsInventory, function: Function) -> Verdict | None:
         raise Unknown(ONLY_POLLED)
     if read(function.reserved_concurrency) != 0 or read(function.managed_instances):
         return None
-    triggers: Many[Mapping | PushTrigger] = mappings + inventory.triggers_of(function).doubting(inventory.all_tasks)
+    triggers: Many[Mapping | PushTrigger] = mappings + _push_triggers(inventory, function)
     if not triggers.first(lambda trigger: trigger.is_active()):
         return None
     active = triggers.where(lambda trigger: trigger.is_active()).known()

@@ -16,6 +16,7 @@ from infrawise_py.model.facts import Many, read
 from infrawise_py.model.fixes import Fix
 from infrawise_py.model.inventory import group, remembered
 from infrawise_py.model.verdicts import Dormant, Severity
+from infrawise_py.providers.aws import arns
 from infrawise_py.providers.aws.inventory import AwsInventory
 from infrawise_py.providers.aws.resources import PushTrigger
 from infrawise_py.providers.aws.rules._shared import rule, sender_name
@@ -32,11 +33,16 @@ def _by_target(inventory: AwsInventory) -> dict[str, tuple[PushTrigger, ...]]:
     return group(_subjects(inventory).known(), lambda trigger: trigger.target)
 
 
+def _buckets(trigger: PushTrigger) -> set[str]:
+    """Returns the names of the buckets that it reports on. It is empty if those may be any."""
+    return set(map(arns.short_name, [trigger.source] if trigger.kind == "s3" else trigger.buckets))
+
+
 @rule("misses-multipart", _subjects, passes_the_rest=True)
 def check(inventory: AwsInventory, trigger: PushTrigger) -> Verdict | Dormant | None:
     def gives_the_rest(other: PushTrigger) -> bool:
-        # A rule's buckets are not kept, so it may be for this one.
-        may_share_a_bucket = other.source == trigger.source or "eventbridge" in (other.kind, trigger.kind)
+        own, others = _buckets(trigger), _buckets(other)
+        may_share_a_bucket = not (own and others and own.isdisjoint(others))
         return may_share_a_bucket and read(other.uploads) == "multipart" and other.is_active()
 
     if read(trigger.uploads) != "put":
@@ -52,9 +58,9 @@ def check(inventory: AwsInventory, trigger: PushTrigger) -> Verdict | Dormant | 
         taken, advice = "PutObject", "Add CompleteMultipartUpload beside PutObject in the rule's pattern."
     return Verdict(
         severity=Severity.VERIFY,
-        message=f"The {sender_name(inventory, trigger)} tells {inventory.name(trigger.target)} of {taken} and not of "
-        "CompleteMultipartUpload, so a file that is uploaded in parts, as the AWS CLI does from 8 MB, is skipped. "
-        "No change is needed if every object is written whole.",
+        message=f"The {sender_name(inventory, trigger)} takes {taken} and not CompleteMultipartUpload, so "
+        f"{inventory.name(trigger.target)} never hears of a file that is uploaded in parts, as the AWS CLI does from "
+        "8 MB. No change is needed if every object is written whole.",
         values="no CompleteMultipartUpload",
         resource=trigger.target,
         related=[trigger.source],

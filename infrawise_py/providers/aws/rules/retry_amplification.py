@@ -114,10 +114,11 @@ def _paths(inventory: AwsInventory) -> _Paths:
 def _runs(inventory: AwsInventory, edge: Edge) -> int:
     """Returns how often one delivery along this edge can run its target. Other rules report the unbounded ones."""
     via = inventory.resources.get(edge.via or "")
-    if inventory.is_machine(edge.target):  # What starts an execution does not wait to see it fail.
-        return 1
-    if isinstance(via, Task) and via.target_kind == "function" and not read(via.asynchronous):
+    to_a_machine = inventory.is_machine(edge.target)
+    if isinstance(via, Task) and (to_a_machine or via.target_kind == "function") and not read(via.asynchronous):
         return 1 + read(via.failure_retries)
+    if to_a_machine:  # Nothing else that starts an execution waits to see it fail.
+        return 1
     if isinstance(via, Mapping | PushTrigger) and inventory.is_queue(via.source):
         return read(inventory.queue(via.source).max_receive_count) or 1
     if isinstance(via, Mapping) and via.kind in (*STREAM_KINDS, "kafka"):

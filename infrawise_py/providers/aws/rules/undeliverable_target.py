@@ -43,9 +43,7 @@ def _subjects(inventory: AwsInventory) -> Many[Function | PushTrigger]:
     triggers = inventory.subscriptions + inventory.rule_targets + inventory.notifications
     triggers += inventory.schedules + inventory.pipes + inventory.all_tasks
     functions = inventory.functions.unless(lambda function: success_ends(inventory, function).first() is None)
-    return (
-        triggers.where(lambda trigger: arns.receiver_kind(trigger.target) and trigger.target != trigger.arn) + functions
-    )
+    return triggers.where(lambda trigger: arns.receiver_kind(trigger.target)) + functions
 
 
 @rule("undeliverable-target", _subjects)

@@ -28,7 +28,9 @@ def expand(declarations: Declarations, function_globals: Value, written: dict[st
             expanded += _function(function)
             expanded += _events(function, apis, declarations)
         elif declared.type == "Serverless::StateMachine":
-            named = _with(declared.properties, StateMachineName=declared.at("Name"))
+            named = _with(
+                declared.properties, StateMachineName=declared.at("Name"), StateMachineType=declared.at("Type")
+            )
             expanded.append(declared._replace(type="StepFunctions::StateMachine", properties=named))
             if declared.at("Role").data is None:
                 expanded.append(sam_grants.role(declared))

@@ -78,7 +78,7 @@ TYPES: dict[str, tuple[str, dict[str, str]]] = {
         "Pipes::Pipe",
         {"filter": "Filters", "dynamodb_stream_parameters": "DynamoDBStreamParameters"},
     ),
-    "aws_sfn_state_machine": ("StepFunctions::StateMachine", {"name": "StateMachineName"}),
+    "aws_sfn_state_machine": ("StepFunctions::StateMachine", {"name": "StateMachineName", "type": "StateMachineType"}),
     "aws_s3_bucket": ("S3::Bucket", {}),
     "aws_s3_bucket_notification": (
         "S3::Notification",

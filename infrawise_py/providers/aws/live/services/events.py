@@ -10,7 +10,7 @@ from infrawise_py.providers.aws.live.failures import Failure
 from infrawise_py.providers.aws.live.gateway import Gateway
 from infrawise_py.providers.aws.live.replies import Context, Page, Pointer, Raw, Reply
 from infrawise_py.providers.aws.live.sourcing import Facts, Pick, gathered, push_trigger
-from infrawise_py.providers.aws.reasoning.uploads import uploads_of_pattern
+from infrawise_py.providers.aws.reasoning.uploads import UPLOADS, buckets_in, uploads_of_pattern
 from infrawise_py.providers.aws.reasoning.watches import used_by_rule
 from infrawise_py.providers.aws.resources import EventRule, PushTrigger, Uploads
 from infrawise_py.providers.aws.settings import INPUT_SETTINGS
@@ -25,6 +25,7 @@ class BusOrRule(Reply, frozen=True):
     recurring: bool = False
     alarms: tuple[str, ...] = ()  # Those whose changes of state it takes.
     uploads: Uploads | None = None
+    buckets: tuple[str, ...] = ()
 
 
 class Buses(Page, frozen=True):
@@ -58,6 +59,7 @@ def _redact_rules(raw: Raw, _: Context) -> Raw:
             "Recurring": bool(rule.get("ScheduleExpression")) and not pattern,
             "Alarms": used_by_rule(pattern),
             "Uploads": uploads_of_pattern(pattern),
+            "Buckets": buckets_in(pattern),
         }
 
     return {"Rules": [rule | reduced(rule) for rule in raw.get("Rules", [])]}
@@ -116,7 +118,8 @@ async def read_rules(gateway: Gateway, pick: Pick) -> RulesAndTargets:
                 dead_letter_target=fact("DeadLetterConfig", target.dead_letter_config.arn or None),
                 uses_role=fact("UsesRole", bool(target.role_arn or rule.role_arn)),
                 recurring=of_rule("Recurring", rule.recurring),
-                uploads=of_rule.unless_older("Uploads", rule.uploads),
+                uploads=of_rule.unless_older(UPLOADS, rule.uploads),
+                buckets=rule.buckets,
                 raw=fact.unless_older("Input", target.has_input),
                 managed=managed,
             )

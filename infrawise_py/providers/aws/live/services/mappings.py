@@ -115,7 +115,7 @@ def mapping_from(gateway: Gateway, reply: MappingConfiguration) -> Mapping:
         state=fact.required("State", reply.state),
         filter_digest=filter_fact(reply, fact),
         dead_filters=counted_filters(reply, reply.dead_filters, "FiltersThatNeverMatch", fact),
-        payload_filters=counted_filters(reply, reply.payload_filters, "Filters on the payload", fact),
+        payload_filters=counted_filters(reply, reply.payload_filters, "Filters on keys of the body, and in all", fact),
         stop_reason=fact("StateTransitionReason", reply.stop_reason),
         last_processing_result=fact("LastProcessingResult", reply.last_processing_result),
         **fact.settings(settings.of("mapping", "state"), reply, kind),

@@ -13,7 +13,13 @@ from infrawise_py.providers.aws.live.gateway import Gateway
 from infrawise_py.providers.aws.live.replies import Context, Page, Raw, Reply
 from infrawise_py.providers.aws.live.services.functions import FunctionConfiguration
 from infrawise_py.providers.aws.live.sourcing import Facts, Pick, gathered, push_trigger
-from infrawise_py.providers.aws.reasoning.uploads import Selector, dead_key_filters, uploads_of_notifications
+from infrawise_py.providers.aws.reasoning.uploads import (
+    DEAD_KEY_FILTERS,
+    UPLOADS,
+    Selector,
+    dead_key_filters,
+    uploads_of_notifications,
+)
 from infrawise_py.providers.aws.resources import PushTrigger, Uploads
 from infrawise_py.providers.aws.settings import dig
 
@@ -111,8 +117,8 @@ async def read_notifications(
                 arn,
                 target,
                 echoes=echoes,
-                uploads=fact.unless_older("Uploads", selection and selection.uploads),
-                dead_key_filters=fact.unless_older("Filter has", selection and selection.dead_key_filters),
+                uploads=fact.unless_older(UPLOADS, selection and selection.uploads),
+                dead_key_filters=fact.unless_older(DEAD_KEY_FILTERS, selection and selection.dead_key_filters),
             )
 
         return Many(map(trigger, reply.targets))

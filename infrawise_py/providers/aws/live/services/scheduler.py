@@ -3,13 +3,15 @@
 import re
 from datetime import datetime, timedelta
 
+from infrawise_py.iac.declared import Value
 from infrawise_py.model.facts import Fact, Many
 from infrawise_py.providers.aws.live.calls import Quota, Service
 from infrawise_py.providers.aws.live.failures import Failure
 from infrawise_py.providers.aws.live.gateway import Gateway
-from infrawise_py.providers.aws.live.replies import Page, Reply
+from infrawise_py.providers.aws.live.replies import Context, Page, Raw, Reply
 from infrawise_py.providers.aws.live.services.events import EventTarget
 from infrawise_py.providers.aws.live.sourcing import Facts, Pick, gathered, moment, push_trigger
+from infrawise_py.providers.aws.reasoning.api_targets import action_of, arn_of, target_of
 from infrawise_py.providers.aws.resources import PushTrigger
 
 _ANY_TIME_ZONE = timedelta(hours=12)  # A schedule's time is in its own zone, which is at most this far behind UTC.
@@ -23,15 +25,27 @@ class Schedule(Reply, frozen=True):
     schedule_expression: str = ""
     end_date: datetime | None = None
     target: EventTarget = EventTarget()
+    # Where its target is a call of an API: what its input names, and whether that invokes a function as an event.
+    calls: str | None = None
+    is_an_event: bool = False
 
 
 class Schedules(Page, frozen=True):
     schedules: tuple[Schedule, ...] = ()
 
 
+def _redact_schedule(raw: Raw, context: Context) -> Raw:
+    target = Value(raw.get("Target"))
+    arguments = target.at("Input").parsed()
+    service, named = target_of(action_of(target.at("Arn")) or "", arguments)
+    if called := arn_of(service, named, context.region, context.account):
+        return raw | {"Calls": called, "IsAnEvent": arguments.at("InvocationType").data == "Event"}
+    return raw
+
+
 _scheduler = Service("scheduler", 50)
 LIST_SCHEDULES = _scheduler("ListSchedules", Schedules, root=True, since=4)
-GET_SCHEDULE = _scheduler("GetSchedule", Schedule, quota=Quota("GetSchedule", 250), since=4)
+GET_SCHEDULE = _scheduler("GetSchedule", Schedule, _redact_schedule, quota=Quota("GetSchedule", 250), since=4)
 
 
 def _is_spent(schedule: Schedule, now: datetime) -> bool:
@@ -45,6 +59,7 @@ async def read_schedules(gateway: Gateway, pick: Pick, now: datetime) -> Many[Pu
     async def read_schedule(item: Schedule) -> Many[PushTrigger]:
         reply = await gateway.get(GET_SCHEDULE, item.arn, Name=item.name, GroupName=item.group_name)
         facts: dict[str, Fact[object]]
+        target = item.target.arn
         if not isinstance(reply, Failure):
             described = Facts(GET_SCHEDULE.operation, item.arn)
             facts = {
@@ -52,6 +67,8 @@ async def read_schedules(gateway: Gateway, pick: Pick, now: datetime) -> Many[Pu
                 "recurring": described("Recurring", reply.schedule_expression.startswith(("rate", "cron"))),
                 "spent": described("Last run is past", _is_spent(reply, now)),
             }
+            if reply.calls:
+                target, facts["asynchronous"] = reply.calls, described("Asynchronous", reply.is_an_event)
         elif reply.gone:
             return Many()
         else:
@@ -60,7 +77,7 @@ async def read_schedules(gateway: Gateway, pick: Pick, now: datetime) -> Many[Pu
                 facts["recurring"] = facts["spent"]
         fact = Facts(LIST_SCHEDULES.operation, item.arn)
         active = fact("Enabled", item.state != "DISABLED")
-        return Many([push_trigger(fact, "scheduler", item.arn, item.target.arn, active=active, **facts)])
+        return Many([push_trigger(fact, "scheduler", item.arn, target, active=active, **facts)])
 
     listed = (await gateway.pages(LIST_SCHEDULES, MaxResults=100)).items(lambda page: page.schedules)
     schedules = {item.arn: item for item in listed.known()}

@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-import re
 from typing import NamedTuple
 
 from infrawise_py.iac.declared import Value
@@ -13,14 +12,12 @@ from infrawise_py.providers.aws.live.failures import Failure
 from infrawise_py.providers.aws.live.gateway import Gateway
 from infrawise_py.providers.aws.live.replies import Context, Page, Raw, Reply
 from infrawise_py.providers.aws.live.sourcing import Facts, Pick, trigger_fields
+from infrawise_py.providers.aws.reasoning.api_targets import arn_of
 from infrawise_py.providers.aws.reasoning.definitions import MALFORMED, TaskSettings, TaskState, tasks_in
 from infrawise_py.providers.aws.resources import StateMachine, Task
 from infrawise_py.providers.aws.triggers import UNRESOLVED
 
 _ENCRYPTED = Gap("a state machine's definition is under a customer key", way="Allow kms:Decrypt on that key")
-_NAME = re.compile(r"[\w.-]{1,256}(:[\w$.-]{1,128})?", re.ASCII)
-_PARTIAL_ARN = re.compile(r"(?:([\w-]+):)??([0-9]{12}):(function:.+)")
-_WHOLE_ARN = re.compile(r"arn:[\w$.:/-]{1,400}", re.ASCII)
 
 
 class ListedMachine(Reply, frozen=True):
@@ -49,31 +46,19 @@ def _redact_listing(raw: Raw, _: Context) -> Raw:
 
 def _redact_definition(raw: Raw, context: Context) -> Raw:
     try:
-        parts = list(tasks_in(Value(json.loads(raw.get("definition") or "{}"))))
+        parts = list(tasks_in(Value(json.loads(raw.get("definition") or "{}")), Value(raw.get("type"))))
     except (ValueError, RecursionError):
         parts = [MALFORMED]
     tasks = [
-        KeptTask(name=task.name, target=_arn_of_target(task, context), settings=task.settings)
+        KeptTask(
+            name=task.name,
+            target=arn_of(task.service, task.target, context.region, context.account),
+            settings=task.settings,
+        )
         for task in parts
         if isinstance(task, TaskState)
     ]
     return {"Tasks": tasks, "IsWhole": len(tasks) == len(parts), "Status": raw.get("status")}
-
-
-def _arn_of_target(task: TaskState, context: Context) -> str | None:
-    """Returns the ARN that a task's name, URL or ARN stands for. Other text may be anything, so it is not kept."""
-    text = task.target.data
-    if not isinstance(text, str):
-        return None
-    if task.service == "sqs":
-        text = arns.of_url(text)
-    elif task.service == "events" and _NAME.fullmatch(text):
-        text = arns.build("events", context.region, context.account, f"event-bus/{text}")
-    elif task.service == "lambda" and (partial := _PARTIAL_ARN.fullmatch(text)):
-        text = arns.build("lambda", partial[1] or context.region, partial[2], partial[3])
-    elif task.service == "lambda" and _NAME.fullmatch(name := text.removeprefix("function:")):
-        text = arns.build("lambda", context.region, context.account, f"function:{name}")
-    return text if _WHOLE_ARN.fullmatch(text) and arns.parse(text).service == task.service else None
 
 
 _states = Service("stepfunctions", 5, ("nextToken", "nextToken"), ("StateMachineDoesNotExist",), iam="states")

@@ -3,12 +3,14 @@
 variable "create" { default = true }
 variable "name" { default = "" }
 variable "definition" { default = "" }
+variable "type" { default = "STANDARD" }
 variable "tags" { default = {} }
 
 resource "aws_sfn_state_machine" "this" {
   count      = var.create ? 1 : 0
   name       = var.name
   definition = var.definition
+  type       = upper(var.type)
   tags       = var.tags
 }
 
