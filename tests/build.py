@@ -299,6 +299,9 @@ def harm(inventory, changes, before=None):
     shown = {"cap-exceeds-reservation", "low-max-receive-count"} if is_first_cap else set()
     # A key that refused everything hid a policy that does so too.
     shown |= {"sender-not-permitted"} if any(change.setting == "SqsManagedSseEnabled" for change in changes) else set()
+    # So did a queue that was gone: nothing reached it then either.
+    if any(change.resource in inventory.missing for change in changes):
+        shown |= {"sender-not-permitted", "dlq-unusable"}
     return {(found.rule, found.subject) for found in worse if found.rule not in shown and not is_milder(found)}
 
 

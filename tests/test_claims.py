@@ -53,7 +53,7 @@ def test_unread_facts_never_flip_a_verdict(random, share):
     whole = random_account(random)
     for truth, seen in zip(AWS.run(whole), AWS.run(partly_unread(whole, random, share)), strict=True):
         true_findings = {found.subject: found.verdict.severity for found in truth.found}
-        seen_findings = {found.subject: found.verdict.severity for found in seen.found}
+        seen_findings = {found.subject: found.verdict.severity for found in seen.found if not is_moot(found, whole)}
         assert seen_findings.items() <= true_findings.items(), truth.rule.id
         for subject in true_findings.keys() - seen_findings.keys():
             assert subject not in seen.passed, truth.rule.id
@@ -66,10 +66,17 @@ def test_unread_facts_never_make_a_fix_bolder(random, share):
     whole = random_account(random)
     truths = {found.id: found.verdict.fix.changes for found in AWS.findings(whole)}
     for seen in AWS.findings(partly_unread(whole, random, share)):
+        if is_moot(seen, whole):
+            continue
         changes, truth = seen.verdict.fix.changes, truths[seen.id]
         assert lifts(whole, changes) <= lifts(whole, truth), seen.rule
         # AWS refuses to enable a mapping whose queue's unread visibility timeout turns out to be too short.
         assert not changes or seen.rule == "mapping-disabled" or harm(whole, changes) <= harm(whole, truth), seen.rule
+
+
+def is_moot(found, whole):
+    """That a trigger has no dead-letter queue is true, though not worth saying once its target is known to be gone."""
+    return found.rule == "target-no-dlq" and found.resource in whole.missing
 
 
 def lifts(inventory, changes):

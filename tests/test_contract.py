@@ -83,7 +83,7 @@ TRIGGERS = {
     ),
     "a deleted dead-letter queue": (
         consumer(queue(dlq="gone", retention=600), missing=[q("gone")]),
-        {"afterLastFailure": "deleted when the queue's retention of 600 s ends"},
+        {"afterLastFailure": "deleted when the queue's retention of 600 s ends, since gone does not exist"},
     ),
     "retries that last as long as the retention": (
         consumer(queue(retention=300)),

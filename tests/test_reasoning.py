@@ -8,13 +8,16 @@ from infrawise_py.model.batch_handling import Dropping, Reporting
 from infrawise_py.providers.aws import arns
 from infrawise_py.providers.aws.reasoning import capacity, handlers
 from infrawise_py.providers.aws.reasoning.filters import dead_filters, filter_digest
+from infrawise_py.providers.aws.reasoning.observed import fate_of
 from infrawise_py.providers.aws.reasoning.ownership import generated_name, with_owners
 from infrawise_py.providers.aws.reasoning.references import references
 from infrawise_py.providers.aws.reasoning.watches import used_by_composite, used_by_rule, watches
+from infrawise_py.providers.aws.symptoms import Refusals
 from tests.build import (
     ACCOUNT,
     DENIED,
     HOST,
+    NOW,
     REGION,
     arn,
     consumer,
@@ -238,3 +241,18 @@ def test_the_parts_of_an_arn(text, name, parts):
 )
 def test_the_queue_behind_a_url(host, expected):
     assert arns.of_url(f" https://{host}/{ACCOUNT}/jobs/") == expected
+
+
+@pytest.mark.parametrize(
+    ("failed", "lost", "words"),
+    [
+        (1, 0, "A dead-letter queue took it."),
+        (3, 0, "A dead-letter queue took them."),
+        (1, 1, "It was lost"),
+        (3, 3, "They were lost"),
+        (3, 1, "1 of them was lost"),
+        (3, 2, "2 of them were lost"),
+    ],
+)
+def test_what_became_of_failed_deliveries(failed, lost, words):
+    assert fate_of(Refusals(since=NOW, count=failed, lost=lost, series=())).startswith(words)

@@ -12,7 +12,7 @@ from infrawise_py.model.location import Location
 from infrawise_py.providers.aws.live.failures import Failure
 from infrawise_py.providers.aws.reasoning.definitions import AT_RUN_TIME, MALFORMED, MOST_NESTING
 from infrawise_py.providers.catalog import every_inventory
-from tests.build import ACCOUNT, arn, fn, machine, q, report_of, task, workflow
+from tests.build import ACCOUNT, arn, fn, function, machine, q, report_of, task, workflow
 from tests.canned import DENIED, GONE, CannedAws, by, configuration, functions, queue_urls, value, values
 from tests.code import linted, of, said, status
 from tests.tables import cases
@@ -418,3 +418,18 @@ def test_an_empty_region_is_not_asked_for_machines():
     aws = CannedAws()
     aws.crawl()
     assert not aws.calls.keys() & {"ListStateMachines", "DescribeStateMachine"}
+
+
+@cases(
+    ("resources", "rule", "harmed"),
+    {
+        "a reservation": ([function(reserved=0)], "function-disabled", {"concurrency": 40}),
+        "a timeout": ([function(duration_p99=9.5)], "duration-near-timeout", {"timeout": 12}),
+    },
+)
+def test_no_fix_makes_a_task_fail(resources, rule, harmed):
+    def changes(**settings):
+        (finding,) = of(report_of(workflow(*resources, task(**settings), measured_days=7)), rule)
+        return bool(finding.fix.changes)
+
+    assert (changes(), changes(**harmed), changes(**harmed, asynchronous=True)) == (True, False, True)

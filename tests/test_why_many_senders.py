@@ -88,3 +88,9 @@ def test_one_of_many_is_read(operation):
     aws = shop(**KINDS[operation])
     aws.why("worker")
     assert [name for request in aws.asked(operation) for name in request.values() if name in MANY] == ["n1"]
+
+
+def test_a_topics_own_policy_names_its_senders():
+    names_n3 = by("TopicArn", {TOPIC: {"Attributes": {"Policy": policy(rule("n3"))}}})
+    diagnosis = with_rules(ListRuleNamesByTarget=DENIED, GetTopicAttributes=names_n3).why("worker")
+    assert rule("n3") in diagnosis.path and rule("n2") not in diagnosis.path

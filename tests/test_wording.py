@@ -384,7 +384,7 @@ def test_a_graph_shows_disabled_triggers_and_says_what_it_may_lack():
     drawn = diagram(report_of(inventory))
     assert render_graph(drawn).splitlines()[1:] == [
         "  %% Edges may be missing: it was denied",
-        '  n0["worker<br/>function"]',
+        '  n0["worker<br/>function: triggers not all read"]',
         '  n1{{"news<br/>topic"}}',
         '  n2(["jobs<br/>queue"])',
         '  n1 -.->|"disabled"| n0',

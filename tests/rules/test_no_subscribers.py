@@ -26,6 +26,7 @@ CASES = {
     "its sender is off": (account(EMPTY, push("eventbridge", EMPTY.arn, active=False)), "quiet"),
     "it is gone": (account(FROM_A_RULE, missing=[EMPTY.arn]), "quiet"),
     "it is elsewhere": (account(push("eventbridge", "arn:aws:sns:us-east-1:1:far")), "quiet"),
+    "its sender may be off": (account(EMPTY, push("eventbridge", EMPTY.arn, active=DENIED)), "unknown"),
     "the count is unread": (account(topic(subscribers=DENIED), FROM_A_RULE), "unknown"),
     "a rule with no target": (account(event_rule(target_count=0)), "verify", "The rule nightly is enabled"),
     "a rule with one": (account(event_rule()), "passed"),

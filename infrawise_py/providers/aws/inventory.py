@@ -187,6 +187,12 @@ class AwsInventory(Inventory):
     def triggers_of(self, target: Function | Queue | Topic) -> Many[PushTrigger]:
         return Many(self._push_by_target.get(target.arn, ()), self.gap_around(target, self.push_triggers, "pushing"))
 
+    def tasks_calling(self, function: Function) -> Many[Task]:
+        """Returns the tasks that call a function. Only a failed read leaves a gap, and not one that was left out."""
+        tasks = (trigger for trigger in self.triggers_of(function).known() if isinstance(trigger, Task))
+        gap = self.tasks.gap
+        return Many(tasks, gap if gap and not (gap.skipped or gap.by_design) else None)
+
     def is_only_trigger(self, mapping: Mapping) -> bool:
         """Tells whether its function has no other active trigger, so that the function's metrics are its own."""
         function = self.function(mapping.function)

@@ -12,7 +12,7 @@ from infrawise_py.providers.aws.fixes.changes import change
 from infrawise_py.providers.aws.inventory import AwsInventory
 from infrawise_py.providers.aws.reasoning.capacity import cap, function_ceiling
 from infrawise_py.providers.aws.reasoning.edges import connection_demand, connections, databases_of
-from infrawise_py.providers.aws.resources import Database, Function, Mapping, WarmCapacity
+from infrawise_py.providers.aws.resources import Database, Function, Mapping, Task, WarmCapacity
 from infrawise_py.providers.aws.settings import RESERVATION
 
 HOW_TO_CHOOSE = (
@@ -32,6 +32,8 @@ def reserve(inventory: AwsInventory, function: Function, amount: int) -> Change 
         is_safe = not _would_exhaust_a_database(inventory, function, amount)
     else:
         is_safe = amount >= provisioned(inventory, function)
+    if not current or amount < current:
+        is_safe = is_safe and not _would_throttle_a_map(inventory, function, amount)
     return change(function, RESERVATION, amount) if is_safe and can_grant(inventory, amount - (current or 0)) else None
 
 
@@ -70,6 +72,13 @@ def _would_exhaust_a_database(inventory: AwsInventory, function: Function, amoun
         return room < 0 or connection_demand(inventory, database).reaches(int(room) + 1)
 
     return any(map(tips_over, databases_of(inventory, function)))
+
+
+def _would_throttle_a_map(inventory: AwsInventory, function: Function, amount: int) -> bool:
+    def would_fail(task: Task) -> bool:
+        return (read(task.concurrency) or 1) > amount and not (read(task.throttle_retries) or read(task.asynchronous))
+
+    return inventory.tasks_calling(function).first(would_fail) is not None
 
 
 def smallest_cap(mapping: Mapping) -> int:

@@ -22,7 +22,7 @@ from infrawise_py.providers.aws.fixes.changes import change
 from infrawise_py.providers.aws.inventory import AwsInventory
 from infrawise_py.providers.aws.limits import AT_THE_TIMEOUT, MAX_TIMEOUT, NEAR_TIMEOUT
 from infrawise_py.providers.aws.reasoning.measured import NOT_MEASURED, measurement, period, seen, was_idle
-from infrawise_py.providers.aws.resources import Function
+from infrawise_py.providers.aws.resources import Function, Task
 from infrawise_py.providers.aws.rules._shared import rule
 
 
@@ -47,9 +47,10 @@ def check(inventory: AwsInventory, function: Function) -> Verdict | Dormant | No
     needed = ceil(1.5 * max(p99, earlier or 0))
 
     def raise_timeout() -> Fix | None:
-        # A published version keeps its timeout, and an API would give up first.
-        behind_api = inventory.triggers_of(function).first(lambda trigger: trigger.kind == "api") is not None
-        if needed > MAX_TIMEOUT or behind_api or any(mapping.qualifier for mapping in mappings):
+        # A published version keeps its timeout, and an API or a task would give up first.
+        impatient = inventory.triggers_of(function).first(lambda trigger: trigger.kind == "api")
+        impatient = impatient or inventory.tasks_calling(function).first(lambda task: _gives_up_within(task, needed))
+        if needed > MAX_TIMEOUT or impatient or any(mapping.qualifier for mapping in mappings):
             return None
         return Fix(
             f"Raise the timeout to {needed} s, half again the {'earlier ' if earlier else ''}p99.",
@@ -74,3 +75,8 @@ def check(inventory: AwsInventory, function: Function) -> Verdict | Dormant | No
             otherwise=Fix("Make each run's work smaller, or raise its triggers' timeouts and then its own."),
         ),
     )
+
+
+def _gives_up_within(task: Task, seconds: int) -> bool:
+    limits = (read(task.timeout), read(task.machine_timeout))
+    return any(limit < seconds for limit in limits if limit) and not read(task.asynchronous)

@@ -34,7 +34,7 @@ def _subjects(inventory: AwsInventory) -> Many[EventRule | Topic]:
     topics = (
         inventory.topic(arn) for arn in sorted(sent_to) if inventory.is_topic(arn) and not inventory.is_elsewhere(arn)
     )
-    return Many(topics, graph.unlisted) + inventory.rules.where(lambda event_rule: not event_rule.managed)
+    return Many(topics, graph.gap) + inventory.rules.where(lambda event_rule: not event_rule.managed)
 
 
 @rule("no-subscribers", _subjects, needs=Needs.LIVE_ACCOUNT, follows_load=True)
