@@ -61,7 +61,8 @@ def test_a_setting_and_a_rule_work_once_the_diffs_are_applied(shop):
     tests = [
         "rules/test_tiny_messages.py",
         "test_lint_undescribed.py::test_every_setting_is_described",
-        "test_format_1.py::test_the_fixtures_hold_every_key",
+        "test_format_1.py",
+        "test_readers_agree.py",
     ]
     in_the_copy(sys.executable, "-m", "pytest", "-q", *(f"project/tests/{test}" for test in tests))
     write(SMALL_QUEUES)

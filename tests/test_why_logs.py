@@ -11,7 +11,7 @@ from benchmarks.estate import operation
 from examples.local_aws import Reply
 from infrawise_py.providers.aws.history import OUT_OF_MEMORY, TIMED_OUT
 from infrawise_py.providers.aws.live.log_lines import FILTER_PATTERN, error_in
-from infrawise_py.providers.aws.live.services.logs import LINES_A_CALL, MOST_CALLS, MOST_FUNCTIONS
+from infrawise_py.providers.aws.live.services.logs import MOST_CALLS, MOST_FUNCTIONS, MOST_LINES_PER_CALL
 from tests import incidents
 from tests.build import fn, q
 from tests.canned import DENIED, GONE, configuration
@@ -143,11 +143,11 @@ def test_errors_are_grouped_and_a_run_counts_once():
 
 
 def test_a_flood_is_cut_and_still_shows_when_it_began_and_ended():
-    flood = [(1 + index / 50, TIMEOUT) for index in range(2 * LINES_A_CALL + 1)]
+    flood = [(1 + index / 50, TIMEOUT) for index in range(2 * MOST_LINES_PER_CALL + 1)]
     aws = incidents.shop(FilterLogEvents=log(*flood))
     assert "Only a part of the log of worker" in " ".join(aws.why("jobs", logs=True).notes)
     (summary,) = aws.history.logs
-    assert (summary.timeouts.first, summary.timeouts.last, summary.is_cut) == (ago(41), ago(1), True)
+    assert (summary.timeouts.first, summary.timeouts.last, summary.is_truncated) == (ago(41), ago(1), True)
 
 
 def test_endless_empty_pages_and_many_functions_stay_within_the_bound():

@@ -61,7 +61,7 @@ class Rule(Generic[AnyInventory, S]):
     doc: str
     subjects: Callable[[AnyInventory], Many[S]]
     check: Callable[[AnyInventory, S], Verdict | Dormant | None]  # None says that it passed.
-    needs: Needs | None
+    needs: Needs | None  # Where that is lacking, the rule is reported as not run.
     optional_step: bool  # A plan offers this rule's fix last, whatever its severity.
     safe_fix: str | None  # Which of its fixes `lint --fix` makes unasked.
     # The last three are for baselines.

@@ -17,7 +17,7 @@ class Node(Struct, frozen=True, omit_defaults=True):
     name: str
     kind: str
     scope: str
-    note: str | None = None  # That it does not exist, or what was not read of it.
+    note: str | None = None  # A label for a resource that is missing, or was only partly read.
 
 
 class Diagram(Struct, frozen=True):
@@ -31,7 +31,7 @@ class Diagram(Struct, frozen=True):
 def diagram(report: Report, around: str | None = None) -> Diagram:
     """Returns the whole graph, or the resource that `around` names with all that feeds it and all that it feeds."""
     nodes: dict[str, Node] = {}
-    edges: dict[Edge, None] = {}
+    edges: dict[Edge, None] = {}  # A set that keeps its order.
     incomplete: set[str] = set()
     every_name: set[str] = set()
     inventories = every_inventory(report)

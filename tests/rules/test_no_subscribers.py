@@ -20,6 +20,11 @@ CASES = {
         "What worker sends",
     ),
     "unconfirmed": (account(topic(subscribers=0, unconfirmed=1), FROM_A_RULE), "verify", "Confirm a subscription"),
+    "one may be pending": (
+        account(topic(subscribers=0, unconfirmed=DENIED), FROM_A_RULE),
+        "verify",
+        "which has no confirmed subscription",
+    ),
     "a subscriber": (account(topic(unconfirmed=1), FROM_A_RULE), "passed"),
     "nothing sends to it": (account(EMPTY), "quiet"),
     "only an environment names it": (account(EMPTY, function(references=(EMPTY.arn,))), "quiet"),

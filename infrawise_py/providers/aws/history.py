@@ -31,7 +31,7 @@ class TrailEvent(Record, frozen=True, kw_only=True):
     source: str | None = None
     targets: tuple[str, ...] = ()
     settings: dict[str, Any] = {}  # The settings that it set, of those that the model knows.
-    others: tuple[str, ...] = ()  # The names of the other things that it set.
+    other_settings: tuple[str, ...] = ()  # The names of the rest. Their values are not kept.
     state: dict[str, Any] = {}  # The settings as its response gives them, whether or not it set them.
 
 
@@ -39,7 +39,7 @@ class Trail(Record, frozen=True, kw_only=True):
     """Holds the events that were read, some of which are older than the window or off the path."""
 
     events: list[TrailEvent] = []
-    whole_since: datetime | None = None  # Every change in the region from then on was read.
+    complete_since: datetime | None = None  # Every change in the region from then on was read.
     searched: list[str] = []  # The resources whose own changes were looked up for the whole window.
     former_senders: list[str] = []  # A policy on the path names them, and they no longer send to it.
     unread: str | None = None  # Why a lookup gave no answer.
@@ -50,7 +50,7 @@ class FunctionLog(Record, frozen=True, kw_only=True):
 
     function: str
     errors: list[LogError] = []  # The commonest is first. Timeouts and kills are among them.
-    is_cut: bool = False  # The bound was reached, so there may be more, and earlier or later ones.
+    is_truncated: bool = False  # The bound was reached, so there may be more, and earlier or later ones.
     is_silent: bool = False  # It has no line of any kind in the window.
     unread: str | None = None  # Why some or all of the log was not read.
 
@@ -62,14 +62,14 @@ class FunctionLog(Record, frozen=True, kw_only=True):
     def out_of_memory(self) -> LogError | None:
         return next((error for error in self.errors if error.type == OUT_OF_MEMORY), None)
 
-    def is_mostly(self, error: LogError | None) -> bool:
-        """Tells whether this type is a fair share of the errors. A run can log several, so it need not be half."""
+    def is_common(self, error: LogError | None) -> bool:
+        """Tells whether this type is a quarter or more of the errors. One run can log several, so half is too much."""
         return error is not None and 4 * error.count >= sum(other.count for other in self.errors)
 
     @property
     def is_whole(self) -> bool:
         """Tells whether all of the window was searched, so that an error which is absent was not logged."""
-        return not (self.is_cut or self.unread)
+        return not (self.is_truncated or self.unread)
 
 
 class History(Record, frozen=True, kw_only=True):

@@ -62,16 +62,16 @@ class TrailReader:
         self._first_page = self._ask(_EVERY_WRITE)
 
     async def read(self, inventory: AwsInventory, path: MessagePath) -> Trail:
-        whole_since = await self._read_every_write()
+        complete_since = await self._read_every_write()
         searched: list[str] = []
-        if whole_since == self._since:
+        if complete_since == self._since:
             await self._read_old_values(path)
-        elif whole_since is not None:
+        elif complete_since is not None:
             searched = await self._read_by_resource(inventory, path)
         events = sorted(self._events.values(), key=lambda event: (event.at, event.id))
         return Trail(
             events=events,
-            whole_since=whole_since,
+            complete_since=complete_since,
             searched=searched,
             former_senders=await self._former_senders(path, [event for event in events if event.at >= self._since]),
             unread=self._unread,

@@ -46,7 +46,7 @@ class _Effect(NamedTuple):
     source: str | None = None
     targets: tuple[str, ...] = ()
     settings: dict[str, object] = {}
-    others: tuple[str, ...] = ()
+    other_settings: tuple[str, ...] = ()
     state: dict[str, object] = {}
 
 
@@ -101,7 +101,7 @@ def _function_update(call: _Call) -> _Effect:
     return _Effect(
         _function_arn(call),
         settings=_known_settings("function", call.request),
-        others=_other_names("function", call.request),
+        other_settings=_other_names("function", call.request),
         state=_function_state(call),
     )
 
@@ -111,11 +111,11 @@ def _function_state(call: _Call) -> dict[str, object]:
 
 
 def _deployment(call: _Call) -> _Effect:
-    return _Effect(_function_arn(call), others=("Code",), state=_function_state(call))
+    return _Effect(_function_arn(call), other_settings=("Code",), state=_function_state(call))
 
 
 def _function_part(*names: str) -> _Reader:
-    return lambda call: _Effect(_function_arn(call), others=names)
+    return lambda call: _Effect(_function_arn(call), other_settings=names)
 
 
 def _alias(call: _Call) -> _Effect:
@@ -123,7 +123,7 @@ def _alias(call: _Call) -> _Effect:
     return _Effect(
         f"{_function_arn(call)}:{call.request['Name']}",
         settings={ALIAS_VERSION: version} if version else {},
-        others=("RoutingConfig",) if dig(call.request, "RoutingConfig", "AdditionalVersionWeights") else (),
+        other_settings=("RoutingConfig",) if dig(call.request, "RoutingConfig", "AdditionalVersionWeights") else (),
     )
 
 
@@ -148,9 +148,14 @@ def _created(reader: _Reader) -> _Reader:
 
     def read(call: _Call) -> _Effect:
         effect = reader(call)
-        return effect._replace(settings={}, others=(), state=effect.state | effect.settings)
+        return effect._replace(settings={}, other_settings=(), state=effect.state | effect.settings)
 
     return read
+
+
+def _topic_arn(call: _Call) -> str:
+    arn: str = call.request["TopicArn"]
+    return arn
 
 
 def _queue_arn(call: _Call) -> str:
@@ -166,7 +171,9 @@ def _with_redrive_parsed(attributes: Raw) -> Raw:
 def _queue_attributes(call: _Call) -> _Effect:
     attributes = _with_redrive_parsed(call.request.get("Attributes") or call.request.get("Attribute") or {})
     return _Effect(
-        _queue_arn(call), settings=_known_settings("queue", attributes), others=_other_names("queue", attributes)
+        _queue_arn(call),
+        settings=_known_settings("queue", attributes),
+        other_settings=_other_names("queue", attributes),
     )
 
 
@@ -183,7 +190,9 @@ def _subscribe(call: _Call) -> _Effect:
 
 def _subscription(call: _Call) -> _Effect:
     arn = call.request["SubscriptionArn"]
-    return _Effect(arn, arn.rpartition(":")[0], others=_attribute_name(call) if "AttributeName" in call.request else ())
+    return _Effect(
+        arn, arn.rpartition(":")[0], other_settings=_attribute_name(call) if "AttributeName" in call.request else ()
+    )
 
 
 def _unqualified(targets: list[str]) -> tuple[str, ...]:
@@ -197,14 +206,14 @@ def _rule_arn(call: _Call) -> str:
 
 
 def _put_rule(call: _Call) -> _Effect:
-    others = tuple(sorted(call.request.keys() & {"EventPattern", "ScheduleExpression", "RoleArn"}))
+    other_settings = tuple(sorted(call.request.keys() & {"EventPattern", "ScheduleExpression", "RoleArn"}))
     changed: dict[str, object] = {ENABLED: call.request["State"] != "DISABLED"} if "State" in call.request else {}
-    return _Effect(_rule_arn(call), settings=changed, others=others)
+    return _Effect(_rule_arn(call), settings=changed, other_settings=other_settings)
 
 
 def _rule_targets(call: _Call) -> _Effect:
     targets = [target["Arn"] for target in call.request.get("Targets") or ()]
-    return _Effect(_rule_arn(call), _rule_arn(call), _unqualified(targets), others=("Targets",))
+    return _Effect(_rule_arn(call), _rule_arn(call), _unqualified(targets), other_settings=("Targets",))
 
 
 def _bucket_arn(call: _Call) -> str:
@@ -221,7 +230,9 @@ def _schedule(call: _Call) -> _Effect:
 
 
 def _state_machine(call: _Call) -> _Effect:
-    return _Effect(call.request["StateMachineArn"], others=("Definition",) if "Definition" in call.request else ())
+    return _Effect(
+        call.request["StateMachineArn"], other_settings=("Definition",) if "Definition" in call.request else ()
+    )
 
 
 def _rows(service: str, actions: str, reader: _Reader) -> Iterator[tuple[tuple[str, str], _Reader]]:
@@ -249,13 +260,13 @@ _READERS = dict((
     *_rows("lambda", "UpdateEventSourceMapping DeleteEventSourceMapping", _mapping),
     *_rows("sqs", "CreateQueue", _created(_queue_attributes)),
     *_rows("sqs", "SetQueueAttributes PurgeQueue DeleteQueue", _queue_attributes),
-    *_rows("sqs", "AddPermission RemovePermission", lambda call: _Effect(_queue_arn(call), others=("Policy",))),
+    *_rows("sqs", "AddPermission RemovePermission", lambda call: _Effect(_queue_arn(call), other_settings=("Policy",))),
     *_rows("sqs", "StartMessageMoveTask", lambda call: _Effect(call.request["SourceArn"])),
     *_rows("sns", "Subscribe", _subscribe),
     *_rows("sns", "Unsubscribe SetSubscriptionAttributes", _subscription),
-    *_rows("sns", "SetTopicAttributes", lambda call: _Effect(call.request["TopicArn"], others=_attribute_name(call))),
-    *_rows("sns", "AddPermission RemovePermission", lambda call: _Effect(call.request["TopicArn"], others=("Policy",))),
-    *_rows("sns", "DeleteTopic", lambda call: _Effect(call.request["TopicArn"])),
+    *_rows("sns", "SetTopicAttributes", lambda call: _Effect(_topic_arn(call), other_settings=_attribute_name(call))),
+    *_rows("sns", "AddPermission RemovePermission", lambda call: _Effect(_topic_arn(call), other_settings=("Policy",))),
+    *_rows("sns", "DeleteTopic", lambda call: _Effect(_topic_arn(call))),
     *_rows("events", "PutRule", _put_rule),
     *_rows("events", "EnableRule", lambda call: _Effect(_rule_arn(call), settings={ENABLED: True})),
     *_rows("events", "DisableRule", lambda call: _Effect(_rule_arn(call), settings={ENABLED: False})),

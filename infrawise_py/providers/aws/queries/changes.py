@@ -99,12 +99,12 @@ def _changes_of(event: TrailEvent, before: dict[str, object]) -> Iterator[Recent
     call = RecentChange(at=event.at, resource=event.resource, action=event.action, by=event.by, ends=ends)
     for name, value in event.settings.items():
         # PutRule sends the state with every new pattern.
-        is_likely_as_before = (name, value) == (ENABLED, True) and name not in before and bool(event.others)
+        is_likely_as_before = (name, value) == (ENABLED, True) and name not in before and bool(event.other_settings)
         if before.get(name, UNSET) != value and not is_likely_as_before:
             yield replace(call, setting=name, from_=before.get(name, UNSET), to=value)
-    for name in event.others:
+    for name in event.other_settings:
         yield replace(call, setting=name)
-    if not (event.settings or event.others):
+    if not (event.settings or event.other_settings):
         yield call
 
 

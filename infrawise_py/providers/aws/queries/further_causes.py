@@ -61,7 +61,7 @@ class FurtherCauses:
     def _failures_like(self, function: Function, error: LogError | None) -> Observed | None:
         """Returns when a function has been failing, if its log puts that down to this error."""
         log = self._logs.get(function.arn)
-        if log is None or error is None or not log.is_mostly(error):
+        if log is None or error is None or not log.is_common(error):
             return None
         if (failures := seen(function.failures)) is not None:
             return observed(failures)

@@ -108,7 +108,7 @@ class Measures:
         """A run that is only near its timeout harms nothing. Nor is it the cause if the log has other errors."""
         log = self._logs.get(function.arn)
         if log is not None and log.errors:
-            return log.is_mostly(log.timeouts)
+            return log.is_common(log.timeouts)
         longest = attempt(self._inventory.longest_timeout, function).value
         return longest is not None and unseal(function.duration_p99, 0) >= AT_THE_TIMEOUT * longest
 

@@ -67,7 +67,7 @@ class Past:
             name = self._inventory.name(log.function)
             if log.unread:
                 yield f"The log of {name} was not searched in full: {log.unread}."
-            elif log.is_cut:
+            elif log.is_truncated:
                 yield f"Only a part of the log of {name} was searched."
             elif log.is_silent:
                 yield f"{name} logged nothing since {self._time(self.since)}: it did not run, or may not write its log."
@@ -76,22 +76,22 @@ class Past:
 
     def _notes_on_the_trail(self) -> Iterator[str]:
         trail = self._trail
-        if trail.whole_since is None:
+        if trail.complete_since is None:
             yield f"CloudTrail was not read, so a change may be missing: {trail.unread}."
             return
         if trail.unread:
             yield f"CloudTrail was not read in full, so a change may be missing: {trail.unread}."
-        if trail.whole_since > self.since:
-            yield self._what_was_cut(trail.whole_since)
+        if trail.complete_since > self.since:
+            yield self._what_was_cut(trail.complete_since)
         elif not (self.changes or trail.unread):
             yield f"CloudTrail shows no change on the path since {self._time(self.since)}. It lags by a few minutes."
 
-    def _what_was_cut(self, whole_since: datetime) -> str:
+    def _what_was_cut(self, complete_since: datetime) -> str:
         searched, name = self._trail.searched, self._inventory.name
         left_out = [name(arn) for arn in (*self._path.steps, *sorted(self._path.aliases())) if arn not in searched]
         if any(mapping.arn not in searched for mapping in self._path.mappings):
             left_out.append("the mappings")
-        text = f"CloudTrail's events were read in full only back to {self._time(whole_since)}."
+        text = f"CloudTrail's events were read in full only back to {self._time(complete_since)}."
         if not left_out:
             return f"{text} Before that, each resource on the path was looked up, which can miss a removed trigger."
         return f"{text} Earlier changes to {some(left_out)} may be missing."

@@ -31,8 +31,8 @@ def missing_part(inventory: AwsInventory, trigger: PushTrigger) -> str | None:
     return Many(needed).first(lambda arn: not inventory.exists(arn))
 
 
-def key_refusal(inventory: AwsInventory, trigger: PushTrigger) -> str | None:
-    """Says in words why the trigger cannot use its target's key, or returns None if nothing keeps it from that."""
+def key_refusal(inventory: AwsInventory, trigger: PushTrigger) -> keys.KeyRefusal | None:
+    """Says why the trigger cannot use its target's key, or returns None if nothing keeps it from that."""
     if trigger.target_kind == "function":
         return None
     holder = inventory.encrypted(trigger.target, trigger.target_kind)

@@ -17,7 +17,7 @@ from infrawise_py.providers.aws.triggers import BATCHED_KINDS, PUSHED
 rule = RuleMaker[AwsInventory]()
 
 
-def ends(*mappings: Mapping) -> list[str]:
+def related_arns(*mappings: Mapping) -> list[str]:
     """Returns the ARNs of all that a finding on these mappings concerns."""
     return [arn for mapping in mappings for arn in (mapping.function, mapping.arn, mapping.source)]
 
@@ -73,18 +73,18 @@ def consumers_of(inventory: AwsInventory, queue: Queue) -> list[str]:
 def sources_of(inventory: AwsInventory, function: Function) -> list[str]:
     """Returns the ARNs of a function's mappings, and of all that is known to send to it."""
     mappings, triggers = inventory.mappings_of(function).known(), inventory.triggers_of(function).known()
-    return [*ends(*mappings), *(trigger.source for trigger in triggers)]
+    return [*related_arns(*mappings), *(trigger.source for trigger in triggers)]
 
 
 def is_reported_by(other: Rule[AwsInventory, S], inventory: AwsInventory, subject: S) -> bool:
-    """Tells whether another rule has a finding on this subject. It ends the check if a failed read hides that."""
+    """Tells whether another rule has a finding on this subject. Raises `Unknown` if a failed read blocks it."""
     outcome = attempt(other.check, inventory, subject)
     if outcome.gap and not outcome.gap.by_design:
         raise Unknown(outcome.gap)
     return isinstance(outcome.value, Verdict)
 
 
-def cannot_invoke(inventory: AwsInventory, mapping: Mapping) -> bool:
+def may_be_unable_to_invoke(inventory: AwsInventory, mapping: Mapping) -> bool:
     """Tells whether throttles or a problem that the mapping reports may be what keeps its function from running."""
     throttling = measurement(inventory.function(mapping.function).throttling)
     is_throttled = throttling is not None and throttling.until is None
@@ -113,22 +113,27 @@ def function_tasks(inventory: AwsInventory) -> Many[Task]:
     return tasks.unless(lambda task: read(task.asynchronous))
 
 
-def refusing(admission: Admission, principal: str) -> str:
+def refusal_clause(admission: Admission, principal: str) -> str:
     """Says how a policy refuses a principal, in words that follow the name of its resource."""
     if admission.startswith("no policy"):
         return f"which has no policy that admits {principal}"
     return f"whose policy {'denies' if admission == 'denies' else 'does not admit'} {principal} for that source"
 
 
-def stoppage(inventory: AwsInventory, mapping: Mapping) -> tuple[str, str] | None:
+class Stoppage(NamedTuple):
+    reason: str  # It follows the mapping's name.
+    advice: str
+
+
+def stoppage(inventory: AwsInventory, mapping: Mapping) -> Stoppage | None:
     """Says what has stopped a mapping, and what to do about it. Returns None if nothing has, or a person did."""
     if not inventory.live:
         return None
     if reason := read(mapping.stop_reason):
-        return f"was stopped by Lambda ({reason})", "Mend what the reason names, and then enable the mapping."
+        return Stoppage(f"was stopped by Lambda ({reason})", "Mend what the reason names, and then enable the mapping.")
     has_table_stream = mapping.kind == "dynamodb" and arns.stream_of(mapping.source) not in inventory.missing
     if has_table_stream and not read(inventory.stream(mapping.source).enabled):
-        return (
+        return Stoppage(
             "reads a stream that is disabled",
             "Turn the table's stream on. It gets a new ARN, so make a new mapping.",
         )
@@ -144,6 +149,10 @@ def no_subscriber(topic: Topic) -> NoSubscriber | None:
     """Says how a topic comes to deliver to nobody, or returns None if it has a subscriber."""
     if read(topic.subscribers):
         return None
-    if attempt(read, topic.unconfirmed).value:
+    unconfirmed = attempt(read, topic.unconfirmed)
+    if unconfirmed.gap:
+        advice = f"Confirm a subscription to {topic.name} if one is pending. Otherwise add one."
+        return NoSubscriber("which has no confirmed subscription", advice)
+    if unconfirmed.value:
         return NoSubscriber("where no subscription has been confirmed", f"Confirm a subscription to {topic.name}.")
     return NoSubscriber("which has no subscription", f"Subscribe something to {topic.name}, or send to another topic.")

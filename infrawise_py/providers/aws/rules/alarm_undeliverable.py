@@ -90,7 +90,7 @@ def _by_its_key(inventory: AwsInventory, action: _Action) -> _Fault | None:
     refusal = keys.refusal(topic, "cloudwatch")
     if refusal is None:
         return None
-    return _Fault(refusal, "key does not admit CloudWatch", admit_to_key(inventory, topic, "cloudwatch"))
+    return _Fault(refusal.words, "key does not admit CloudWatch", admit_to_key(inventory, topic, "cloudwatch"))
 
 
 def _by_its_policy(inventory: AwsInventory, action: _Action) -> _Fault | None:

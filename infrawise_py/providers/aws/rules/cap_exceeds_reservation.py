@@ -18,7 +18,7 @@ from infrawise_py.providers.aws.fixes.concurrency import cappable, fit_caps, res
 from infrawise_py.providers.aws.inventory import AwsInventory
 from infrawise_py.providers.aws.reasoning.capacity import cap, is_throttled_to_zero, is_uncapped, working_reservation
 from infrawise_py.providers.aws.resources import Function, Mapping
-from infrawise_py.providers.aws.rules._shared import ends, rule
+from infrawise_py.providers.aws.rules._shared import related_arns, rule
 
 
 @rule(
@@ -58,7 +58,7 @@ def check(inventory: AwsInventory, function: Function) -> Verdict | Dormant | No
         message=f"{function.name} reserves {reserved}, but its mappings' caps allow {'at least ' if caps.gap else ''}"
         f"{total}{sum_of}, so a backlog is throttled{receives}.",
         values=f"reserved {reserved}, caps {total}",
-        related=ends(*(mapping for mapping, _ in caps.parts)),
+        related=related_arns(*(mapping for mapping, _ in caps.parts)),
         fix=first_fix(
             raise_reservation,
             lower_caps,

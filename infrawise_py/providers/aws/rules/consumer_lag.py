@@ -32,7 +32,13 @@ from infrawise_py.providers.aws.reasoning.measured import (
 )
 from infrawise_py.providers.aws.resources import Function, Mapping
 from infrawise_py.providers.aws.rules import consumer_saturated
-from infrawise_py.providers.aws.rules._shared import cannot_invoke, ends, is_reported_by, rule, source_names
+from infrawise_py.providers.aws.rules._shared import (
+    is_reported_by,
+    may_be_unable_to_invoke,
+    related_arns,
+    rule,
+    source_names,
+)
 from infrawise_py.providers.aws.symptoms import Overdue, Silence
 
 _LONG_LAG = 3600
@@ -58,7 +64,7 @@ def check(inventory: AwsInventory, function: Function) -> Verdict | Dormant | No
     for mapping in mappings:
         if (silence := _silence(inventory, mapping)) is None:
             continue
-        if silence.is_unusual and silence.was_working and not cannot_invoke(inventory, mapping):
+        if silence.is_unusual and silence.was_working and not may_be_unable_to_invoke(inventory, mapping):
             return _stopped(inventory, mapping, silence)
         quiet = Dormant.MOOT
     if lagging is not None:
@@ -84,7 +90,7 @@ def _falling_behind(inventory: AwsInventory, mapping: Mapping) -> Verdict | None
         message=f"{function.name} has been falling behind {inventory.name(mapping.source)} {when(backlog)}, and is "
         f"{span(backlog.count)} behind. Records are deleted at {seconds(retention)}.",
         values=f"lag {backlog.count} s, retention {retention} s",
-        related=ends(mapping),
+        related=related_arns(mapping),
         symptom=backlog,
         fix=Fix("Look for a hot shard. Then raise the parallelization factor or the batch size."),
     )
@@ -113,7 +119,7 @@ def _behind(inventory: AwsInventory, function: Function, age: int, lagging: Over
         severity=Severity.HIGH if lagging is None or lagging.is_grave else Severity.MEDIUM,
         message=message,
         values=f"lag {age} s, retention {retention} s",
-        related=ends(*mappings),
+        related=related_arns(*mappings),
         symptom=lagging,
         fix=Fix("Look for a failing batch. Then raise the parallelization factor or the batch size, or add shards."),
     )
@@ -126,7 +132,7 @@ def _stopped(inventory: AwsInventory, mapping: Mapping, silence: Silence) -> Ver
         message=f"{source} has taken {count(silence.count, 'record')} {when(silence)}, and its enabled mapping has not "
         f"run {name} for any of them. Each is deleted at {seconds(read(inventory.stream(mapping.source).retention))}.",
         values="stopped",
-        related=ends(mapping),
+        related=related_arns(mapping),
         symptom=silence,
         fix=Fix(f"Check that the role of {name} may read the stream and use its key, and that the function is active."),
     )

@@ -23,7 +23,7 @@ from infrawise_py.providers.aws.inventory import AwsInventory
 from infrawise_py.providers.aws.reasoning.capacity import ceiling, working_reservation
 from infrawise_py.providers.aws.reasoning.measured import measurement, proves_nothing, was_idle
 from infrawise_py.providers.aws.resources import Function, Mapping
-from infrawise_py.providers.aws.rules._shared import batched_mappings, consumer_name, ends, rule
+from infrawise_py.providers.aws.rules._shared import batched_mappings, consumer_name, related_arns, rule
 from infrawise_py.providers.aws.symptoms import Backlog
 
 AT_THE_LIMIT = 0.9  # The metric is sampled, so it can stay a little below the limit.
@@ -61,7 +61,7 @@ def check(inventory: AwsInventory, mapping: Mapping) -> Verdict | Dormant | None
         f"{when(backlog)}, at {what} of {limit}. {_outlook(backlog)}",
         values=f"age {backlog.count} s, limit {limit}",
         resource=function.arn,
-        related=ends(mapping),
+        related=related_arns(mapping),
         symptom=backlog,
         fix=Fix(advice),
     )

@@ -23,7 +23,14 @@ from infrawise_py.providers.aws.reasoning.admission import is_gone
 from infrawise_py.providers.aws.reasoning.dead_letters import failure_target
 from infrawise_py.providers.aws.reasoning.edges import End, failure_ends, failure_senders
 from infrawise_py.providers.aws.resources import Function, Mapping, PushTrigger, Queue
-from infrawise_py.providers.aws.rules._shared import consumer_name, consumers_of, ends, is_idle, rule, sender_name
+from infrawise_py.providers.aws.rules._shared import (
+    consumer_name,
+    consumers_of,
+    is_idle,
+    related_arns,
+    rule,
+    sender_name,
+)
 from infrawise_py.providers.aws.triggers import PUSHED
 
 Owner = Function | Mapping | PushTrigger | Queue
@@ -52,7 +59,7 @@ def check(inventory: AwsInventory, owner: Owner) -> Verdict | Dormant | None:
             f"{consumer_name(inventory, owner)} reports the records of {inventory.name(owner.source)} that it gives up "
             f"on to {gone}, so they are skipped without a trace."
         )
-        resource, related = owner.function, ends(owner)
+        resource, related = owner.function, related_arns(owner)
     elif isinstance(owner, PushTrigger):
         message = (
             f"The {sender_name(inventory, owner)} sends what it cannot deliver to {gone}, so those events are lost."

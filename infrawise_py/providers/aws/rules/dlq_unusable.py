@@ -21,7 +21,7 @@ from infrawise_py.providers.aws.policies.regions import principal_name
 from infrawise_py.providers.aws.reasoning import keys
 from infrawise_py.providers.aws.reasoning.admission import has_no_one_policy, is_gone, is_overwritten, unless_granted
 from infrawise_py.providers.aws.resources import PushTrigger
-from infrawise_py.providers.aws.rules._shared import refusing, rule, sender_name
+from infrawise_py.providers.aws.rules._shared import refusal_clause, rule, sender_name
 from infrawise_py.providers.aws.triggers import PUSHED
 
 _AS_A_ROLE = Gap("a rule's target sends as a role", by_design=True)
@@ -47,13 +47,13 @@ def check(inventory: AwsInventory, trigger: PushTrigger) -> Verdict | Dormant | 
 
     def by_key() -> tuple[str, Fix] | None:
         refusal = keys.refusal(queue, service)
-        return (refusal, admit_to_key(inventory, queue, service)) if refusal else None
+        return (refusal.words, admit_to_key(inventory, queue, service)) if refusal else None
 
     def by_policy() -> tuple[str, Fix] | None:
         admission = read(trigger.dead_letter_admission)
         if admission == "allows" or is_overwritten(inventory, queue.arn):
             return None
-        problem = refusing(admission, principal_name(service))
+        problem = refusal_clause(admission, principal_name(service))
         if admission == "no policy here":
             problem += " in this code"
         return problem, permit(inventory, trigger, OF_DLQ, admission)

@@ -30,7 +30,7 @@ from infrawise_py.providers.aws.fixes.concurrency import (
 from infrawise_py.providers.aws.inventory import AwsInventory
 from infrawise_py.providers.aws.reasoning.edges import clients_of, connection_demand, connections
 from infrawise_py.providers.aws.resources import Database, Function
-from infrawise_py.providers.aws.rules._shared import ends, rule
+from infrawise_py.providers.aws.rules._shared import related_arns, rule
 
 MOST_TERMS = 5  # A message names this many of the functions.
 
@@ -81,7 +81,7 @@ def check(inventory: AwsInventory, database: Database) -> Verdict | None:
         severity=Severity.VERIFY if database.proxy or estimated else Severity.HIGH,
         message=message,
         values=f"demand {demand.total}, max_connections {limit}",
-        related=[database.cluster, *ends(*mappings), *(function.arn for function in others)],
+        related=[database.cluster, *related_arns(*mappings), *(function.arn for function in others)],
         fix=first_fix(
             lambda: None if demand.gap else _fit(inventory, demands, per_invocation, limit * 4 // 5),
             lambda: None if demand.gap else _fit(inventory, demands, per_invocation, limit),

@@ -19,7 +19,7 @@ from infrawise_py.model.verdicts import Dormant, Severity
 from infrawise_py.providers.aws.inventory import AwsInventory
 from infrawise_py.providers.aws.reasoning.handlers import cite, known, where
 from infrawise_py.providers.aws.resources import Mapping
-from infrawise_py.providers.aws.rules._shared import batched_mappings, consumer_name, ends, rule
+from infrawise_py.providers.aws.rules._shared import batched_mappings, consumer_name, related_arns, rule
 
 
 @rule("failure-swallowed", batched_mappings, needs=Needs.HANDLER)
@@ -52,6 +52,6 @@ def check(inventory: AwsInventory, mapping: Mapping) -> Verdict | Dormant | None
         message=message + ending,
         values="errors are only logged",
         resource=mapping.function,
-        related=ends(mapping),
+        related=related_arns(mapping),
         fix=Fix(advice, caution=None if target else caution),
     )

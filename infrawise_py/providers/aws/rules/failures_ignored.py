@@ -18,7 +18,13 @@ from infrawise_py.model.verdicts import Dormant, Severity
 from infrawise_py.providers.aws.inventory import AwsInventory
 from infrawise_py.providers.aws.reasoning.handlers import can_report, cite, known, where
 from infrawise_py.providers.aws.resources import Mapping
-from infrawise_py.providers.aws.rules._shared import batched_mappings, consumer_name, ends, report_item_failures, rule
+from infrawise_py.providers.aws.rules._shared import (
+    batched_mappings,
+    consumer_name,
+    related_arns,
+    report_item_failures,
+    rule,
+)
 
 
 @rule(
@@ -41,7 +47,7 @@ def check(inventory: AwsInventory, mapping: Mapping) -> Verdict | Dormant | None
         "Lambda takes that for a success, and those records are lost.",
         values="reports failures, ReportBatchItemFailures off",
         resource=mapping.function,
-        related=ends(mapping),
+        related=related_arns(mapping),
         fix=Fix(
             "Turn on ReportBatchItemFailures.",
             (report_item_failures(mapping),),

@@ -19,7 +19,7 @@ from infrawise_py.model.verdicts import Dormant, Severity, Worse
 from infrawise_py.providers.aws.inventory import AwsInventory
 from infrawise_py.providers.aws.reasoning.handlers import cite, loses_failures, where
 from infrawise_py.providers.aws.resources import Mapping
-from infrawise_py.providers.aws.rules._shared import batched_mappings, consumer_name, ends, rule
+from infrawise_py.providers.aws.rules._shared import batched_mappings, consumer_name, related_arns, rule
 
 
 @rule("failures-never-reported", batched_mappings, needs=Needs.HANDLER, worse=Worse("the batch size", float, times=5))
@@ -42,6 +42,6 @@ def check(inventory: AwsInventory, mapping: Mapping) -> Verdict | Dormant | None
         f"{batch} records again.",
         values=f"batch size {batch}",
         resource=mapping.function,
-        related=ends(mapping),
+        related=related_arns(mapping),
         fix=Fix("Catch each record's error in the handler, and return its identifier in batchItemFailures."),
     )

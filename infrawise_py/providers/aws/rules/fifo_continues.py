@@ -18,7 +18,7 @@ from infrawise_py.model.verdicts import Dormant, Severity
 from infrawise_py.providers.aws.inventory import AwsInventory
 from infrawise_py.providers.aws.reasoning.handlers import cite, where
 from infrawise_py.providers.aws.resources import Mapping
-from infrawise_py.providers.aws.rules._shared import consumer_name, ends, rule
+from infrawise_py.providers.aws.rules._shared import consumer_name, related_arns, rule
 
 
 @rule("fifo-continues", lambda inventory: inventory.active_mappings("sqs"), needs=Needs.HANDLER)
@@ -40,6 +40,6 @@ def check(inventory: AwsInventory, mapping: Mapping) -> Verdict | Dormant | None
         f"goes on to later ones{where(mapping.goes_on)}, so a group's messages can be handled out of order.",
         values=f"batch size {batch}",
         resource=mapping.function,
-        related=ends(mapping),
+        related=related_arns(mapping),
         fix=Fix("Stop at the first failure, and return that message and all that follow it in batchItemFailures."),
     )

@@ -22,7 +22,7 @@ from infrawise_py.model.verdicts import Dormant, Severity
 from infrawise_py.providers.aws.inventory import AwsInventory
 from infrawise_py.providers.aws.reasoning.measured import measurement, was_idle
 from infrawise_py.providers.aws.resources import Mapping
-from infrawise_py.providers.aws.rules._shared import cannot_invoke, consumer_name, ends, rule
+from infrawise_py.providers.aws.rules._shared import consumer_name, may_be_unable_to_invoke, related_arns, rule
 
 
 def _subjects(inventory: AwsInventory) -> Many[Mapping]:
@@ -38,7 +38,7 @@ def check(inventory: AwsInventory, mapping: Mapping) -> Verdict | Dormant | None
         return None
     if not (silence.is_unusual and silence.was_working):
         return Dormant.MOOT
-    if cannot_invoke(inventory, mapping):
+    if may_be_unable_to_invoke(inventory, mapping):
         return Dormant.MASKED
     source = inventory.name(mapping.source)
     if mapping.kind == "sqs":
@@ -51,7 +51,7 @@ def check(inventory: AwsInventory, mapping: Mapping) -> Verdict | Dormant | None
         f"{consumer_name(inventory, mapping)}, which used to run.",
         values="nothing passes the filter",
         resource=mapping.function,
-        related=ends(mapping),
+        related=related_arns(mapping),
         symptom=silence,
         fix=Fix(
             "Compare the filter with a recent message, letter case included. "

@@ -25,7 +25,7 @@ from infrawise_py.model.verdicts import Severity, Worse, share
 from infrawise_py.providers.aws.inventory import AwsInventory
 from infrawise_py.providers.aws.reasoning.envelopes import wrapping_topics
 from infrawise_py.providers.aws.resources import Mapping, PushTrigger
-from infrawise_py.providers.aws.rules._shared import consumer_name, ends, rule, sender_name
+from infrawise_py.providers.aws.rules._shared import consumer_name, related_arns, rule, sender_name
 
 
 def _subjects(inventory: AwsInventory) -> Many[Mapping | PushTrigger]:
@@ -52,7 +52,7 @@ def _of_a_table(inventory: AwsInventory, mapping: Mapping) -> Verdict | None:
         f"{harm}.",
         values=f"{dead} of {total} filters",
         resource=mapping.function,
-        related=ends(mapping),
+        related=related_arns(mapping),
         fix=Fix('Match the number as text, such as {"N": ["5"]}, or compare it in the handler.'),
     )
 
@@ -73,7 +73,7 @@ def _of_a_queue(inventory: AwsInventory, mapping: Mapping) -> Verdict | None:
         f"{harm}.",
         values=f"{dead} of {total} filters",
         resource=mapping.function,
-        related=[*ends(mapping), *topics],
+        related=[*related_arns(mapping), *topics],
         fix=Fix(
             "Filter in the subscription, with FilterPolicyScope MessageBody. Or turn on RawMessageDelivery, once the "
             "handler no longer unwraps the envelope."

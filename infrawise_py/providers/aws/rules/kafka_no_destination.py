@@ -17,7 +17,7 @@ from infrawise_py.model.verdicts import Dormant, Severity
 from infrawise_py.providers.aws.inventory import AwsInventory
 from infrawise_py.providers.aws.reasoning.capacity import retries_forever
 from infrawise_py.providers.aws.resources import Mapping
-from infrawise_py.providers.aws.rules._shared import consumer_name, destination_fix, ends, rule
+from infrawise_py.providers.aws.rules._shared import consumer_name, destination_fix, related_arns, rule
 
 
 @rule("kafka-no-destination", lambda inventory: inventory.active_mappings("kafka"))
@@ -32,7 +32,7 @@ def check(inventory: AwsInventory, mapping: Mapping) -> Verdict | Dormant | None
         "without limit (-1) and has no on-failure destination, so one bad record holds up its partition.",
         values="retries -1, no destination",
         resource=mapping.function,
-        related=ends(mapping),
+        related=related_arns(mapping),
         fix=destination_fix(
             inventory,
             mapping,

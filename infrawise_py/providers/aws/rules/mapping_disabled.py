@@ -16,7 +16,7 @@ from infrawise_py.model.verdicts import Severity
 from infrawise_py.providers.aws.fixes.changes import change
 from infrawise_py.providers.aws.inventory import AwsInventory
 from infrawise_py.providers.aws.resources import Mapping
-from infrawise_py.providers.aws.rules._shared import consumer_name, ends, rule, stoppage
+from infrawise_py.providers.aws.rules._shared import consumer_name, related_arns, rule, stoppage
 
 
 @rule("mapping-disabled", lambda inventory: inventory.mappings)
@@ -29,7 +29,7 @@ def check(inventory: AwsInventory, mapping: Mapping) -> Verdict | None:
         "disabled, so its work piles up until it expires. No change is needed if the pause is intended.",
         values="disabled",
         resource=mapping.function,
-        related=ends(mapping),
+        related=related_arns(mapping),
         fix=Fix(
             "Enable the mapping, or delete it.",
             (change(mapping, "Enabled", True),),

@@ -18,7 +18,7 @@ from infrawise_py.model.verdicts import Severity
 from infrawise_py.providers.aws import arns
 from infrawise_py.providers.aws.inventory import AwsInventory
 from infrawise_py.providers.aws.resources import Mapping
-from infrawise_py.providers.aws.rules._shared import consumer_name, ends, rule, stoppage
+from infrawise_py.providers.aws.rules._shared import consumer_name, related_arns, rule, stoppage
 from infrawise_py.providers.aws.triggers import STREAM_KINDS
 
 
@@ -67,6 +67,6 @@ def _verdict(inventory: AwsInventory, mapping: Mapping, trouble: str, values: st
         "so its work is not getting done.",
         values=values,
         resource=mapping.function,
-        related=ends(mapping),
+        related=related_arns(mapping),
         fix=Fix(advice),
     )

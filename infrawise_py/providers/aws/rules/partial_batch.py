@@ -19,7 +19,13 @@ from infrawise_py.model.verdicts import Dormant, Severity, Worse
 from infrawise_py.providers.aws.inventory import AwsInventory
 from infrawise_py.providers.aws.reasoning.handlers import known, loses_failures, where
 from infrawise_py.providers.aws.resources import Mapping
-from infrawise_py.providers.aws.rules._shared import batched_mappings, consumer_name, ends, report_item_failures, rule
+from infrawise_py.providers.aws.rules._shared import (
+    batched_mappings,
+    consumer_name,
+    related_arns,
+    report_item_failures,
+    rule,
+)
 
 
 @rule("partial-batch", batched_mappings, worse=Worse("the batch size", float, times=5))
@@ -45,7 +51,7 @@ def check(inventory: AwsInventory, mapping: Mapping) -> Verdict | Dormant | None
         f"{inventory.name(mapping.source)} without ReportBatchItemFailures, so {outcome}",
         values=f"batch size {batch}",
         resource=mapping.function,
-        related=ends(mapping),
+        related=related_arns(mapping),
         fix=Fix(
             "Turn on ReportBatchItemFailures, and only then make the handler return batchItemFailures.",
             (report_item_failures(mapping),),

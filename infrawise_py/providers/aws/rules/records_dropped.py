@@ -19,7 +19,7 @@ from infrawise_py.model.verdicts import Dormant, Severity
 from infrawise_py.providers.aws.inventory import AwsInventory
 from infrawise_py.providers.aws.reasoning.handlers import cite, dropped, where
 from infrawise_py.providers.aws.resources import Mapping
-from infrawise_py.providers.aws.rules._shared import batched_mappings, consumer_name, ends, rule
+from infrawise_py.providers.aws.rules._shared import batched_mappings, consumer_name, related_arns, rule
 
 
 @rule("records-dropped", batched_mappings, needs=Needs.HANDLER)
@@ -43,6 +43,6 @@ def check(inventory: AwsInventory, mapping: Mapping) -> Verdict | Dormant | None
         message=f"{name} {harm}{where(mapping.drops)}. {end}",
         values=f"drops {drops}",
         resource=mapping.function,
-        related=ends(mapping),
+        related=related_arns(mapping),
         fix=Fix(advice),
     )

@@ -30,7 +30,7 @@ from infrawise_py.providers.aws.reasoning.admission import (
     unless_granted,
 )
 from infrawise_py.providers.aws.resources import PushTrigger
-from infrawise_py.providers.aws.rules._shared import refusing, rule, sender_name
+from infrawise_py.providers.aws.rules._shared import refusal_clause, rule, sender_name
 from infrawise_py.providers.aws.triggers import PUSHED
 
 
@@ -54,7 +54,7 @@ def check(inventory: AwsInventory, trigger: PushTrigger) -> Verdict | Dormant | 
         return Dormant.MASKED
     target = inventory.name(trigger.target) + (f":{trigger.qualifier}" if trigger.qualifier else "")
     outcome = "the deployment will fail" if trigger.kind == "s3" and not inventory.live else "no event arrives"
-    problem = refusing(admission, trigger.principal or principal_name(PUSHED[trigger.kind].service))
+    problem = refusal_clause(admission, trigger.principal or principal_name(PUSHED[trigger.kind].service))
     if doubt := unless_granted(trigger.grantor):
         severity = Severity.VERIFY
     elif admission == "no policy here":

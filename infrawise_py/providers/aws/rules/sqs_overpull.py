@@ -31,7 +31,7 @@ from infrawise_py.providers.aws.reasoning.capacity import (
     working_reservation,
 )
 from infrawise_py.providers.aws.resources import Function, Mapping
-from infrawise_py.providers.aws.rules._shared import ends, rule
+from infrawise_py.providers.aws.rules._shared import related_arns, rule
 
 MOST_CAPS_IN_A_FIX = 10
 
@@ -89,7 +89,7 @@ def check(inventory: AwsInventory, mapping: Mapping) -> Verdict | Dormant | None
         f"the pollers take more than it may run. {harm}",
         values=f"reserved {reserved}, {redrive}",
         resource=function.arn,
-        related=ends(mapping),
+        related=related_arns(mapping),
         fix=first_fix(
             lambda: _cap_it(inventory, function, mapping, reserved),
             otherwise=Fix(f"Cap the function's mappings so that they add up to {reserved} at most (2 or more each)."),

@@ -18,7 +18,7 @@ from infrawise_py.providers.aws import limits
 from infrawise_py.providers.aws.inventory import AwsInventory
 from infrawise_py.providers.aws.reasoning.capacity import retries_forever
 from infrawise_py.providers.aws.resources import Mapping
-from infrawise_py.providers.aws.rules._shared import consumer_name, destination_fix, ends, rule
+from infrawise_py.providers.aws.rules._shared import consumer_name, destination_fix, related_arns, rule
 from infrawise_py.providers.aws.triggers import STREAM_KINDS
 
 
@@ -41,6 +41,6 @@ def check(inventory: AwsInventory, mapping: Mapping) -> Verdict | Dormant | None
         f"{bound} and has no on-failure destination, so those records are skipped without a trace.",
         values=f"gives up {bound}",
         resource=mapping.function,
-        related=ends(mapping),
+        related=related_arns(mapping),
         fix=destination_fix(inventory, mapping, "Add an on-failure destination."),
     )

@@ -21,7 +21,7 @@ from infrawise_py.providers.aws.fixes.queues import role_caution
 from infrawise_py.providers.aws.inventory import AwsInventory
 from infrawise_py.providers.aws.reasoning.capacity import retries_forever
 from infrawise_py.providers.aws.resources import Mapping
-from infrawise_py.providers.aws.rules._shared import add_destination, consumer_name, ends, rule
+from infrawise_py.providers.aws.rules._shared import add_destination, consumer_name, related_arns, rule
 from infrawise_py.providers.aws.triggers import STREAM_KINDS
 
 RETRIES = 10
@@ -43,7 +43,7 @@ def check(inventory: AwsInventory, mapping: Mapping) -> Verdict | Dormant | None
         f"age both unlimited (-1), so one bad record stalls its shard {until}.",
         values="retries -1, record age -1",
         resource=mapping.function,
-        related=ends(mapping),
+        related=related_arns(mapping),
         fix=first_fix(lambda: _bound(inventory, mapping), otherwise=Fix(ADVICE)),
     )
 

@@ -23,7 +23,7 @@ from infrawise_py.model.verdicts import Severity, Worse
 from infrawise_py.providers.aws import arns
 from infrawise_py.providers.aws.inventory import AwsInventory
 from infrawise_py.providers.aws.resources import Mapping, Stream
-from infrawise_py.providers.aws.rules._shared import consumer_name, ends, rule
+from infrawise_py.providers.aws.rules._shared import consumer_name, related_arns, rule
 
 
 class _Limit(NamedTuple):
@@ -82,6 +82,6 @@ def check(inventory: AwsInventory, stream: Stream) -> Verdict | None:
         message=f"{active.total} mappings read {limit.stream.format(name=stream.name)} ({names}), and {limit.serves}, "
         "so they are throttled and fall behind.",
         values=f"{active.total} readers",
-        related=ends(*readers),
+        related=related_arns(*readers),
         fix=Fix(limit.advice),
     )

@@ -32,13 +32,14 @@ from infrawise_py.providers.aws.reasoning.admission import (
     unless_granted,
 )
 from infrawise_py.providers.aws.reasoning.edges import success_ends
+from infrawise_py.providers.aws.reasoning.keys import KeyRefusal
 from infrawise_py.providers.aws.resources import Function, PushTrigger, Task
 from infrawise_py.providers.aws.rules._shared import is_idle, rule, sender_name
 from infrawise_py.providers.aws.triggers import PUSHED
 
 
 def _subjects(inventory: AwsInventory) -> Many[Function | PushTrigger]:
-    if not inventory.live:  # What code does not hold is not gone, so only keys can be judged.
+    if not inventory.live:  # A target that the code lacks may exist elsewhere, so only keys can be judged.
         return service_triggers(inventory)
     triggers = inventory.subscriptions + inventory.rule_targets + inventory.notifications
     triggers += inventory.schedules + inventory.pipes + inventory.all_tasks
@@ -49,19 +50,19 @@ def _subjects(inventory: AwsInventory) -> Many[Function | PushTrigger]:
 @rule("undeliverable-target", _subjects)
 def check(inventory: AwsInventory, sender: Function | PushTrigger) -> Verdict | None:
     if isinstance(sender, Function):
-        return _of_results(inventory, sender)
+        return _judge_success_destination(inventory, sender)
     if not sender.is_active():
         return None
     if not PUSHED[sender.kind].as_a_service or sender.target_kind == "other":
         is_lost = is_gone(inventory, sender.target) or missing_part(inventory, sender)
-        return _of_a_missing_target(inventory, sender) if is_lost and not is_idle(sender) else None
+        return _missing_target_verdict(inventory, sender) if is_lost and not is_idle(sender) else None
     if missing_part(inventory, sender):
-        return _of_a_missing_target(inventory, sender)
+        return _missing_target_verdict(inventory, sender)
     refusal = key_refusal(inventory, sender)
-    return _of_a_key(inventory, sender, refusal) if refusal else None
+    return _key_verdict(inventory, sender, refusal) if refusal else None
 
 
-def _of_results(inventory: AwsInventory, function: Function) -> Verdict | None:
+def _judge_success_destination(inventory: AwsInventory, function: Function) -> Verdict | None:
     end = success_ends(inventory, function).first(lambda end: is_gone(inventory, end.target))
     if end is None:
         return None
@@ -75,10 +76,11 @@ def _of_results(inventory: AwsInventory, function: Function) -> Verdict | None:
     )
 
 
-def _of_a_missing_target(inventory: AwsInventory, trigger: PushTrigger) -> Verdict:
+def _missing_target_verdict(inventory: AwsInventory, trigger: PushTrigger) -> Verdict:
     sender, gone = sender_name(inventory, trigger), inventory.name(missing_part(inventory, trigger) or trigger.target)
     harm = "no event arrives"
-    if isinstance(trigger, Task) and arns.receiver_kind(trigger.target) != "bus":  # PutEvents does not say so.
+    # PutEvents succeeds even if the bus is missing.
+    if isinstance(trigger, Task) and arns.receiver_kind(trigger.target) != "bus":
         harm = "it fails whenever it runs"
     return Verdict(
         severity=Severity.HIGH,
@@ -90,7 +92,7 @@ def _of_a_missing_target(inventory: AwsInventory, trigger: PushTrigger) -> Verdi
     )
 
 
-def _of_a_key(inventory: AwsInventory, trigger: PushTrigger, refusal: str) -> Verdict:
+def _key_verdict(inventory: AwsInventory, trigger: PushTrigger, refusal: KeyRefusal) -> Verdict:
     holder = inventory.encrypted(trigger.target, trigger.target_kind)
     fix = admit_to_key(inventory, holder, PUSHED[trigger.kind].service)
     admission = attempt(read, trigger.admission).value
@@ -98,14 +100,13 @@ def _of_a_key(inventory: AwsInventory, trigger: PushTrigger, refusal: str) -> Ve
     if admission and admission != "allows" and not read(trigger.uses_role):
         fix = fix.joined(permit(inventory, trigger, OF_TARGET, admission))
         is_refused_too = admission != "no policy here" and not unless_granted(trigger.grantor)
-    is_by_policy = ".amazonaws.com" in refusal
     # This finding stands for the target's own refusal too, which no change to the key would cure.
-    doubt = unless_granted(trigger.key_grantor) if is_by_policy and not is_refused_too else ""
+    doubt = unless_granted(trigger.key_grantor) if refusal.is_by_policy and not is_refused_too else ""
     return Verdict(
         severity=Severity.VERIFY if doubt else Severity.HIGH,
-        message=f"The {sender_name(inventory, trigger)} sends to {inventory.name(trigger.target)}, {refusal}, "
+        message=f"The {sender_name(inventory, trigger)} sends to {inventory.name(trigger.target)}, {refusal.words}, "
         f"so no event arrives.{doubt}",
-        values="key does not admit the service" if is_by_policy else "key cannot be used",
+        values="key does not admit the service" if refusal.is_by_policy else "key cannot be used",
         resource=trigger.target,
         related=[trigger.source],
         fix=fix,

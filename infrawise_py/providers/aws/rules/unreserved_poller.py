@@ -22,7 +22,7 @@ from infrawise_py.providers.aws.fixes.concurrency import HOW_TO_CHOOSE, provisio
 from infrawise_py.providers.aws.inventory import AwsInventory
 from infrawise_py.providers.aws.reasoning.capacity import ceiling, draws_on_the_pool, is_throttled_to_zero, is_uncapped
 from infrawise_py.providers.aws.resources import Function, Mapping
-from infrawise_py.providers.aws.rules._shared import ends, observed_peak, rule, source_names
+from infrawise_py.providers.aws.rules._shared import observed_peak, related_arns, rule, source_names
 from infrawise_py.providers.aws.triggers import STREAM_KINDS
 
 STARTING_CAP = 20
@@ -51,7 +51,7 @@ def check(inventory: AwsInventory, function: Function) -> Verdict | Dormant | No
         message=f"{function.name} has no reservation and no cap on {some(source_names(inventory, uncapped))}, "
         f"so a backlog can scale it {reach}.{observed_peak(inventory, function)} {NO_CHANGE}",
         values=f"scales {reach}",
-        related=ends(*uncapped),
+        related=related_arns(*uncapped),
         fix=first_fix(
             lambda: _bound(inventory, function, uncapped),
             otherwise=Fix(CAP_OR_RESERVE if any(mapping.kind == "sqs" for mapping in uncapped) else RESERVE),

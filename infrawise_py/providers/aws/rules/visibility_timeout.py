@@ -23,7 +23,7 @@ from infrawise_py.providers.aws.inventory import AwsInventory
 from infrawise_py.providers.aws.reasoning.handlers import known, where
 from infrawise_py.providers.aws.reasoning.measured import period
 from infrawise_py.providers.aws.resources import Mapping
-from infrawise_py.providers.aws.rules._shared import consumer_name, ends, rule
+from infrawise_py.providers.aws.rules._shared import consumer_name, related_arns, rule
 
 
 @rule(
@@ -68,7 +68,7 @@ def check(inventory: AwsInventory, mapping: Mapping) -> Verdict | Dormant | None
         f"{timeout} s{plus_window}, so {harm}.{observed}",
         values=f"visibility {visibility} s, timeout {timeout} s" + (f", window {window} s" if window else ""),
         resource=queue.arn,
-        related=ends(mapping),
+        related=related_arns(mapping),
         fix=Fix(
             f"Raise the visibility timeout to {needed} s, which {why}.",
             (change(queue, "VisibilityTimeout", needed),),

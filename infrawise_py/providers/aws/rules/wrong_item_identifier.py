@@ -19,7 +19,7 @@ from infrawise_py.model.verdicts import Dormant, Severity
 from infrawise_py.providers.aws.inventory import AwsInventory
 from infrawise_py.providers.aws.reasoning.handlers import cite, where
 from infrawise_py.providers.aws.resources import Mapping
-from infrawise_py.providers.aws.rules._shared import batched_mappings, consumer_name, ends, rule
+from infrawise_py.providers.aws.rules._shared import batched_mappings, consumer_name, related_arns, rule
 
 
 @rule("wrong-item-identifier", batched_mappings, needs=Needs.HANDLER)
@@ -38,7 +38,7 @@ def check(inventory: AwsInventory, mapping: Mapping) -> Verdict | Dormant | None
         f"{fault}{where(mapping.misreports)}, so Lambda cannot retry that record alone.",
         values=fault,
         resource=mapping.function,
-        related=ends(mapping),
+        related=related_arns(mapping),
         fix=Fix(
             f'Return {{"batchItemFailures": [{{"itemIdentifier": ID}}]}}, with each failed record\'s {wanted} as ID.'
         ),

@@ -17,10 +17,12 @@ from infrawise_py.providers.aws.live.replies import Context, Page, Raw, Reply
 from infrawise_py.providers.aws.resources import Function
 from infrawise_py.report.diagnosis import LogError
 
-MOST_CALLS = 12  # The searches, for all functions together. The last leaves 1.5 s after the first.
+# The searches for errors, for all functions together. At the quota, the last is sent 1.5 s after the first. A function
+# in whose log they find nothing costs one more call, which tells whether it logs at all.
+MOST_CALLS = 12
 MOST_FUNCTIONS = 4
 MOST_SLICES = 6
-LINES_A_CALL = 1000
+MOST_LINES_PER_CALL = 1000
 _FUNCTION_OF_STREAM = re.compile(r"\d{4}/\d\d/\d\d/([\w-]+)\[")
 
 
@@ -45,7 +47,7 @@ def _redact_lines(raw: Raw, _: Context) -> Raw:
         for event in events
         if (logged := error_in(event.get("message", "")))
     ]
-    return {"Errors": errors, "IsFull": len(events) >= LINES_A_CALL, "IsEmpty": not events}
+    return {"Errors": errors, "IsFull": len(events) >= MOST_LINES_PER_CALL, "IsEmpty": not events}
 
 
 _logs = Service("logs", 5, ("nextToken", "nextToken"), time_limit=20)
@@ -55,7 +57,7 @@ FILTER_LOG_EVENTS = _logs("FilterLogEvents", ErrorLines, _redact_lines, when="lo
 async def read_logs(
     gateway: Gateway, functions: Sequence[Function], since: datetime, until: datetime
 ) -> list[FunctionLog]:
-    """Returns a summary for each function. Those beyond the first few are not read."""
+    """Returns a summary for each function of this account and region. Those beyond the first few are marked unread."""
     local = [function for function in functions if gateway.holds(function.arn)]
     chosen, others = local[:MOST_FUNCTIONS], local[MOST_FUNCTIONS:]
     logs = await asyncio.gather(
@@ -79,10 +81,10 @@ def _slices(since: datetime, until: datetime, count: int) -> list[dict[str, obje
 
 
 async def _read_log(gateway: Gateway, function: Function, since: datetime, until: datetime, calls: int) -> FunctionLog:
-    usual = {"logGroupName": function.log_group_name, "filterPattern": FILTER_PATTERN, "limit": LINES_A_CALL}
+    usual = {"logGroupName": function.log_group_name, "filterPattern": FILTER_PATTERN, "limit": MOST_LINES_PER_CALL}
     searches = _slices(since, until, min(MOST_SLICES, calls))
     lines: list[ErrorLine] = []
-    is_cut, failure = False, None
+    is_truncated, failure = False, None
     while searches and calls and failure is None:
         due, searches = searches[:calls], searches[calls:]
         calls -= len(due)
@@ -93,22 +95,24 @@ async def _read_log(gateway: Gateway, function: Function, since: datetime, until
                 continue
             lines += (line for line in page.errors if _is_written_by(function, line))
             if page.next and page.is_full:
-                is_cut = True
+                is_truncated = True
             elif page.next:  # A call searches only so much, so a page can be empty and have more to come.
                 searches.append(search | {"nextToken": page.next})
     is_silent = False
     if not (lines or searches or failure):
         # Having found no error means little if nothing is logged at all, as when the role may not write there.
-        latest = {"startTime": 1000 * int(since.timestamp()), "startFromHead": False, "limit": LINES_A_CALL}
+        latest = {"startTime": 1000 * int(since.timestamp()), "startFromHead": False, "limit": MOST_LINES_PER_CALL}
         page = await gateway.try_to_get(FILTER_LOG_EVENTS, function.arn, logGroupName=function.log_group_name, **latest)
         if not isinstance(page, Failure):
             lines += (line for line in page.errors if _is_written_by(function, line))
-            is_silent, is_cut = page.is_empty and not page.next, bool(lines and page.next)
+            is_silent, is_truncated = page.is_empty and not page.next, bool(lines and page.next)
     unread = None
     if failure is not None:
         unread = "its log group does not exist" if failure.gone else failure.explanation(FILTER_LOG_EVENTS)
-    errors, is_cut = _by_type(function, lines), is_cut or bool(searches)
-    return FunctionLog(function=function.arn, errors=errors, is_cut=is_cut, is_silent=is_silent, unread=unread)
+    errors, is_truncated = _by_type(function, lines), is_truncated or bool(searches)
+    return FunctionLog(
+        function=function.arn, errors=errors, is_truncated=is_truncated, is_silent=is_silent, unread=unread
+    )
 
 
 def _is_written_by(function: Function, line: ErrorLine) -> bool:
@@ -121,10 +125,12 @@ def _by_type(function: Function, lines: list[ErrorLine]) -> list[LogError]:
     """Sums up the lines of each type. The commonest type is first."""
     errors = []
     for kind, of_one_type in group(sorted(lines, key=lambda line: line.timestamp), lambda line: line.type).items():
+        # Lambda and the handler can each log the same failure, so adding their lines would count it twice.
+        failures = max(Counter(line.writer for line in of_one_type).values())
         errors.append(
             LogError(
                 type=kind,
-                count=max(Counter(line.writer for line in of_one_type).values()),
+                count=failures,
                 line=of_one_type[-1].line,
                 function=function.arn,
                 first=datetime.fromtimestamp(of_one_type[0].timestamp // 1000, UTC),
