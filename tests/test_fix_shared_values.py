@@ -56,6 +56,8 @@ UNIT = 'terraform {\n  source = "../../m"\n}\ninclude "root" {\n  path = find_in
 SHARED = {
     "an anchor that metadata uses": ({"t.yaml": sam("VisibilityTimeout: &t 30", more="Metadata: {Shown: *t}")}, ["VisibilityTimeout has an anchor, which another setting uses"]),
     "an anchored block that metadata uses": (anchored("Metadata: {Shown: *t}"), ["its block has an anchor, which Metadata.Shown uses"]),
+    "an anchored resource that metadata uses": ({"t.yaml": sam(more="Metadata: {Shown: *t}").replace("  Jobs:", "  Jobs: &t")}, ["its block has an anchor, which Metadata.Shown uses"]),
+    "an anchored section that metadata uses": ({"t.yaml": sam(more="Metadata: {Shown: *t}").replace("Resources:", "Resources: &t")}, ["its block has an anchor, which Metadata.Shown uses"]),
     "an anchored block that another type merges in": (anchored("  X: {Type: Custom::X, Properties: {<<: *t}}"), ["its block has an anchor, which Resources.X.Properties uses"]),
     "an anchored block that a queue overrides": (anchored("  X: {Type: AWS::SQS::Queue, Properties: {<<: *t, VisibilityTimeout: 9}}"), ["t.yaml: VisibilityTimeout: 360"]),
     "an anchor that nothing uses": ({"t.yaml": sam("VisibilityTimeout: &t 30")}, ["t.yaml: VisibilityTimeout: &t 360"]),

@@ -131,6 +131,8 @@ const o = { n: 1, f() { return (() => this.n)(); } } => o.f() === 1
 class A { static s = 1; x = 2; constructor(y) { this.y = y; } get z() { return 4; } } class B extends A { constructor() { super(3); } } const o = new B() => A.s === 1 && o.x === 2 && o.y === 3 && o.z === 4
 let n = 1; { let n = 2; var m = 3; } => n === 1 && m === 3
 let n = 0; switch (2) { case 1: n = 1; break; case 2: n = 2; break; default: n = 3; } => n === 2
+let n = 0; function next() { n += 1; return n; } switch (9) { case next(): case next(): n = 10; break; } => n === 2
+let n = 0; function next() { n += 1; return n; } switch (1) { case next(): case next(): n += 10; break; } => n === 11
 await Promise.resolve(1).then((n) => n + 1).catch(() => 9) === 2 && await Promise.reject(1).then(() => 9).catch((n) => n + 2) === 3
 let n = 0; const x = await Promise.reject(1).finally(() => { n = 5; }).then(() => 8, () => 9) => n === 5 && x === 9
 await new Promise((resolve, reject) => { resolve(1); reject(2); }) === 1 && await new Promise((_, reject) => reject(2)).catch((n) => n + 1) === 3

@@ -105,6 +105,15 @@ def test_it_is_the_same_report(seed, monkeypatch, request):
     assert 0 < sum(len(report.scopes) for report in used) < len(whole.scopes)
 
 
+def test_shared_templates_are_still_judged_beside_code_for_another_platform(jobs, monkeypatch):
+    write({f"{name}.yaml": template(queue_yaml(), poller_yaml()) for name in "abc"})
+    write({"google/main.tf": 'resource "google_pubsub_topic" "news" {\n  name = "news"\n}\n'})
+    whole = lint(".")
+    monkeypatch.setattr(parallel, "TEMPLATES_PER_WORKER", 1)
+    assert render(replace(lint("."), read_at=whole.read_at), "json") == render(whole, "json")
+    assert (len(jobs), len(whole.scopes)) == (3, 4)
+
+
 @pytest.fixture
 def many():
     write({f"{at}/t.yaml": template(queue_yaml(), poller_yaml()) for at in range(2 * parallel.TEMPLATES_PER_WORKER)})

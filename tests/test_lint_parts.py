@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from infrawise_py.render import render
 from tests.code import cases, consumer_hcl, linted, of, poller_yaml, queue_yaml, said, template, write
 from tests.estates import FORMATS, files_of, names_in, outcome
 from tests.estates.consumer import Consumer
@@ -51,6 +52,19 @@ def test_a_default_is_not_blamed_when_what_replaces_it_is_broken(owner):
     name, text = next(iter(files.items()))
     report = linted({name: f'<<<<<<< ours\n{text}\n=======\n"{{\n'})
     assert (cases(report), report.complete) == ([], False)
+
+
+def test_a_child_is_not_blamed_when_it_is_named_late_in_a_large_broken_parent():
+    comments = f"# {'x' * 1022}\n" * 2048
+    report = linted(
+        {
+            "a.yaml": template(queue_yaml(), comments) + parent("c.yaml") + "}{",
+            "c.yaml": TEMPLATE,
+            "b.yaml": template(queue_yaml()),
+        }
+    )
+    assert (cases(report), report.complete) == ([], False)
+    assert "c.yaml is not judged: it is a part of a.yaml" in render(report, "json")
 
 
 def test_a_child_is_still_judged_for_a_parent_that_can_be_read():

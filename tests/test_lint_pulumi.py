@@ -76,6 +76,14 @@ def test_a_preview_without_its_sames_proves_no_absence():
     assert "--show-sames" in said(report)
 
 
+def test_an_alarm_may_be_among_the_sames_that_a_preview_leaves_out():
+    needs = {"redrivePolicy": [urn(QUEUE, "other")]}
+    resources = consumer({"redrivePolicy": UNKNOWN}, propertyDependencies=needs)
+    assert cases(linted(preview(resources)), "dlq-unwatched") == [("verify",)]
+    report = linted(preview(resources, changeSummary={"same": 1}))
+    assert (of(report, "dlq-unwatched"), status(report, "dlq-unwatched")) == ([], "blocked")
+
+
 def test_a_failed_preview_is_refused():
     with pytest.raises(InfrawiseError, match="ended in an error"):
         linted(preview(consumer(), diagnostics=[{"severity": "error"}]))

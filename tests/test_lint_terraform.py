@@ -9,7 +9,7 @@ import pytest
 from infrawise_py.providers.catalog import every_inventory
 from infrawise_py.render import render
 from infrawise_py.scan import InfrawiseError, lint
-from tests.code import of, poller_hcl, queue_hcl
+from tests.code import cases, consumer_hcl, of, poller_hcl, queue_hcl, said, status
 from tests.test_lint_templates import SHORT, verdict
 
 WORKER = """
@@ -403,3 +403,12 @@ def test_references_are_followed_into_a_modules_instance():
 def test_a_reference_may_start_with_resource():
     report = linted(queue_hcl() + poller_hcl(source="resource.aws_sqs_queue.jobs.arn"))
     assert [finding.resource for finding in of(report)] == ["aws_sqs_queue.jobs"]
+
+
+@pytest.mark.parametrize(
+    "expression", ["trimspace(var.wait)", 'replace(var.wait, "s", "")', "lower(trimspace(var.wait))"]
+)
+def test_text_that_is_made_from_an_open_variable_is_blamed_on_that_variable(expression):
+    report = linted('variable "wait" {}\n' + consumer_hcl(visibility=expression))
+    assert (cases(report), status(report)) == ([], "blocked")
+    assert "var.wait" in said(report)

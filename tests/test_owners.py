@@ -8,7 +8,7 @@ import pytest
 from benchmarks.estate import Estate, operation, refusal
 from infrawise_py.render import FORMATS, render
 from infrawise_py.scan import InfrawiseError, diff, filtered, merge, scan, with_plan
-from tests.code import consumer_hcl, linted, of, write
+from tests.code import consumer_hcl, linted, of, poller_hcl, write
 from tests.conftest import invoke
 from tests.mcp_client import talk
 
@@ -39,6 +39,29 @@ def test_in_code():
         {"main.tf": consumer_hcl() + 'provider "aws" {\n  default_tags {\n    tags = { Team = "a" }\n  }\n}\n'}
     )
     assert of(report)[0].owner == "a"
+
+
+def owned_queue(name, team, more=""):
+    tags = f'tags = {{ Team = "{team}" }}' if team else ""
+    return f'resource "aws_sqs_queue" "{name}" {{\n  {tags}\n  {more}\n}}\n'
+
+
+@pytest.mark.parametrize(("queue", "function", "owner"), [("a", "b", "a"), ("a", None, "a"), (None, "b", "b")])
+def test_a_finding_goes_to_the_first_of_its_resources_that_has_an_owner(queue, function, owner):
+    tags = f'tags = {{ Team = "{function}" }}' if function else ""
+    poller = poller_hcl().replace("timeout = 60", f"timeout = 60\n  {tags}")
+    (finding,) = of(linted({"main.tf": owned_queue("jobs", queue) + poller}))
+    assert finding.owner == owner
+
+
+@pytest.mark.parametrize(("teams", "owner"), [(("a", "a"), "a"), (("a", "b"), None), (("a", None), None)])
+def test_a_finding_on_a_whole_region_has_an_owner_only_if_its_resources_agree(teams, owner):
+    code = ""
+    for number, team in enumerate(teams):
+        policy = f"jsonencode({{ deadLetterTargetArn = aws_sqs_queue.dead{number}.arn, maxReceiveCount = 5 }})"
+        code += owned_queue(f"dead{number}", team) + owned_queue(f"jobs{number}", team, f"redrive_policy = {policy}")
+    (finding,) = of(linted({"main.tf": code}), "dlq-unwatched")
+    assert finding.owner == owner
 
 
 @pytest.mark.parametrize(

@@ -101,6 +101,17 @@ LOOP = "export default { async queue(batch) { for (const m of batch.messages) { 
         ),
         "a missing file": ("import { gone } from './gone';" + LOOP, "blocked"),
         "a missing aliased file": ("import { gone } from '@/gone';" + LOOP, "blocked"),
+        "an imported file with a syntax error": ("import { a } from './lib/broken';" + LOOP, "blocked"),
+        "settled in a file that is imported after a broken one": (
+            "import { a } from './lib/broken'; import { settle } from './lib/settle';"
+            + LOOP.replace("BODY", "settle(m)"),
+            "checked",
+        ),
+        "settled in a file that is imported before a broken one": (
+            "import { settle } from './lib/settle'; import { a } from './lib/broken';"
+            + LOOP.replace("BODY", "settle(m)"),
+            "checked",
+        ),
         "a package's Worker": ("import { make } from 'jobs'; export default make()", "blocked"),
         "a package's handler": ("import { make } from 'jobs'; export default { queue: make() }", "blocked"),
         "a package gets a message": (
@@ -112,6 +123,7 @@ LOOP = "export default { async queue(batch) { for (const m of batch.messages) { 
 )
 def test_whether_the_handler_settles_each_message(source, expected):
     files = {"index.js": source, "lib/settle.ts": "export const settle = (m: Message) => m.retry()"}
+    files["lib/broken.ts"] = "export const a = {"
     report = linted(files | {"wrangler.json": wrangler(JOBS, DEAD | {"max_batch_size": 1})})
     (entry,) = (entry for entry in report.coverage if entry.rule == "partial-batch")
     outcome = "blocked" if entry.unknown else "checked"

@@ -106,6 +106,12 @@ def test_a_trigger_s_queue(files, attempts):
             "app.generic('F', { trigger: trigger.storageQueue({ queueName: 'jobs' }), handler })",
             {"kind": "storage-queue", "source": "jobs"},
         ),
+        "JavaScript, generic, with an argument too many": (
+            "index.js",
+            "import { app, trigger } from '@azure/functions'\n"
+            "app.generic('F', { trigger: trigger.storageQueue({ queueName: 'jobs' }, { queueName: 'x' }), handler })",
+            {"kind": "storage-queue", "source": "jobs"},
+        ),
         "C#, an array": (
             "F.cs",
             'class C { [Function("F")] void Run([ServiceBusTrigger("news", "all")] Message[] m) {} }',
