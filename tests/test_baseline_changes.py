@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 from msgspec.structs import replace
 
+from infrawise_py.providers import platforms
 from infrawise_py.scan import diff, lint, load_report, scan
 from tests.build import account, dlq, function, mapping, queue, report_of
 from tests.code import linted, of, poller_yaml, queue_yaml, template, write
@@ -108,3 +109,79 @@ def test_a_copy_is_new():
     before = linted({"a.yaml": FAULTY})
     write({"b.yaml": FAULTY})
     assert {finding.change for finding in lint("b.yaml", baseline=before).findings} == {"new"}
+
+
+# A rule's values, with the number in the baseline, the last that is within the slack, and the first that is worse.
+SLACK = [
+    ("api-timeout", "integration 29 s, function {} s", 100, 199, 200),
+    ("cap-exceeds-reservation", "reserved 10, caps {}", 100, 199, 200),
+    ("competing-consumers", "{} consumers, same filter", 100, 119, 120),
+    ("consumer-lag", "lag {} s, retention 65536 s", 1000, 1299, 1300),
+    ("consumer-saturated", "age {} s, limit 10", 100, 299, 300),
+    ("delivery-failing", "{} failed, 0 lost", 100, 199, 200),
+    ("delivery-failing", "{} failed, 0 lost", 1, 10, 11),
+    ("dlq-not-empty", "{} messages", 100, 199, 200),
+    ("dlq-not-empty", "{} messages", 2, 11, 12),
+    ("dlq-retention", "DLQ 60 s, source {} s", 100, 199, 200),
+    ("dlq-unwatched", "{} unwatched", 100, 124, 125),
+    ("dlq-unwatched", "{} unwatched", 1, 3, 4),
+    ("downstream-exhaustion", "demand {}, max_connections 50", 100, 149, 150),
+    ("duration-near-timeout", "p99 {} s, timeout 128 s", 100, 114.9, 115),
+    ("events-lost", "{} lost", 100, 199, 200),
+    ("events-lost", "{} lost", 1, 10, 11),
+    ("expires-before-dlq", "retries {} s, retention 60 s", 100, 199, 200),
+    ("failing-handler", "{} of 500 runs failed", 100, 199, 200),
+    ("failures-never-reported", "batch size {}", 10, 49, 50),
+    ("fan-out-exceeds-reservation", "Map {}, reserved 5", 20, 39, 40),
+    ("filter-never-matches", "{} of 32 filters", 20, 23, 24),
+    ("idle-provisioned-concurrency", "{} warm, 1% used", 100, 199, 200),
+    ("low-max-receive-count", "maxReceiveCount {}", 4, 3, 2),
+    ("partial-batch", "batch size {}", 10, 49, 50),
+    ("pool-starvation", "demand {}, pool 1000", 2000, 2999, 3000),
+    ("queue-backlog", "age {} s, retention 65536 s", 1000, 1299, 1300),
+    ("queue-not-consumed", "{} messages", 100, 499, 500),
+    ("queue-not-consumed", "{} messages", 2, 101, 102),
+    ("redelivery", "{} receives, 10 deletes", 100, 499, 500),
+    ("redelivery", "{} dead-lettered, 200 sent", 20, 99, 100),
+    ("retry-amplification", "{} runs", 100, 199, 200),
+    ("sqs-overpull", "reserved {}, maxReceiveCount 3", 20, 11, 10),
+    ("sqs-overpull", "reserved 2, maxReceiveCount {}", 4, 3, 2),
+    ("sqs-overpull", "reserved {}, no redrive policy", 20, 11, 10),
+    ("task-timeout", "task 30 s, function {} s", 100, 199, 200),
+    ("throttled", "{} throttles", 100, 299, 300),
+    ("throttled", "{} throttles", 2, 101, 102),
+    ("too-many-stream-readers", "{} readers", 20, 23, 24),
+    ("unreserved-poller", "scales to {} concurrent invocations", 100, 199, 200),
+    ("visibility-timeout", "visibility 30 s, timeout {} s", 100, 199, 200),
+    ("visibility-timeout", "visibility 30 s, timeout 60 s, window {} s", 10, 79, 80),
+]
+SHARED_SLACK = [
+    ("dlq-unwatched", "{} unwatched", 100, 124, 125),
+    ("dlq-unwatched", "{} unwatched", 1, 3, 4),
+    ("downstream-exhaustion", "demand {}, max_connections 50", 100, 149, 150),
+    ("expires-before-dlq", "retries {} s, retention 60 s", 100, 199, 200),
+    ("visibility-timeout", "lease 30 s, timeout {} s", 100, 199, 200),
+]
+SLACKS = {"aws": SLACK, "azure": SHARED_SLACK}
+
+
+@pytest.mark.parametrize(
+    ("provider", "rule", "values", "before", "within", "worse"),
+    [(provider, *row) for provider, rows in SLACKS.items() for row in rows],
+)
+def test_how_much_a_finding_must_grow_to_be_worse(provider, rule, values, before, within, worse):
+    report = with_depth(1) if provider == "aws" else lint(ROOT / "examples/clouds" / provider)
+
+    def with_number(number):
+        return replace(
+            report, findings=[replace(report.findings[0], rule=rule, values=values.format(number), fails_in=[])]
+        )
+
+    changes = [diff(with_number(before), with_number(now)).findings[0].change for now in (within, worse)]
+    assert changes == ["unchanged", "worsened"]
+
+
+@pytest.mark.parametrize("provider", SLACKS)
+def test_every_rule_that_can_grow_worse_has_its_slack_listed(provider):
+    rules = platforms.provider(provider).rules().values()
+    assert {rule.id for rule in rules if rule.worse} == {rule for rule, *_ in SLACKS[provider]}

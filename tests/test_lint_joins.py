@@ -248,3 +248,16 @@ def test_each_terragrunt_unit_is_a_deployment(unit, expected):
 def test_a_bad_unit_costs_only_itself(unit):
     report = linted(UNITS | {"live/prod/app/terragrunt.hcl": unit})
     assert (len(report.unread), status(report)) == (1, "partial")
+
+
+@pytest.mark.parametrize("root", ["q", "w"], ids=["in the queue's root", "in another root"])
+def test_a_redrive_policy_on_a_looked_up_queue_may_be_its_dlq(root):
+    policy = """resource "aws_sqs_queue_redrive_policy" "r" {
+      queue_url = data.aws_sqs_queue.q.url
+      redrive_policy = jsonencode({ deadLetterTargetArn = "arn:aws:sqs:eu-west-1:111111111111:d", maxReceiveCount = 5 })
+    }
+    """
+    assert of(linted({"q/main.tf": queue_hcl(), f"{root}/worker.tf": LOOKED_UP}), "missing-dlq")
+    report = linted({f"{root}/policy.tf": policy})
+    assert (of(report, "missing-dlq"), status(report, "missing-dlq")) == ([], "blocked")
+    assert "a redrive policy is apart from its queue" in said(report)

@@ -416,3 +416,36 @@ def test_two_deployments_with_different_handlers_say_nothing_of_the_live_one():
     }
     polling = joined_to(files, *AS_DECLARED).inventory.resources[build.mapping().arn]
     assert value(polling.reports) == "unread: the deployments in the code give its function different handlers"
+
+
+@cases(
+    ("member", "logical_id"),
+    {
+        "one that is not scanned": ("arn:aws:s3:::shop-files", "Files"),
+        "a declared queue that the scan left out": (build.q("left-out"), "Spare"),
+        "one that the code no longer has": (build.q("retired"), "Retired"),
+    },
+)
+def test_a_member_that_cannot_be_compared_does_not_keep_a_stack_from_its_code(member, logical_id):
+    code = template() + "      Files: {Type: AWS::S3::Bucket}\n      Spare: {Type: AWS::SQS::Queue}\n"
+    worker = build.function("shop-Worker-a8Zt41LmQ0cV")
+    tags = in_stack(worker, "shop", "Worker")
+    tags[member] = tags[worker.arn] | {"aws:cloudformation:logical-id": logical_id}
+    resources = joined_to(NAMED_SHOP | {"a/template.yaml": code}, worker, tags=tags).inventory.resources
+    assert resources[worker.arn].written.source == "a/template.yaml"
+
+
+def test_a_stack_whose_mapping_has_its_tags_is_joined():
+    code = (
+        template(Worker="worker", Jobs="jobs")
+        + """\
+      Poll:
+        Type: AWS::Lambda::EventSourceMapping
+        Properties: {EventSourceArn: !GetAtt Dead.Arn, FunctionName: !Ref Worker}
+"""
+    )
+    worker, dead = build.function(), build.queue("shop-Dead-a8Zt41LmQ0cV", dlq=None)
+    polling = build.mapping(dead.name)
+    tags = in_stack(worker, "shop", "Worker") | in_stack(polling, "shop", "Poll")
+    resources = joined_to({"t.yaml": code}, worker, dead, polling, tags=tags).inventory.resources
+    assert {resource.written.source for resource in resources.values()} == {"t.yaml"}

@@ -8,6 +8,7 @@ from tests.build import (
     mapping,
     push,
 )
+from tests.code import linted, of, status, template
 
 CASES = {
     "measured, and quick": (
@@ -34,3 +35,29 @@ CASES = {
 @pytest.mark.parametrize("name", CASES)
 def test_api_timeout(name):
     expect(check, *CASES[name])
+
+
+@pytest.mark.parametrize(
+    ("timeouts", "expected"),
+    [
+        ((5000, 20000), ["integration 5 s, function 10 s"]),
+        ((20000, 5000), ["integration 5 s, function 10 s"]),
+        ((7000, 5000, "null"), ["integration 5 s, function 10 s"]),
+        ((20000, "null"), []),
+        ((20000, "!ImportValue millis"), "blocked"),
+        (("!ImportValue millis", 20000), "blocked"),
+    ],
+)
+def test_of_several_routes_to_a_function_the_first_to_give_up_counts(timeouts, expected):
+    routes = (
+        f"  Route{number}: {{Type: AWS::ApiGatewayV2::Integration, Properties: "
+        f"{{ApiId: !Ref Door, IntegrationUri: !GetAtt Worker.Arn, TimeoutInMillis: {millis}}}}}\n"
+        for number, millis in enumerate(timeouts)
+    )
+    door = "  Door: {Type: AWS::ApiGatewayV2::Api, Properties: {ProtocolType: HTTP}}\n"
+    worker = "  Worker: {Type: AWS::Lambda::Function, Properties: {Timeout: 10}}\n"
+    report = linted({"t.yaml": template(door, worker, *routes)})
+    found = [finding.values for finding in of(report, "api-timeout")]
+    assert (found, status(report, "api-timeout")) == (
+        ([], "blocked") if expected == "blocked" else (expected, "checked")
+    )

@@ -83,3 +83,16 @@ CASES = {
 @pytest.mark.parametrize("name", CASES)
 def test_redelivery(name):
     expect(check, *CASES[name])
+
+
+@pytest.mark.parametrize(("left", "expected"), [(19, "passed"), (20, "medium"), (21, "medium")])
+def test_a_dlq_that_was_all_but_emptied_is_no_longer_reported(left, expected):
+    expect(check, on_a_queue(given_up(120), dead=left), expected)
+
+
+def test_what_a_dlq_held_at_its_first_point_is_not_counted():
+    dead = steps(None, (65, 500), (60, lambda at: 500 + rising(60, 20)(at)))
+    series = given_up(60) | {"dead ApproximateNumberOfMessagesVisible": dead}
+    expect(
+        check, on_a_queue(series, dead=740), "medium", "240 of 1200 messages in jobs went to dead since Dec 31 23:01"
+    )
