@@ -31,7 +31,14 @@ SOURCE = ROOT / "infrawise_py"
 COVERAGE, DURATIONS = ROOT / ".mutation/coverage", ROOT / ".mutation/tests.jsonl"
 FEWEST_IN_A_PACKAGE = 3
 # Coverage does not follow these tests into the processes that they start.
-IN_OTHER_PROCESSES = ("tests/test_cli.py", "tests/test_mcp.py", "tests/test_sweep.py", "tests/test_lint_parallel.py")
+IN_OTHER_PROCESSES = (
+    "tests/platforms/test_seam.py",
+    "tests/test_cli.py",
+    "tests/test_mcp.py",
+    "tests/test_sweep.py",
+    "tests/test_lint_parallel.py",
+)
+BUILT_AT_IMPORT = "tests/rules/"  # Their cases run source code before any test starts.
 OF_DEFINITIONS = "tests/test_design.py"
 _CLASSES = {name: plugins.get_operator(name) for name in sorted(plugins.operator_names())}
 OPERATORS = {name: kind() for name, kind in _CLASSES.items() if not kind.arguments() and "NoOp" not in name}
@@ -141,6 +148,8 @@ def tests_for(mutant, seconds):
     if not contexts:  # A statement can span lines, and counts under its first.
         contexts = [by_line[line] for line in range(mutant.line, mutant.line - 4, -1) if line in by_line][:1]
     reaching = {context.rpartition("|")[0] for listed in contexts for context in listed} & durations().keys()
+    if mutant.felt_in is not None and any("" in listed for listed in contexts):
+        reaching |= {test for test in durations() if test.startswith(BUILT_AT_IMPORT)}
     others = [test for test in durations() if test.startswith(IN_OTHER_PROCESSES) and test not in reaching]
     # These look at what is built at import, so coverage ties them to no line.
     chosen = [test for test in durations() if test.startswith(OF_DEFINITIONS) and mutant.felt_in is None]
