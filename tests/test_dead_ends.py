@@ -7,7 +7,19 @@ import pytest
 from infrawise_py.queries.diagram import diagram
 from infrawise_py.render.graph import GRAPH_FORMATS, render_graph
 from tests.build import account, arn, fn, machine, q, queue, report_of
-from tests.canned import DENIED, GONE, USUAL_ATTRIBUTES, CannedAws, by, configuration, functions, mappings, value
+from tests.canned import (
+    DENIED,
+    GONE,
+    USUAL_ATTRIBUTES,
+    CannedAws,
+    attributes,
+    by,
+    configuration,
+    functions,
+    mappings,
+    queue_urls,
+    value,
+)
 from tests.code import linted, of, status
 from tests.tables import cases
 
@@ -30,7 +42,7 @@ def a_rule(target, **more):
 
 
 def a_schedule(target, **more):
-    listed = {"Name": "s", "Arn": arn("scheduler", "schedule/default/s"), "Target": {"Arn": target}}
+    listed = {"Name": "s", "Arn": arn("scheduler", "schedule/default/s"), "State": "ENABLED", "Target": {"Arn": target}}
     return {"ListSchedules": {"Schedules": [listed]}, "GetSchedule": {"Target": more}}
 
 
@@ -148,6 +160,36 @@ def test_a_schedule_in_code_that_calls_an_api(how, findings):
     report = linted({"t.json": json.dumps({"Resources": resources})})
     assert [(edge.source, edge.target) for edge in diagram(report).edges] == [("Nightly", "Worker")]
     assert len(of(report, "async-no-destination")) == findings
+
+
+SEND_MESSAGE = "arn:aws:scheduler:::aws-sdk:sqs:sendMessage"
+
+
+@pytest.mark.parametrize(("target", "findings"), [(SEND_MESSAGE, 0), ({"Fn::GetAtt": "Jobs.Arn"}, 1)])
+def test_a_schedule_in_code_can_give_a_deduplication_id_only_through_the_api(target, findings):
+    arguments = {"Fn::Sub": json.dumps({"QueueUrl": "${Jobs}", "MessageDeduplicationId": "1"})}
+    resources = {
+        "Jobs": {"Type": "AWS::SQS::Queue", "Properties": {"FifoQueue": True}},
+        "Nightly": {"Type": "AWS::Scheduler::Schedule", "Properties": {"Target": {"Arn": target, "Input": arguments}}},
+    }
+    report = linted({"t.json": json.dumps({"Resources": resources})})
+    assert [(edge.source, edge.target) for edge in diagram(report).edges] == [("Nightly", "Jobs")]
+    assert len(of(report, "fifo-needs-deduplication")) == findings
+
+
+@pytest.mark.parametrize(("target", "findings"), [(SEND_MESSAGE, 0), (q("jobs.fifo"), 1)])
+def test_a_live_schedule_can_give_a_deduplication_id_only_through_the_api(target, findings):
+    (url,) = queue_urls("jobs.fifo")["QueueUrls"]
+    arguments = json.dumps({"QueueUrl": url, "MessageDeduplicationId": "1"})
+    replies = {
+        "ListFunctions": functions(),
+        "ListQueues": queue_urls("jobs.fifo"),
+        "GetQueueAttributes": attributes(FifoQueue="true", ContentBasedDeduplication="false"),
+        **a_schedule(target, Arn=target, Input=arguments),
+    }
+    report = report_of(CannedAws(**replies).crawl())
+    assert [edge.target for edge in diagram(report).edges] == [q("jobs.fifo")]
+    assert len(of(report, "fifo-needs-deduplication")) == findings
 
 
 @pytest.mark.parametrize("format", GRAPH_FORMATS)

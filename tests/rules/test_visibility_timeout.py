@@ -25,6 +25,12 @@ CASES = {
         "high",
         540,
     ),
+    "a durable execution that outlasts the timeout": (consumer(function(execution_timeout=100)), "high", "to 600 s"),
+    "a durable execution that ends sooner": (
+        consumer(queue(visibility=20), function(execution_timeout=2)),
+        "medium",
+        "to 60 s",
+    ),
     "six timeouts": (consumer(), "quiet"),
     "queue in another account": (account(function(), mapping()), "unknown"),
     "more than enough": (consumer(queue(visibility=61)), "passed"),

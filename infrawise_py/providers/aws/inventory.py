@@ -128,7 +128,12 @@ class AwsInventory(Inventory):
         """Returns how long a trigger may wait for its function. For a durable one, that is a whole execution."""
         function = trigger.function if isinstance(trigger, Mapping) else trigger.target
         invoked = self.invoked(function, trigger.qualifier)
-        return (invoked.is_durable() and read(invoked.execution_timeout)) or read(invoked.timeout)
+        execution_timeout = read(invoked.execution_timeout) if invoked.is_durable() else None
+        if not execution_timeout:
+            return read(invoked.timeout)
+        if isinstance(trigger, Mapping):  # Lambda holds a queue to Timeout too, even if an execution ends sooner.
+            return max(execution_timeout, read(invoked.timeout))
+        return execution_timeout
 
     def longest_timeout(self, function: Function) -> int:
         """Returns the longest timeout that its mappings run with. A function's metrics cover all its versions."""

@@ -246,6 +246,7 @@ class PushTrigger(Resource, frozen=True, kw_only=True):
     target_kind: TargetKind = field(name="targetKind")
     qualifier: str | None = field(name="qualifier", default=None)
     managed: bool = field(name="managed", default=False)  # An AWS service owns it, and its owner cannot change it.
+    calls_an_api: bool = field(name="callsAnApi", default=False)  # A schedule that gives all of a call's arguments.
     active: Fact[bool] = fact("active")
     asynchronous: Fact[bool] = fact("asynchronous")
     dead_letter_target: Fact[str | None] = fact("deadLetterTarget")

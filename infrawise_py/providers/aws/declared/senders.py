@@ -144,7 +144,7 @@ def _is_recurring_rule(rule: Declared) -> Fact[bool]:
 
 def schedules(stack: Linker) -> Iterator[PushTrigger]:
     for declared in stack.all("Scheduler::Schedule"):
-        facts = {"active": _is_enabled(declared), "recurring": _is_recurring_schedule(declared)}
+        facts: dict[str, object] = {"active": _is_enabled(declared), "recurring": _is_recurring_schedule(declared)}
         arguments = declared.at("Target", "Input").parsed()
         service, named = target_of(action_of(declared.at("Target", "Arn")) or "", arguments)
         if service == "other":
@@ -152,6 +152,7 @@ def schedules(stack: Linker) -> Iterator[PushTrigger]:
         else:
             target, how = called(stack, f"{declared.id}.Target.Input", service, named), arguments.at("InvocationType")
             facts["asynchronous"] = how.fact("Asynchronous", how.string == "Event", declared.id)
+            facts["calls_an_api"] = True
         dlq = declared.at("Target", "DeadLetterConfig", "Arn")
         yield push_trigger(stack, declared, "scheduler", declared.id, target, dlq, NOT_IN_CODE, **facts)
 

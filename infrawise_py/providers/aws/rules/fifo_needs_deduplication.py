@@ -20,7 +20,7 @@ from infrawise_py.providers.aws.rules._shared import rule, sender_name
 
 
 def _subjects(inventory: AwsInventory) -> Many[PushTrigger]:
-    triggers = inventory.rule_targets + inventory.schedules
+    triggers = inventory.rule_targets + inventory.schedules.where(lambda schedule: not schedule.calls_an_api)
     return triggers.where(lambda trigger: is_kind(trigger.target_kind, ["queue"]))
 
 

@@ -3,7 +3,7 @@
 A message becomes visible again when the timeout ends, even while the function is still working on it, and is then
 processed twice. AWS advises six times the function's timeout, plus the batching window, which leaves Lambda time to
 retry a throttled batch. A mapping on an alias or a version is held to that version's timeout, and one on a durable
-function to its ExecutionTimeout, since the mapping waits for the whole execution.
+function to its ExecutionTimeout if that is longer, since the mapping waits for the whole execution.
 
 Severity: high below timeout + window; medium below 6 × timeout + window; low below 6 × (timeout + window).
 A medium or a low is verify where the handler extends the timeout itself, or uses Powertools' idempotency.

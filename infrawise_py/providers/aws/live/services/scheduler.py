@@ -58,7 +58,7 @@ def _is_spent(schedule: Schedule, now: datetime) -> bool:
 async def read_schedules(gateway: Gateway, pick: Pick, now: datetime) -> Many[PushTrigger]:
     async def read_schedule(item: Schedule) -> Many[PushTrigger]:
         reply = await gateway.get(GET_SCHEDULE, item.arn, Name=item.name, GroupName=item.group_name)
-        facts: dict[str, Fact[object]]
+        facts: dict[str, object]
         target = item.target.arn
         if not isinstance(reply, Failure):
             described = Facts(GET_SCHEDULE.operation, item.arn)
@@ -69,6 +69,7 @@ async def read_schedules(gateway: Gateway, pick: Pick, now: datetime) -> Many[Pu
             }
             if reply.calls:
                 target, facts["asynchronous"] = reply.calls, described("Asynchronous", reply.is_an_event)
+                facts["calls_an_api"] = True
         elif reply.gone:
             return Many()
         else:
