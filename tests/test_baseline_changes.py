@@ -112,7 +112,14 @@ def test_a_copy_is_new():
 
 
 # A rule's values, with the number in the baseline, the last that is within the slack, and the first that is worse.
-SLACK = [
+COMMON_SLACK = [
+    ("dlq-unwatched", "{} unwatched", 100, 124, 125),
+    ("dlq-unwatched", "{} unwatched", 1, 3, 4),
+    ("downstream-exhaustion", "demand {}, max_connections 50", 100, 149, 150),
+    ("expires-before-dlq", "retries {} s, retention 60 s", 100, 199, 200),
+]
+AWS_SLACK = [
+    *COMMON_SLACK,
     ("api-timeout", "integration 29 s, function {} s", 100, 199, 200),
     ("cap-exceeds-reservation", "reserved 10, caps {}", 100, 199, 200),
     ("competing-consumers", "{} consumers, same filter", 100, 119, 120),
@@ -123,13 +130,9 @@ SLACK = [
     ("dlq-not-empty", "{} messages", 100, 199, 200),
     ("dlq-not-empty", "{} messages", 2, 11, 12),
     ("dlq-retention", "DLQ 60 s, source {} s", 100, 199, 200),
-    ("dlq-unwatched", "{} unwatched", 100, 124, 125),
-    ("dlq-unwatched", "{} unwatched", 1, 3, 4),
-    ("downstream-exhaustion", "demand {}, max_connections 50", 100, 149, 150),
     ("duration-near-timeout", "p99 {} s, timeout 128 s", 100, 114.9, 115),
     ("events-lost", "{} lost", 100, 199, 200),
     ("events-lost", "{} lost", 1, 10, 11),
-    ("expires-before-dlq", "retries {} s, retention 60 s", 100, 199, 200),
     ("failing-handler", "{} of 500 runs failed", 100, 199, 200),
     ("failures-never-reported", "batch size {}", 10, 49, 50),
     ("fan-out-exceeds-reservation", "Map {}, reserved 5", 20, 39, 40),
@@ -155,14 +158,8 @@ SLACK = [
     ("visibility-timeout", "visibility 30 s, timeout {} s", 100, 199, 200),
     ("visibility-timeout", "visibility 30 s, timeout 60 s, window {} s", 10, 79, 80),
 ]
-SHARED_SLACK = [
-    ("dlq-unwatched", "{} unwatched", 100, 124, 125),
-    ("dlq-unwatched", "{} unwatched", 1, 3, 4),
-    ("downstream-exhaustion", "demand {}, max_connections 50", 100, 149, 150),
-    ("expires-before-dlq", "retries {} s, retention 60 s", 100, 199, 200),
-    ("visibility-timeout", "lease 30 s, timeout {} s", 100, 199, 200),
-]
-SLACKS = {"aws": SLACK, "azure": SHARED_SLACK}
+AZURE_SLACK = [*COMMON_SLACK, ("visibility-timeout", "lease 30 s, timeout {} s", 100, 199, 200)]
+SLACKS = {"aws": AWS_SLACK, "azure": AZURE_SLACK}
 
 
 @pytest.mark.parametrize(

@@ -294,6 +294,10 @@ class Task(PushTrigger, frozen=True, kw_only=True):
     failure_retries: Fact[int] = fact("failureRetries")  # The most after any error of the function's own.
     concurrency: Fact[int | None] = fact("concurrency")  # How many the Maps around it run at once. None outside a Map.
 
+    def time_limit(self) -> int | None:
+        """Returns the seconds after which it ends, by its own timeout or its execution's. Returns None if never."""
+        return min(filter(None, (read(self.timeout), read(self.machine_timeout))), default=None)
+
 
 class StateMachine(Resource, frozen=True, kw_only=True):
     """Describes a Step Functions state machine."""

@@ -31,9 +31,13 @@ def with_variables_quoted(text: str) -> str:
     return _JSON_STRING_OR_WORD.sub(quoted, text) if "${" in text and text.lstrip().startswith("{") else text
 
 
+def _written_definition(machine: Declared) -> Value:
+    return machine.at("Definition").otherwise(machine.at("DefinitionString"))
+
+
 def definition_of(machine: Declared) -> Value | Gap:
     """Returns the definition, or why it cannot be read."""
-    written = machine.at("Definition").otherwise(machine.at("DefinitionString"))
+    written = _written_definition(machine)
     if written.data is None:
         path = machine.at("DefinitionUri").string
         if isinstance(path, str) and path and "://" not in path:
@@ -49,7 +53,7 @@ def definition_of(machine: Declared) -> Value | Gap:
 
 def places_of_states(machine: Declared) -> dict[str, Location]:
     """Finds the line of each state, where a definition is text, whose parts do not know where they are written."""
-    written = machine.at("Definition").otherwise(machine.at("DefinitionString"))
+    written = _written_definition(machine)
     origin = written.origin if written.origin.file else machine.site  # A registry module's call stands for it.
     first_line, last_line = 1, None
     if isinstance(written.data, FileText):

@@ -138,7 +138,7 @@ def _trigger(inventory: AwsInventory, function: Function, trigger: Mapping | Pus
 
 def _caller_timeout(trigger: Mapping | PushTrigger) -> Term[float | None]:
     if isinstance(trigger, Task) and known(trigger.asynchronous) is not True:
-        return term(lambda: min(filter(None, (read(trigger.timeout), read(trigger.machine_timeout))), default=None))
+        return term(trigger.time_limit)
     if isinstance(trigger, PushTrigger) and trigger.kind == "api":
         return term(lambda: read(trigger.timeout_millis) / 1000)
     return UNSET

@@ -78,5 +78,5 @@ def check(inventory: AwsInventory, function: Function) -> Verdict | Dormant | No
 
 
 def _gives_up_within(task: Task, seconds: int) -> bool:
-    limits = (read(task.timeout), read(task.machine_timeout))
-    return any(limit < seconds for limit in limits if limit) and not read(task.asynchronous)
+    limit = task.time_limit()
+    return limit is not None and limit < seconds and not read(task.asynchronous)

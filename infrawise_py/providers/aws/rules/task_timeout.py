@@ -31,15 +31,14 @@ MARGIN = 10  # Seconds, for a cold start and the call itself.
     worse=Worse("the function's timeout over the task's", lambda patience, timeout: share(timeout, patience)),
 )
 def check(inventory: AwsInventory, task: Task) -> Verdict | None:
-    own, of_execution = read(task.timeout), read(task.machine_timeout)
-    patience = min(filter(None, (own, of_execution)), default=None)
+    patience = task.time_limit()
     if patience is None:
         return None
     timeout = inventory.longest_run(task)
     if timeout - patience <= 1 or read(task.asynchronous):
         return None
     function, sender = inventory.name(task.target), sender_name(inventory, task)
-    if patience == of_execution:  # An execution that times out retries nothing.
+    if patience == read(task.machine_timeout):  # An execution that times out retries nothing.
         retries, gives_up = 0, f"ends with its execution, after at most {patience} s"
         advice = f"Lower the timeout of {function}, or give the execution longer. An Express one has 300 s at most."
     else:
